@@ -1,0 +1,216 @@
+package finding
+
+import "strings"
+
+// Entry describes one reason.
+type Entry struct {
+	Reason Reason
+	// Hop is the step of the trace that gives the reason.
+	Hop string
+	// Wait says what a wait does on meeting it.
+	Wait WaitRule
+	// Meaning says what plumb saw, Causes what usually lies behind it, and Fix what to do.
+	Meaning, Causes, Fix string
+}
+
+// WaitRule says whether waiting can end a fault.
+type WaitRule string
+
+const (
+	// Holds marks a fault that an install or a rotation passes through.
+	Holds WaitRule = "holds"
+	// NeedsFix marks a fault that holds a wait until someone changes something.
+	NeedsFix WaitRule = "holds until someone fixes it"
+	// Passes marks what a wait names and lets pass, as long as no request fails on it.
+	Passes WaitRule = "passes, unless it is Broken"
+)
+
+// Lookup finds a reason's entry by its name, in any letter case.
+func Lookup(name string) (Entry, bool) {
+	for _, entry := range Catalogue() {
+		if strings.EqualFold(name, string(entry.Reason)) {
+			return entry, true
+		}
+	}
+	return Entry{}, false
+}
+
+// Catalogue returns every reason's entry, in the order of the trace.
+func Catalogue() []Entry {
+	return []Entry{
+		{
+			Reason: CABundleMissing, Hop: "referrer", Wait: Holds,
+			Meaning: "The caBundle is empty, so the API server trusts only its host's system roots, and those do not verify the backend.",
+			Causes:  "An injector has not run, is not installed, or names a source that does not exist; or a re-apply wiped the bundle that a one-time Job wrote.",
+			Fix:     "Put the CA that signed the serving certificate in the caBundle, or repair what injects it.",
+		},
+		{
+			Reason: CABundleInvalid, Hop: "referrer", Wait: Holds,
+			Meaning: "The caBundle holds no certificate that parses, so the API server cannot even build a client.",
+			Causes:  "A chart's placeholder that no injector replaced, or a value that was base64-encoded twice.",
+			Fix:     "Replace the caBundle with the PEM form of the CA, base64-encoded once.",
+		},
+		{
+			Reason: CABundleExpired, Hop: "referrer", Wait: NeedsFix,
+			Meaning: "The CA that the backend's certificate chains to has expired. An expired CA beside a good one is no fault.",
+			Causes:  "Only the serving certificate was renewed, or a CA made at install time ran out.",
+			Fix:     "Issue a new CA and serving certificate, update the caBundle, and restart the pods.",
+		},
+		{
+			Reason: SecretNotFound, Hop: "referrer", Wait: Holds,
+			Meaning: "An Ingress names a TLS Secret that does not exist in its namespace. An entry that names no Secret is no fault.",
+			Causes:  "The certificate has not been issued, or the Secret is in another namespace.",
+			Fix:     "Create the Secret, or correct spec.tls[].secretName.",
+		},
+		{
+			Reason: IngressClassNotFound, Hop: "referrer", Wait: Holds,
+			Meaning: "An Ingress has no address, and its ingressClassName names no IngressClass.",
+			Causes:  "A misspelt class, or a controller that is not installed.",
+			Fix:     "Use a class that exists, or install its controller.",
+		},
+		{
+			Reason: NoAddress, Hop: "referrer", Wait: Holds,
+			Meaning: "An Ingress has no IP or hostname in its status. That is Broken when other Ingresses of its class have one, and otherwise Unverified, since some controllers publish none.",
+			Causes:  "The controller rejected the Ingress, has not reached it yet, or does not watch its namespace or class.",
+			Fix:     "Read the Ingress's events and its controller's log.",
+		},
+		{
+			Reason: ServiceNotFound, Hop: "Service", Wait: Holds,
+			Meaning: "The Service does not exist, on two reads.",
+			Causes:  "An uninstall left the referrer behind, or the name or namespace is wrong.",
+			Fix:     "Correct the reference, install the backend again, or remove the leftover.",
+		},
+		{
+			Reason: ServiceHeadless, Hop: "Service", Wait: NeedsFix,
+			Meaning: "The Service has no cluster IP. The API server can call it only when started with --enable-aggregator-routing, which no object shows, so without a real call this is Unverified. Behind an Ingress, headless is fine.",
+			Causes:  "A StatefulSet's governing Service was reused for a webhook or an APIService.",
+			Fix:     "Point the reference at a Service that has a cluster IP.",
+		},
+		{
+			Reason: ServicePortNotFound, Hop: "Service", Wait: NeedsFix,
+			Meaning: "The Service has no TCP port with that number or name.",
+			Causes:  "The reference gives the container's port in place of the Service's, or relies on the default of 443.",
+			Fix:     "Use one of the Service's ports, or add the port to the Service.",
+		},
+		{
+			Reason: SelectorMatchesNoPods, Hop: "endpoints", Wait: Holds,
+			Meaning: "No pod in the Service's namespace has all the labels in its selector.",
+			Causes:  "A label differs, the workload is gone, or its pods cannot be created.",
+			Fix:     "Make the selector and the pod template's labels agree, or find out why the workload has no pods.",
+		},
+		{
+			Reason: PodsNotReady, Hop: "endpoints", Wait: Holds,
+			Meaning: "The Service selects pods and none is ready, or it sends traffic to pods that are not ready or no longer exist. Pods that are not ready and get no traffic, beside ready ones, are a rollout and no fault.",
+			Causes:  "A crash loop, an image that cannot be pulled, no node to run on, a failing readiness probe, or a readiness gate that nothing sets.",
+			Fix:     "Mend what the message says of the pod.",
+		},
+		{
+			Reason: TargetPortNotFound, Hop: "endpoints", Wait: NeedsFix,
+			Meaning: "The Service has ready endpoints, but none for this port.",
+			Causes:  "The targetPort is a name that no container declares, or a hand-written EndpointSlice names its port differently from the Service.",
+			Fix:     "Use the container's port name or number as the targetPort, or rename the EndpointSlice's port.",
+		},
+		{
+			Reason: NoEndpoints, Hop: "endpoints", Wait: Holds,
+			Meaning: "The Service has no ready endpoint, and its pods do not explain why.",
+			Causes:  "It has no selector and nothing wrote its EndpointSlices, the EndpointSlice controller is not running, or plumb may not read pods.",
+			Fix:     "Give the Service a selector or an EndpointSlice, or check kube-controller-manager.",
+		},
+		{
+			Reason: ScaledToZero, Hop: "endpoints", Wait: Passes,
+			Meaning: "The workload behind the Service wants no replicas. That is Idle behind an Ingress, and Broken for a webhook or an APIService, which the API server goes on calling.",
+			Causes:  "An autoscaler, or a person.",
+			Fix:     "Scale it up, or remove the webhook or APIService while it is down.",
+		},
+		{
+			Reason: ConnectionRefused, Hop: "connection", Wait: Holds,
+			Meaning: "A ready replica refuses connections on the target port.",
+			Causes:  "The targetPort is wrong, the readiness probe tests another port, or only the leader listens.",
+			Fix:     "Point the targetPort at the port that the process listens on, and make the readiness probe test it.",
+		},
+		{
+			Reason: UnreachableFromAPIServer, Hop: "connection", Wait: Holds,
+			Meaning: "The API server cannot connect to the backend.",
+			Causes:  "A firewall or NetworkPolicy, a pod network that the control plane is not on, a tunnel without agents, an HTTP proxy in the API server's environment, a process bound to localhost, or a cluster IP that is not routed.",
+			Fix:     "Let the control plane reach the pods on the target port, which is often not the Service's port.",
+		},
+		{
+			Reason: NotTLS, Hop: "TLS", Wait: NeedsFix,
+			Meaning: "The port answers, but not with TLS. The API server speaks only HTTPS to backends.",
+			Causes:  "The targetPort is the metrics or health port, or the server started without a certificate.",
+			Fix:     "Point the targetPort at the HTTPS port.",
+		},
+		{
+			Reason: TLSHandshakeFailed, Hop: "TLS", Wait: Holds,
+			Meaning: "The TLS handshake ends before a request can be sent. A demand for a client certificate is a fault only when the API server's own call fails on it.",
+			Causes:  "The server has no certificate loaded, offers nothing from TLS 1.2 up, refuses HTTP/1.1 or demands a client certificate; or a mesh sidecar takes the port.",
+			Fix:     "Read the backend's log for the handshake error.",
+		},
+		{
+			Reason: CertificateExpired, Hop: "TLS", Wait: Holds,
+			Meaning: "The certificate that a replica serves, or that an Ingress's Secret holds, has expired.",
+			Causes:  "Renewal failed, or the process still serves the certificate that it loaded at start.",
+			Fix:     "Renew the certificate, and restart pods that do not reload it.",
+		},
+		{
+			Reason: CertificateNotYetValid, Hop: "TLS", Wait: Holds,
+			Meaning: "The certificate's validity starts in the future.",
+			Causes:  "The issuer's clock is ahead.",
+			Fix:     "Correct the clock, and issue the certificate again.",
+		},
+		{
+			Reason: CertificateExpiring, Hop: "TLS", Wait: Passes,
+			Meaning: "A certificate in the chain is in the last sixth of its life and within 30 days of its end.",
+			Causes:  "Renewal has stalled, or the process has not loaded the renewed certificate.",
+			Fix:     "Renew it now, and restart pods that do not reload it.",
+		},
+		{
+			Reason: CertificateNameMismatch, Hop: "TLS", Wait: Holds,
+			Meaning: "The certificate does not cover the name that its caller checks: NAME.NAMESPACE.svc for a Service, or an Ingress's TLS hosts. A common name does not count.",
+			Causes:  "It was issued for another Service or namespace, or only for the cluster.local form; or the kubelet or a sidecar answers on that port.",
+			Fix:     "Issue the certificate with that name among its DNS names.",
+		},
+		{
+			Reason: CertificateUntrusted, Hop: "TLS", Wait: Holds,
+			Meaning: "The served certificate does not chain to a CA in the caBundle.",
+			Causes:  "A rotation updated only one side, each replica makes its own CA, or an intermediate is not served.",
+			Fix:     "Make the caBundle and the served certificate come from one CA, and restart stale replicas.",
+		},
+		{
+			Reason: CertificateInvalid, Hop: "TLS", Wait: Holds,
+			Meaning: "The certificate does not parse, is not for server authentication, has a weak signature, or does not belong to the key beside it.",
+			Causes:  "A client certificate used as a serving one, SHA-1, or a damaged Secret.",
+			Fix:     "Issue a new serving certificate.",
+		},
+		{
+			Reason: PathNotFound, Hop: "answer", Wait: NeedsFix,
+			Meaning: "The webhook's server answers 404 on the configured path.",
+			Causes:  "The configuration and the image are of different versions, or the path is misspelt.",
+			Fix:     "Use a path that the server handles.",
+		},
+		{
+			Reason: ResponseTimeout, Hop: "answer", Wait: Holds,
+			Meaning: "The replica accepts the connection, but does not answer within the caller's timeout.",
+			Causes:  "It is overloaded or deadlocked, or waits for something that is down.",
+			Fix:     "Read the backend's log and CPU throttling; raise timeoutSeconds only if it is merely slow.",
+		},
+		{
+			Reason: BadResponse, Hop: "answer", Wait: Holds,
+			Meaning: "The API server would reject the webhook's reply. A denial is a working webhook. An error in reply to plumb's made-up review is Unverified, unless the real call fails too or other replicas answer the same review.",
+			Causes:  "A missing uid, kind or apiVersion, a patch without its type, a body that is not JSON, or a handler that crashes.",
+			Fix:     "Read the backend's log, and answer with the review that was sent, under the same uid.",
+		},
+		{
+			Reason: DiscoveryFailed, Hop: "answer", Wait: Holds,
+			Meaning: "An aggregated API gives a bad answer to discovery, or the API server lists it as unavailable or stale.",
+			Causes:  "The server does not serve this group and version, rejects the aggregator's client certificate, or is failing.",
+			Fix:     "Read the backend's log, and check its --requestheader-* settings and RBAC.",
+		},
+		{
+			Reason: Forbidden, Hop: "access", Wait: Holds,
+			Meaning: "plumb may not read an object that the trace needs, so the result is Unverified.",
+			Causes:  "The user's role lacks the permission that the message names.",
+			Fix:     "Grant that permission, or run plumb as a user who has it.",
+		},
+	}
+}

@@ -1,0 +1,6 @@
+// Package finding holds what plumb reports: a [Report] of [Result]s, each with
+// a [Verdict], the [Evidence] for it and, unless all is well, a [Reason].
+//
+// The JSON form of these types is plumb's output format. The [Catalogue]
+// describes every reason.
+package finding

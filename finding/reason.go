@@ -1,0 +1,43 @@
+package finding
+
+// Reason is a stable name for a root cause.
+type Reason string
+
+// The reasons, by the hop that gives them. The [Catalogue] describes each.
+const (
+	CABundleMissing      Reason = "CABundleMissing"
+	CABundleInvalid      Reason = "CABundleInvalid"
+	CABundleExpired      Reason = "CABundleExpired"
+	SecretNotFound       Reason = "SecretNotFound"
+	IngressClassNotFound Reason = "IngressClassNotFound"
+	NoAddress            Reason = "NoAddress"
+
+	ServiceNotFound     Reason = "ServiceNotFound"
+	ServiceHeadless     Reason = "ServiceHeadless"
+	ServicePortNotFound Reason = "ServicePortNotFound"
+
+	SelectorMatchesNoPods Reason = "SelectorMatchesNoPods"
+	PodsNotReady          Reason = "PodsNotReady"
+	TargetPortNotFound    Reason = "TargetPortNotFound"
+	NoEndpoints           Reason = "NoEndpoints"
+	ScaledToZero          Reason = "ScaledToZero"
+
+	ConnectionRefused        Reason = "ConnectionRefused"
+	UnreachableFromAPIServer Reason = "UnreachableFromAPIServer"
+
+	NotTLS                  Reason = "NotTLS"
+	TLSHandshakeFailed      Reason = "TLSHandshakeFailed"
+	CertificateExpired      Reason = "CertificateExpired"
+	CertificateNotYetValid  Reason = "CertificateNotYetValid"
+	CertificateExpiring     Reason = "CertificateExpiring"
+	CertificateNameMismatch Reason = "CertificateNameMismatch"
+	CertificateUntrusted    Reason = "CertificateUntrusted"
+	CertificateInvalid      Reason = "CertificateInvalid"
+
+	PathNotFound    Reason = "PathNotFound"
+	ResponseTimeout Reason = "ResponseTimeout"
+	BadResponse     Reason = "BadResponse"
+	DiscoveryFailed Reason = "DiscoveryFailed"
+
+	Forbidden Reason = "Forbidden"
+)

@@ -1,0 +1,74 @@
+package finding
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Report is everything that one run found.
+type Report struct {
+	APIVersion string  `json:"apiVersion"`
+	Kind       string  `json:"kind"`
+	Summary    Summary `json:"summary"`
+	// Results are ordered by kind, namespace and name, and within one object as its fields are.
+	Results []Result `json:"results"`
+}
+
+// Summary counts a report's results. An ignored result counts only in Total and Ignored.
+type Summary struct {
+	Total      int `json:"total"`
+	Healthy    int `json:"healthy"`
+	Idle       int `json:"idle"`
+	Unverified int `json:"unverified"`
+	AtRisk     int `json:"atRisk"`
+	Degraded   int `json:"degraded"`
+	Broken     int `json:"broken"`
+	Ignored    int `json:"ignored"`
+	// Notes say what plumb could not read or probe, and what it would need.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// NewReport sorts and counts results. It keeps both slices.
+func NewReport(results []Result, notes []string) *Report {
+	if results == nil {
+		results = []Result{}
+	}
+	slices.SortStableFunc(results, func(a, b Result) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	slices.Sort(notes)
+	summary := Summary{Total: len(results), Notes: slices.Compact(notes)}
+	for i := range results {
+		if results[i].Ignored {
+			summary.Ignored++
+		} else {
+			*summary.counter(results[i].Verdict)++
+		}
+	}
+	return &Report{APIVersion: "kubeplumb.io/v1alpha1", Kind: "Report", Summary: summary, Results: results}
+}
+
+// Fails reports whether any result that is not ignored is at or past threshold.
+func (r *Report) Fails(threshold Verdict) bool {
+	return slices.ContainsFunc(r.Results, func(result Result) bool { return result.Fails(threshold) })
+}
+
+// Count returns how many results have verdict v and are not ignored.
+func (s Summary) Count(v Verdict) int { return *s.counter(v) }
+
+func (s *Summary) counter(v Verdict) *int {
+	switch v {
+	case Healthy:
+		return &s.Healthy
+	case Idle:
+		return &s.Idle
+	case AtRisk:
+		return &s.AtRisk
+	case Degraded:
+		return &s.Degraded
+	case Broken:
+		return &s.Broken
+	default:
+		return &s.Unverified
+	}
+}

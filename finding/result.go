@@ -1,0 +1,53 @@
+package finding
+
+// IgnoreAnnotation, on a referring object, lists reasons separated by commas.
+// Results with those reasons are marked Ignored and never fail a run.
+const IgnoreAnnotation = "kubeplumb.io/ignore"
+
+// Result is the outcome of following one reference.
+type Result struct {
+	// Kind, Namespace and Name identify the referring object.
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Field is where in that object the reference stands.
+	Field string `json:"field"`
+	// Subject is what people call the reference: a webhook's name, or an
+	// Ingress's host and path.
+	Subject string `json:"subject,omitempty"`
+	// Target is nil where the field names neither a Service nor a URL.
+	Target *Target `json:"target,omitempty"`
+
+	Verdict Verdict `json:"verdict"`
+	// Reason is empty for Healthy, and for Idle or Unverified where no fault is in question.
+	Reason   Reason   `json:"reason,omitempty"`
+	Evidence Evidence `json:"evidence"`
+	// Message names the cause. Results that share a cause share their message.
+	Message string `json:"message,omitempty"`
+	// Consequence says what the fault does to users of the cluster.
+	Consequence string `json:"consequence,omitempty"`
+	// Fix is a command or an edit. plumb never runs it.
+	Fix string `json:"fix,omitempty"`
+
+	// Path lists the hops after the referrer, down to the one that decided the
+	// verdict. It is empty for Healthy.
+	Path []string `json:"path,omitempty"`
+	// FailingReplicas names the pods, or the addresses, that fail.
+	FailingReplicas []string `json:"failingReplicas,omitempty"`
+	// Ignored is set when the referrer's IgnoreAnnotation lists Reason.
+	Ignored bool `json:"ignored,omitempty"`
+}
+
+// Target is the Service and port, or the URL, that a reference names.
+type Target struct {
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
+	// Port is a number or a port's name.
+	Port string `json:"port,omitempty"`
+	URL  string `json:"url,omitempty"`
+}
+
+// Fails reports whether the result is at or past threshold, and not ignored.
+func (r *Result) Fails(threshold Verdict) bool {
+	return !r.Ignored && r.Verdict.AtLeast(threshold)
+}
