@@ -1,0 +1,93 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"syscall"
+)
+
+const allowNamespaces = `Allow unprivileged user namespaces, or use a Linux virtual machine:
+  Ubuntu 23.10 and later:  sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+  other distributions:     sudo sysctl user.max_user_namespaces=15000
+  in a container:          start it with --privileged`
+
+func checkHost(ctx context.Context) error {
+	// Some distributions keep ip and nft off an ordinary user's PATH.
+	if err := os.Setenv("PATH", os.Getenv("PATH")+":/usr/sbin:/sbin"); err != nil {
+		return err
+	}
+	var missing []string
+	for _, need := range [][2]string{{"ip", "iproute2"}, {"nft", "nftables"}, {"nsenter", "util-linux"}} {
+		if _, err := exec.LookPath(need[0]); err != nil {
+			missing = append(missing, fmt.Sprintf("%s is missing: install the package %s", need[0], need[1]))
+		}
+	}
+	if len(missing) > 0 {
+		return errors.New(strings.Join(missing, "; "))
+	}
+	// AppArmor lets the namespaces be made and then refuses their use, so use them.
+	var output strings.Builder
+	trial := exec.CommandContext(ctx, "ip", "link", "set", "lo", "up")
+	trial.Stderr = &output
+	if err := runInNamespaces(trial); err != nil {
+		return fmt.Errorf("no private network namespace: %w %s\n%s", err, strings.TrimSpace(output.String()), allowNamespaces)
+	}
+	return nil
+}
+
+// runInNamespaces makes cmd the first process of a PID namespace and ties its
+// life to ours. However either ends, the kernel kills all that cmd started.
+func runInNamespaces(cmd *exec.Cmd) error {
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET | syscall.CLONE_NEWNS | syscall.CLONE_NEWPID,
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+		Pdeathsig:   syscall.SIGKILL,
+	}
+	// The parent in Pdeathsig is a thread, which must outlive the child.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	return cmd.Run()
+}
+
+// isolate mounts the lab's directory and makes the laptop's network namespace.
+func (l *Lab) isolate(context.Context) error {
+	if os.Getpid() != 1 {
+		return fmt.Errorf("this process runs in another lab, or %s is set by hand", dirEnv)
+	}
+	if err := syscall.Mount("tmpfs", l.dir, "tmpfs", 0, "mode=0700"); err != nil {
+		return fmt.Errorf("mounting %s: %w", l.dir, err)
+	}
+	// Only ps and the like need a /proc of our own, and some containers forbid one.
+	_ = syscall.Mount("proc", "/proc", "proc", 0, "")
+
+	handle := l.path(laptopNamespace)
+	if err := os.WriteFile(handle, nil, 0o600); err != nil {
+		return err
+	}
+	done := make(chan error)
+	go func() {
+		// The thread stays locked, so no other goroutine runs in its namespace.
+		runtime.LockOSThread()
+		if err := syscall.Unshare(syscall.CLONE_NEWNET); err != nil {
+			done <- err
+			return
+		}
+		done <- syscall.Mount("/proc/thread-self/ns/net", handle, "", syscall.MS_BIND, "")
+	}()
+	if err := <-done; err != nil {
+		return fmt.Errorf("making the laptop's network namespace: %w", err)
+	}
+	return nil
+}
+
+// detach keeps the terminal's Ctrl-C away from cmd.
+func detach(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }
+
+// lock blocks until this process alone holds the file. Closing it lets go.
+func lock(file *os.File) error { return syscall.Flock(int(file.Fd()), syscall.LOCK_EX) }

@@ -1,0 +1,87 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+)
+
+// All of these exist only in the lab's own network namespaces.
+const (
+	apiServerIP   = "10.10.0.1"
+	apiServerPort = "6443"
+	laptopIP      = "10.10.0.2"
+	serviceRange  = "10.96.0.0/16"
+	kubernetesIP  = "10.96.0.1"
+	podRange      = "10.244.0.0/16"
+
+	laptopNamespace = "laptop.netns"
+)
+
+// The firewall looks twice: at output it sees a cluster IP before kube-proxy
+// replaces it, and at input the pod's address that took its place.
+const firewall = `
+table ip lab {
+	set blocked { type ipv4_addr; }
+	chain output {
+		type filter hook output priority -150;
+		ip daddr @blocked ip saddr != ` + NodeIP + ` drop
+	}
+	chain input {
+		type filter hook input priority 0;
+		ip daddr @blocked ip saddr != ` + NodeIP + ` drop
+		iifname "to-laptop" ip daddr ` + apiServerIP + ` tcp dport ` + apiServerPort + ` accept
+		iifname "to-laptop" reject
+	}
+}`
+
+func (l *Lab) createNetwork(ctx context.Context) error {
+	cluster := `link set lo up
+		link add to-laptop type veth peer name eth0 netns ` + l.path(laptopNamespace) + `
+		address add ` + apiServerIP + `/24 dev to-laptop
+		link set to-laptop up
+		address add ` + NodeIP + `/32 dev lo
+		route add local ` + podRange + ` dev lo src ` + apiServerIP + `
+		route add ` + serviceRange + ` dev to-laptop`
+	if err := feed(exec.CommandContext(ctx, "ip", "-batch", "-"), cluster+"\n"); err != nil {
+		return err
+	}
+	laptop := `link set lo up
+		address add ` + laptopIP + `/24 dev eth0
+		link set eth0 up`
+	if err := feed(l.Laptop(ctx, "ip", "-batch", "-"), laptop+"\n"); err != nil {
+		return err
+	}
+	return nft(ctx, firewall)
+}
+
+// Laptop returns a command that runs where the API server is the only thing
+// within reach, with an administrator's KUBECONFIG and kubectl on its PATH.
+func (l *Lab) Laptop(ctx context.Context, program string, args ...string) *exec.Cmd {
+	// nsenter becomes the program, so signals and resource usage are its own.
+	cmd := exec.CommandContext(ctx, "nsenter", append([]string{"--net=" + l.path(laptopNamespace), "--", program}, args...)...)
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+l.Kubeconfig, "KUBECACHEDIR="+l.path("kube-cache"))
+	return cmd
+}
+
+// Block drops the control plane's packets to a pod's address or a cluster IP,
+// as a firewall does. Port-forward still gets through.
+func (l *Lab) Block(ctx context.Context, ip string) error {
+	return nft(ctx, fmt.Sprintf("add element ip lab blocked { %s }", ip))
+}
+
+// Unblock undoes [Lab.Block].
+func (l *Lab) Unblock(ctx context.Context, ip string) error {
+	return nft(ctx, fmt.Sprintf("delete element ip lab blocked { %s }", ip))
+}
+
+func nft(ctx context.Context, script string) error {
+	return feed(exec.CommandContext(ctx, "nft", "-f", "-"), script+"\n")
+}
+
+// NewPodIP returns an address in the pod range that nothing has used.
+func (l *Lab) NewPodIP() string {
+	n := l.addresses.Add(1)
+	return fmt.Sprintf("10.244.%d.%d", n/250, n%250+1)
+}
