@@ -15,6 +15,7 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
 	networkingv1 "k8s.io/api/networking/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/discovery"
@@ -25,6 +26,10 @@ import (
 
 // ErrSkipped means that a request succeeded without the backend's answer.
 var ErrSkipped = errors.New("the request passed without an answer from the backend")
+
+// ErrStaleDiscovery means that an aggregated API answered, but that clients
+// which go by discovery do not find it.
+var ErrStaleDiscovery = errors.New("stale discovery")
 
 // Call makes the API server use the app's backend once, as a real client
 // would: a write, an aggregated GET, a converting read, or services/proxy for
@@ -84,10 +89,11 @@ func (a *App) FailedOpen(ctx context.Context) (bool, error) {
 
 func (a *App) callAggregated(ctx context.Context) error {
 	spec := a.APIService.Spec
-	body, err := a.lab.raw("GET", "/apis", spec.Group, spec.Version).MaxRetries(0).Do(ctx).Raw()
+	body, err := answer(a.lab.raw("GET", "/apis", spec.Group, spec.Version).MaxRetries(0).Do(ctx))
 	if err != nil {
 		// The error of a 503 gives no cause: that is in the body or the condition.
-		return fmt.Errorf("%w: %s [%s]", err, strings.TrimSpace(string(body)), a.availability(ctx))
+		text, _ := apierrors.StatusCause(err, metav1.CauseTypeUnexpectedServerResponse)
+		return fmt.Errorf("%w: %s [%s]", err, text.Message, a.availability(ctx))
 	}
 	if err := json.Unmarshal(body, &metav1.APIResourceList{}); err != nil {
 		return fmt.Errorf("undecodable discovery: %w", err)
@@ -123,7 +129,7 @@ func (l *Lab) checkDiscovery(ctx context.Context, group string) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("stale discovery of %s", group)
+	return fmt.Errorf("%w of %s", ErrStaleDiscovery, group)
 }
 
 // callConverter uses the oldest served version. With no object to read, it

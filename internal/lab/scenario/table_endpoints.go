@@ -83,7 +83,8 @@ var endpoints = []row{{
 }, {
 	name: "no-slices", kinds: everyKind, about: "The Service has no selector, and nobody wrote its endpoints.",
 	setup: func(a *lab.App) { a.Service.Spec.Selector, a.Replicas = nil, nil },
-	truth: fails(noEndpoints + "|EndpointsNotFound"), want: broken(finding.NoEndpoints),
+	// Where services/proxy reads Endpoints, it reports the Service as missing.
+	truth: fails(noEndpoints + `|EndpointsNotFound|^(services|endpoints) "[^"]+" not found`), want: broken(finding.NoEndpoints),
 }, {
 	name: "hand-written-slice", kinds: webhooks, about: "The Service has no selector; its slice has no ready field and names no pod.",
 	setup: all(noPod, handWritten),

@@ -65,9 +65,7 @@ func (t Truth) confirm(ctx context.Context, app *lab.App) error {
 	case never:
 		err = lab.Eventually(ctx, func(ctx context.Context) error { return t.explains(app.Call(ctx)) })
 	case sometimes:
-		if err = lab.Eventually(ctx, app.Call); err == nil {
-			err = lab.Eventually(ctx, func(ctx context.Context) error { return t.explains(repeat(ctx, app.Call, 10)) })
-		}
+		err = t.confirmBoth(ctx, app)
 	case failsOpen, uncalled:
 		err = lab.Eventually(ctx, func(ctx context.Context) error { return t.confirmSkip(ctx, app) })
 	case unknown:
@@ -86,6 +84,22 @@ func (t Truth) explains(err error) error {
 		return fmt.Errorf("want an error like %q, got: %w", t.failure, err)
 	}
 	return nil
+}
+
+// confirmBoth waits for a success first: until then, a failure may only mean
+// that the app is not up yet.
+func (t Truth) confirmBoth(ctx context.Context, app *lab.App) error {
+	call := func(ctx context.Context) error {
+		// One unlucky refresh leaves discovery stale for a minute.
+		if err := app.Call(ctx); !errors.Is(err, lab.ErrStaleDiscovery) {
+			return err
+		}
+		return nil
+	}
+	if err := lab.Eventually(ctx, call); err != nil {
+		return err
+	}
+	return lab.Eventually(ctx, func(ctx context.Context) error { return t.explains(repeat(ctx, call, 10)) })
 }
 
 func (t Truth) confirmSkip(ctx context.Context, app *lab.App) error {
