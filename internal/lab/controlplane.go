@@ -131,21 +131,21 @@ func (l *Lab) startControllers(ctx context.Context) error {
 	}, accepts(net.JoinHostPort(kubernetesIP, "443")))
 }
 
-func (l *Lab) chooseProxyMode(ctx context.Context) error {
+func (l *Lab) adaptToRelease(ctx context.Context) error {
 	banner, err := output(exec.CommandContext(ctx, filepath.Join(l.bin, kubeProxy), "--version"))
 	if err != nil {
 		return err
 	}
-	release, err := version.ParseGeneric(strings.TrimPrefix(banner, "Kubernetes "))
+	l.Release, err = version.ParseGeneric(strings.TrimPrefix(banner, "Kubernetes "))
 	if err != nil {
 		return err
 	}
-	if release.AtLeast(version.MajorMinor(1, 31)) {
+	if l.Release.AtLeast(version.MajorMinor(1, 31)) {
 		l.proxyMode = "nftables"
 		return nil
 	}
 	if _, err := exec.LookPath("iptables"); err != nil {
-		return fmt.Errorf("kube-proxy %s has no nftables mode: install the package iptables", release)
+		return fmt.Errorf("kube-proxy %s has no nftables mode: install the package iptables", l.Release)
 	}
 	l.proxyMode = "iptables"
 	return nil

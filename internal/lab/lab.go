@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 )
@@ -26,6 +27,8 @@ type Lab struct {
 	Client kubernetes.Interface
 	// Kubeconfig is the path of an administrator's kubeconfig.
 	Kubeconfig string
+	// Release is the version of Kubernetes that runs.
+	Release *version.Version
 	// PublicCA is the only root in the API server's system trust store.
 	PublicCA *CA
 	// ClientCA signs the client certificate that the API server shows to
@@ -61,7 +64,7 @@ func Start(ctx context.Context, routing Routing) (*Lab, error) {
 		processes: map[string]*process{},
 	}
 	for _, step := range []func(context.Context) error{
-		l.isolate, l.createNetwork, l.writeCredentials, l.chooseProxyMode,
+		l.isolate, l.createNetwork, l.writeCredentials, l.adaptToRelease,
 		l.startEtcd, l.startAPIServer, l.registerNode, l.StartKubelet, l.startControllers,
 	} {
 		if err := step(ctx); err != nil {

@@ -81,7 +81,19 @@ func handWritten(a *lab.App) {
 		}
 		slice.Endpoints = append(slice.Endpoints, endpoint)
 	}
-	a.Extra = append(a.Extra, slice)
+	// Before 1.34 the API server reads Endpoints, and no slices.
+	legacy := legacyEndpoints(a)
+	legacy.SetLabels(map[string]string{discoveryv1.LabelSkipMirror: "true"})
+	a.Extra = append(a.Extra, slice, legacy)
+}
+
+//nolint:staticcheck // Endpoints is deprecated, and clusters still have them.
+func legacyEndpoints(a *lab.App) lab.Object {
+	subset := corev1.EndpointSubset{Ports: []corev1.EndpointPort{{Name: a.Service.Spec.Ports[0].Name, Port: last(a).Port}}}
+	for _, replica := range a.Replicas {
+		subset.Addresses = append(subset.Addresses, corev1.EndpointAddress{IP: replica.IP})
+	}
+	return &corev1.Endpoints{ObjectMeta: a.Meta(a.Name), Subsets: []corev1.EndpointSubset{subset}}
 }
 
 func noPod(a *lab.App) { last(a).Pod = nil }

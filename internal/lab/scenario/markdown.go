@@ -32,6 +32,9 @@ func Markdown() []byte {
 				kinds = append(kinds, shortNames[kind])
 			}
 			truth, want := r.truth.String(), r.want.String()
+			if r.since > 0 {
+				truth += fmt.Sprintf(", from 1.%d", r.since)
+			}
 			if r.byEndpoint != nil {
 				const both = "by cluster IP: %s<br>by endpoint: %s"
 				truth, want = fmt.Sprintf(both, truth, r.byEndpoint.truth), fmt.Sprintf(both, want, r.byEndpoint.want)

@@ -39,6 +39,8 @@ type row struct {
 	// byEndpoint takes the place of truth and want under endpoint routing.
 	byEndpoint *expectation
 
+	// since is the first minor release of Kubernetes in which the fault exists.
+	since uint
 	// alone marks a set-up that disturbs the whole cluster.
 	alone bool
 	// bystander adds a working APIService, which must not get the blame.

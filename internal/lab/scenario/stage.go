@@ -20,9 +20,13 @@ type Staged struct {
 // Stage is a batch of scenarios in a lab.
 type Stage []*Staged
 
-// Plan makes each scenario's app, and installs nothing.
+// Plan makes the app of each scenario that the lab's release of Kubernetes
+// allows, and installs nothing.
 func Plan(l *lab.Lab, scenarios []Scenario) (stage Stage) {
 	for _, s := range scenarios {
+		if l.Release.Minor() < s.since {
+			continue
+		}
 		staged := &Staged{Scenario: s, App: l.NewApp(s.Name, s.Kind)}
 		if s.setup != nil {
 			s.setup(staged.App)

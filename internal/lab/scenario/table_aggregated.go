@@ -66,6 +66,7 @@ var aggregated = []row{{
 	truth: fails(`undecodable discovery`), want: broken(finding.DiscoveryFailed),
 }, {
 	name: "api-stale", kinds: apiService, about: "The version's own discovery answers, but aggregated discovery fails, so clients do not find the group.",
+	since: 27,
 	setup: intercept(at("/apis"), status(http.StatusServiceUnavailable)),
 	truth: fails(`stale discovery`), want: broken(finding.DiscoveryFailed),
 }}

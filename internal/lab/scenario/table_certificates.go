@@ -24,7 +24,12 @@ var certificates = []row{{
 	truth: works, want: proven,
 }, {
 	name: "bundle-not-pem", kinds: calledByAPI, about: "An upgrade overwrote the caBundle with bytes that are not PEM.",
-	setup: func(a *lab.App) { a.Ref.CABundle = []byte("placeholder") },
+	setup: func(a *lab.App) {
+		a.Ref.CABundle = []byte("placeholder")
+		if a.Kind == lab.Conversion {
+			noObjects(a) // none could be stored
+		}
+	},
 	// Newer API servers never make such an APIService available, nor serve such a CRD.
 	truth: fails(badBundle + "|no Available condition|error resolving resource|^the server " + notFound), want: broken(finding.CABundleInvalid),
 }, {

@@ -84,7 +84,7 @@ var endpoints = []row{{
 	name: "no-slices", kinds: everyKind, about: "The Service has no selector, and nobody wrote its endpoints.",
 	setup: func(a *lab.App) { a.Service.Spec.Selector, a.Replicas = nil, nil },
 	// Where services/proxy reads Endpoints, it reports the Service as missing.
-	truth: fails(noEndpoints + `|EndpointsNotFound|^(services|endpoints) "[^"]+" not found`), want: broken(finding.NoEndpoints),
+	truth: fails(noEndpoints + `|EndpointsNotFound|^services "[^"]+" not found|endpoints "[^"]+" not found`), want: broken(finding.NoEndpoints),
 }, {
 	name: "hand-written-slice", kinds: webhooks, about: "The Service has no selector; its slice has no ready field and names no pod.",
 	setup: all(noPod, handWritten),
@@ -114,11 +114,7 @@ func targetPortUnknown(a *lab.App) {
 	last(a).Pod.Spec.Containers[0].Ports[0].Name = "main-port"
 }
 
-//nolint:staticcheck // Endpoints is deprecated, and clusters still have them.
 func mirrored(a *lab.App) {
 	a.Service.Spec.Selector = nil
-	a.Extra = append(a.Extra, &corev1.Endpoints{ObjectMeta: a.Meta(a.Name), Subsets: []corev1.EndpointSubset{{
-		Addresses: []corev1.EndpointAddress{{IP: last(a).IP}},
-		Ports:     []corev1.EndpointPort{{Name: a.Service.Spec.Ports[0].Name, Port: last(a).Port}},
-	}}})
+	a.Extra = append(a.Extra, legacyEndpoints(a))
 }
