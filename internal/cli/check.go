@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubeplumb/plumb"
+	"github.com/kubeplumb/plumb/finding"
+)
+
+func newCheck(cluster *clusterFlags) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check [KIND[/NAME]...]",
+		Short: "Trace every reference, and name the cause of each fault",
+		Long: `Check follows each reference to its Service, port, endpoints, connection, TLS and
+answer, on every replica. The first hop that fails is the cause.
+
+KIND is apiservice, validatingwebhookconfiguration, mutatingwebhookconfiguration,
+customresourcedefinition or ingress, spelt in any way that kubectl takes. kubectl's
+flags for choosing a cluster and a user work too. Nothing is stored in the cluster.`,
+		Example: `  # Everything
+  plumb check -A
+
+  # One namespace's Ingresses, and the webhooks and APIs that it serves
+  plumb check -n cert-manager
+
+  # One object, from API objects alone
+  plumb check apiservice/v1beta1.metrics.k8s.io --probe=none
+
+  # In a pipeline, failing on certificates that are about to expire too
+  plumb check -A --fail-on AtRisk -o json`,
+	}
+	job := newJobFlags(cmd, cluster)
+	failOn := cmd.Flags().String("fail-on", string(finding.Degraded), "Exit 1 at this verdict or a worse one: Idle, Unverified, AtRisk, Degraded or Broken")
+	complete(cmd, "fail-on", "Idle", "Unverified", "AtRisk", "Degraded", "Broken")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		threshold, err := finding.ParseVerdict(*failOn)
+		if err != nil || threshold == finding.Healthy {
+			return fmt.Errorf("--fail-on %q: use Idle, Unverified, AtRisk, Degraded or Broken", *failOn)
+		}
+		config, err := job.prepare(args)
+		if err != nil {
+			return err
+		}
+		status := newLive(os.Stderr)
+		job.options.Progress = func(progress plumb.Progress) { status.show(progress.Text + "…") }
+		result, err := plumb.Check(cmd.Context(), config, job.options)
+		status.show()
+		if result == nil {
+			return err
+		}
+		if err := cmp.Or(job.print(result), err, cmd.Context().Err()); err != nil {
+			return err
+		}
+		if result.Fails(threshold) {
+			return errFault
+		}
+		return nil
+	}
+	return cmd
+}

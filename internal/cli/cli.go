@@ -1,0 +1,80 @@
+// Package cli is plumb's command line.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+
+	"github.com/kubeplumb/plumb/internal/text"
+)
+
+// The exit codes.
+const (
+	exitFine   = 0
+	exitFault  = 1
+	exitUnable = 2
+)
+
+// errFault ends a command whose report already says what is wrong.
+var errFault = errors.New("a fault was found")
+
+// Main runs the command line, and returns the exit code.
+func Main() int {
+	// Every failure comes back as an error, so client-go's own log would only repeat it.
+	klog.SetLogger(logr.Discard())
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second interrupt ends the process at once.
+	context.AfterFunc(ctx, stop)
+
+	err := newRoot().ExecuteContext(ctx)
+	switch {
+	case err == nil:
+		return exitFine
+	case errors.Is(err, errFault):
+		return exitFault
+	case ctx.Err() != nil:
+		err = errors.New("interrupted before the job was done")
+	}
+	fmt.Fprintln(os.Stderr, "plumb:", text.Printable(strings.Join(strings.Fields(err.Error()), " ")))
+	return exitUnable
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "plumb",
+		Short: "Find out why nothing answers behind a Service",
+		Long: `plumb follows what APIServices, admission and conversion webhooks and Ingresses
+say about Services, down to every replica, and names the root cause.
+
+Exit codes: 0 fine, 1 a fault was found, 2 plumb could not do the job.`,
+		Example: `  plumb check -A
+  plumb explain CertificateUntrusted`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl plumb"}
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+	})
+	cluster := newClusterFlags(root)
+	root.AddCommand(newCheck(cluster), newExplain(), newVersion(root))
+	return root
+}
+
+// complete offers fixed words for a flag.
+func complete(cmd *cobra.Command, flag string, words ...string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
+}

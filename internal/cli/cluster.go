@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // The kubeconfig's auth providers.
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/text"
+)
+
+// clusterFlags are kubectl's flags for choosing a cluster and a user.
+type clusterFlags struct {
+	rules     *clientcmd.ClientConfigLoadingRules
+	overrides clientcmd.ConfigOverrides
+}
+
+func newClusterFlags(root *cobra.Command) *clusterFlags {
+	c := &clusterFlags{rules: clientcmd.NewDefaultClientConfigLoadingRules()}
+	flags := root.PersistentFlags()
+	flags.StringVar(&c.rules.ExplicitPath, clientcmd.RecommendedConfigPathFlag, "", "Path to the kubeconfig file")
+	names := clientcmd.RecommendedConfigOverrideFlags("")
+	names.ClusterOverrideFlags.APIServer.ShortName = "s"
+	names.ContextOverrideFlags.Namespace.Description = "Only this namespace's Ingresses, and the cluster-scoped references to its Services"
+	names.Timeout.Description = "How long a read may hear nothing from the API server; 0 means 15s"
+	clientcmd.BindOverrideFlags(&c.overrides, flags, names)
+	// The rest work as in kubectl, and would bury plumb's own flags in its help.
+	flags.VisitAll(func(flag *pflag.Flag) {
+		flag.Hidden = !slices.Contains([]string{"kubeconfig", "context", "namespace", "as", "request-timeout"}, flag.Name)
+	})
+	_ = root.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		raw, _ := c.loader().RawConfig()
+		return slices.Sorted(maps.Keys(raw.Contexts)), cobra.ShellCompDirectiveNoFileComp
+	})
+	return c
+}
+
+func (c *clusterFlags) loader() clientcmd.ClientConfig {
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(c.rules, &c.overrides)
+}
+
+// load returns the cluster's configuration, and the namespace that the kubeconfig or -n gives.
+func (c *clusterFlags) load() (*rest.Config, string, error) {
+	loader := c.loader()
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, "", errors.New("no kubeconfig with a current context was found; set KUBECONFIG, or pass --kubeconfig or --context")
+	}
+	if err != nil {
+		return nil, "", fmt.Errorf("kubeconfig: %w", err)
+	}
+	config.UserAgent = "plumb/" + version()
+	namespace, _, err := loader.Namespace()
+	return config, namespace, err
+}
+
+// aim makes the commands in fixes go to the cluster that was checked, not to the current one.
+func (c *clusterFlags) aim(results []finding.Result) {
+	var flags []string
+	for flag, value := range map[string]string{"kubeconfig": c.rules.ExplicitPath, "context": c.overrides.CurrentContext, "cluster": c.overrides.Context.Cluster} {
+		if value != "" {
+			flags = append(flags, "--"+flag+"="+value)
+		}
+	}
+	if len(flags) == 0 {
+		return
+	}
+	slices.Sort(flags)
+	aimed := "kubectl " + text.Printable(text.Command(flags...)) + " "
+	replacer := strings.NewReplacer("\nkubectl ", "\n"+aimed, ".yaml && kubectl ", ".yaml && "+aimed)
+	for i := range results {
+		results[i].Fix = replacer.Replace(results[i].Fix)
+	}
+}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/kubeplumb/plumb/internal/report"
+)
+
+// terminalSize is zero for anything but a terminal that understands escape sequences.
+func terminalSize(file *os.File) (width, height int) {
+	width, height, err := term.GetSize(int(file.Fd()))
+	if err != nil || os.Getenv("TERM") == "dumb" {
+		return 0, 0
+	}
+	if width == 0 {
+		return 80, 24
+	}
+	return width, height
+}
+
+func styleOf(file *os.File) report.Style {
+	width, _ := terminalSize(file)
+	return report.Style{Width: width, Colour: width > 0 && os.Getenv("NO_COLOR") == ""}
+}
+
+// live is a few lines on a terminal that are redrawn in place. Anywhere else it shows nothing.
+type live struct {
+	out   *os.File
+	drawn int
+}
+
+func newLive(out *os.File) *live { return &live{out: out} }
+
+// show replaces what was shown before.
+func (l *live) show(lines ...string) {
+	width, height := terminalSize(l.out)
+	if width == 0 {
+		return
+	}
+	var frame strings.Builder
+	if l.drawn > 0 {
+		fmt.Fprintf(&frame, "\x1b[%dA\x1b[J", l.drawn)
+	}
+	// A line that wrapped or scrolled away could not be erased.
+	lines = lines[:min(len(lines), max(1, height-1))]
+	for _, line := range lines {
+		fmt.Fprintf(&frame, "%.*s\n", width-1, line)
+	}
+	l.drawn = len(lines)
+	_, _ = l.out.WriteString(frame.String())
+}

@@ -1,0 +1,112 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/resource"
+	"github.com/kubeplumb/plumb/internal/state"
+	"github.com/kubeplumb/plumb/internal/text"
+	"github.com/kubeplumb/plumb/internal/trace"
+)
+
+var namespaces = &resource.Type{
+	GroupVersionResource: corev1.SchemeGroupVersion.WithResource("namespaces"),
+	Kind:                 "Namespace",
+	New:                  func() resource.Object { return &corev1.Namespace{} },
+}
+
+func everyKind(*resource.Type) bool { return true }
+
+// readSelection reads the referrers, and notes those that the user may not read.
+func (c *checker) readSelection(ctx context.Context) error {
+	var queries []resource.Query
+	for _, pick := range c.Selection.Picks {
+		queries = append(queries, pick.query())
+		// All of a scope's Ingresses need most of its Services, so those need not wait to be asked for.
+		if pick.Kind == refs.Ingresses && pick.Name == "" && pick.Selector == "" {
+			queries = append(queries, resource.Query{Type: state.Services, Scope: pick.Scope}, resource.Query{Type: state.EndpointSlices, Scope: pick.Scope})
+		}
+	}
+	if err := c.reader.Read(ctx, queries, everyKind); err != nil {
+		return err
+	}
+
+	var denied []string
+	readable := false
+	for _, pick := range c.Selection.Picks {
+		ok := c.wasRead(pick)
+		switch {
+		case ok && pick.Name != "" && len(c.store.Referrers(pick.Kind, pick.Scope)) == 0:
+			return fmt.Errorf("%s %w", pick.query(), ErrNotFound)
+		case ok:
+		case pick.Kind.Namespaced && pick.Namespace == "":
+			var err error
+			if ok, err = c.readByNamespace(ctx, pick); err != nil {
+				return err
+			}
+		case pick.Name != "":
+			c.unread = append(c.unread, trace.Outcome{Result: finding.Result{
+				Kind: pick.Kind.Kind, Namespace: pick.Namespace, Name: pick.Name, Verdict: finding.Unverified,
+				Reason: finding.Forbidden, Evidence: finding.Objects, Message: "Not allowed to read " + pick.query().String() + ".",
+			}})
+		}
+		if readable = readable || ok; !ok {
+			denied = append(denied, pick.query().String())
+		}
+	}
+	if !readable {
+		return fmt.Errorf("%w to read %s", ErrForbidden, text.Or(denied))
+	}
+	if len(denied) > 0 {
+		c.notes = append(c.notes, "Not allowed to read "+text.Or(denied)+", so those were not checked.")
+	}
+	return nil
+}
+
+func (c *checker) wasRead(pick Pick) bool {
+	return c.store.Table(&pick.Kind.Type).Outcome(pick.Scope) == nil
+}
+
+// readByNamespace gives a user who may not list a kind cluster-wide what they may list, and reports whether that was anything.
+func (c *checker) readByNamespace(ctx context.Context, pick Pick) (bool, error) {
+	names := []string{c.Probes.Home}
+	_, listErr := c.Client.List(ctx, resource.Query{Type: namespaces}, func(namespace resource.Object) { names = append(names, namespace.GetName()) })
+	slices.Sort(names)
+	names = slices.Compact(names)
+	queries := make([]resource.Query, len(names))
+	for i, name := range names {
+		pick.Namespace = name
+		queries[i] = pick.query()
+	}
+	if err := c.reader.Read(ctx, queries, everyKind); err != nil {
+		return false, err
+	}
+	read := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !c.wasRead(Pick{pick.Kind, withNamespace(pick.Scope, name)}) })
+	if len(read) > 0 && (listErr != nil || len(read) < len(names)) {
+		c.notes = append(c.notes, fmt.Sprintf("Not allowed to list %s in all namespaces, so only those in %s were checked.", pick.Kind.Plural(), text.And(read)))
+	}
+	return len(read) > 0, nil
+}
+
+func withNamespace(scope resource.Scope, namespace string) resource.Scope {
+	scope.Namespace = namespace
+	return scope
+}
+
+// namespaceExists keeps a misspelt namespace from passing as one with nothing wrong in it.
+func (c *checker) namespaceExists(ctx context.Context) error {
+	if c.Selection.ServicesIn == "" {
+		return nil
+	}
+	query := resource.Query{Type: namespaces, Scope: resource.Scope{Name: c.Selection.ServicesIn}}
+	if namespace, err := c.Client.Get(ctx, query); namespace == nil && err == nil {
+		return fmt.Errorf("%s %w", query, ErrNotFound)
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kubeplumb/plumb/internal/kube"
+	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/resource"
+	"github.com/kubeplumb/plumb/internal/state"
+)
+
+// Selection says which referring objects a run is about.
+type Selection struct {
+	Picks []Pick
+	// ServicesIn, if set, keeps only the cluster-scoped references to that namespace, unless they were picked by name.
+	ServicesIn string
+}
+
+// Pick is one object, or those of a kind in a scope.
+type Pick struct {
+	Kind *refs.Kind
+	resource.Scope
+}
+
+func (p Pick) query() resource.Query { return resource.Query{Type: &p.Kind.Type, Scope: p.Scope} }
+
+// ParsePicks reads arguments as kubectl does: KIND, KIND,KIND, KIND/NAME, or KIND NAME...
+// No arguments mean every kind. An empty namespace means all.
+func ParsePicks(args []string, namespace, selector string) ([]Pick, error) {
+	if _, err := labels.Parse(selector); err != nil {
+		return nil, fmt.Errorf("label selector %q: %w", selector, err)
+	}
+	if namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
+		return nil, fmt.Errorf("%q is not a namespace's name", namespace)
+	}
+	var picks []Pick
+	add := func(kind *refs.Kind, name string) {
+		pick := Pick{kind, resource.Scope{Name: name, Selector: selector}}
+		if kind.Namespaced {
+			pick.Namespace = namespace
+		}
+		if !slices.Contains(picks, pick) {
+			picks = append(picks, pick)
+		}
+	}
+	if len(args) == 0 {
+		for _, kind := range refs.Kinds() {
+			add(kind, "")
+		}
+	}
+	for _, arg := range withKinds(args) {
+		spellings, name, named := strings.Cut(arg, "/")
+		switch {
+		case named && (name == "" || !kube.Nameable(resource.Scope{Name: name})):
+			return nil, fmt.Errorf("%q is not KIND/NAME", arg)
+		case named && selector != "":
+			return nil, errors.New("give either names or a label selector, not both")
+		}
+		for spelling := range strings.SplitSeq(spellings, ",") {
+			kind, err := refs.KindSpeltAs(spelling)
+			if err != nil {
+				return nil, err
+			}
+			add(kind, name)
+		}
+	}
+	return picks, nil
+}
+
+// withKinds rewrites KIND NAME... as KIND/NAME...
+func withKinds(args []string) []string {
+	if len(args) < 2 || slices.ContainsFunc(args, func(arg string) bool { return strings.ContainsAny(arg, "/,") }) {
+		return args
+	}
+	if !slices.ContainsFunc(args[1:], func(arg string) bool { _, err := refs.KindSpeltAs(arg); return err != nil }) {
+		return args
+	}
+	named := make([]string, len(args)-1)
+	for i, name := range args[1:] {
+		named[i] = args[0] + "/" + name
+	}
+	return named
+}
+
+// identity names a referrer across reads.
+type identity struct {
+	kind            *refs.Kind
+	namespace, name string
+}
+
+func identify(r *refs.Referrer) identity { return identity{r.Kind, r.Namespace, r.Name} }
+
+// selected is a referrer in a selection.
+type selected struct {
+	*refs.Referrer
+	// servicesIn is the selection's, or empty where that does not apply.
+	servicesIn string
+}
+
+func (s selected) keeps(ref *refs.Reference) bool {
+	return s.servicesIn == "" || ref.Service.Namespace == s.servicesIn
+}
+
+// referrers returns the selected objects that the store holds, each once, in a stable order.
+func (s Selection) referrers(store *state.Store) []selected {
+	var all []selected
+	for _, pick := range s.Picks {
+		for _, referrer := range store.Referrers(pick.Kind, pick.Scope) {
+			one := selected{Referrer: referrer}
+			if !pick.Kind.Namespaced && pick.Name == "" {
+				one.servicesIn = s.ServicesIn
+			}
+			// Most CRDs name no webhook, and so are not referrers unless someone asks about one.
+			refers := pick.Kind != refs.Conversions || len(referrer.References) > 0
+			if pick.Name != "" || refers && (one.servicesIn == "" || slices.ContainsFunc(referrer.References, one.keeps)) {
+				all = append(all, one)
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b selected) int {
+		return cmp.Or(cmp.Compare(a.Kind.Kind, b.Kind.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.servicesIn, b.servicesIn))
+	})
+	return slices.CompactFunc(all, func(a, b selected) bool { return a.Referrer == b.Referrer })
+}

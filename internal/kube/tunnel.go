@@ -1,0 +1,173 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"strconv"
+	"time"
+
+	"github.com/moby/spdystream"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	portforwardnames "k8s.io/apimachinery/pkg/util/portforward"
+	"k8s.io/client-go/tools/portforward"
+	"k8s.io/client-go/transport/websocket"
+	"k8s.io/streaming/pkg/httpstream"
+	"k8s.io/streaming/pkg/httpstream/spdy"
+)
+
+// ForwardError is the node's word that it could not connect a tunnel to the port.
+type ForwardError struct{ Message string }
+
+func (e *ForwardError) Error() string { return e.Message }
+
+// Forward opens one port-forward connection to a pod. Ending ctx closes it.
+// client-go's dialers take no context, and its forwarder needs a local listener.
+func (c *Client) Forward(ctx context.Context, namespace, pod string, port int32) (net.Conn, error) {
+	var socket net.Conn
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
+		socket = info.Conn
+		context.AfterFunc(ctx, func() { _ = info.Conn.Close() })
+	}})
+	request := Request{Path: "/api/v1/namespaces/" + namespace + "/pods/" + pod + "/portforward"}
+	upgraded, final, err := c.upgradeToSPDY(ctx, request)
+	if err != nil && !final && ctx.Err() == nil {
+		if tunnelled, second := c.upgradeToWebSocket(ctx, request); second == nil {
+			upgraded, err = tunnelled, nil
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	session, err := spdystream.NewConnection(&streamConn{Conn: socket, stream: upgraded}, false)
+	if err != nil {
+		return nil, err
+	}
+	go session.Serve(spdystream.NoOpStreamHandler)
+	var streams []*spdystream.Stream
+	for _, kind := range []string{corev1.StreamTypeError, corev1.StreamTypeData} {
+		headers := http.Header{}
+		headers.Set(corev1.StreamType, kind)
+		headers.Set(corev1.PortHeader, strconv.Itoa(int(port)))
+		headers.Set(corev1.PortForwardRequestIDHeader, "0")
+		stream, err := session.CreateStream(headers, nil, false)
+		if err != nil {
+			return nil, err
+		}
+		// Bytes that nobody reads would keep the session's goroutines alive.
+		context.AfterFunc(ctx, func() { _ = stream.Reset() })
+		streams = append(streams, stream)
+	}
+	for _, stream := range streams {
+		if err := accepted(ctx, stream); err != nil {
+			return nil, err
+		}
+	}
+	return &streamConn{Conn: socket, stream: newForwarded(streams[0], streams[1])}, nil
+}
+
+func accepted(ctx context.Context, stream *spdystream.Stream) error {
+	for ctx.Err() == nil {
+		if err := stream.WaitTimeout(20 * time.Millisecond); !errors.Is(err, spdystream.ErrTimeout) {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// upgradeToSPDY's failure is final when the API server itself gave a reason that WebSocket would meet too.
+func (c *Client) upgradeToSPDY(ctx context.Context, request Request) (_ io.ReadWriteCloser, final bool, _ error) {
+	request.Method = http.MethodPost
+	outgoing, err := request.build(ctx, c.base)
+	if err != nil {
+		return nil, true, err
+	}
+	outgoing.Header.Set(httpstream.HeaderConnection, httpstream.HeaderUpgrade)
+	outgoing.Header.Set(httpstream.HeaderUpgrade, spdy.HeaderSpdy31)
+	outgoing.Header.Set(httpstream.HeaderProtocolVersion, portforwardnames.PortForwardV1Name)
+	response, err := c.upgrades.Do(outgoing) //nolint:bodyclose // The body is the tunnel.
+	if err != nil {
+		return nil, false, err
+	}
+	if stream, ok := response.Body.(io.ReadWriteCloser); ok && response.StatusCode == http.StatusSwitchingProtocols {
+		return stream, true, nil
+	}
+	reply, err := readReply(response)
+	if err != nil {
+		return nil, false, err
+	}
+	status, fromAPIServer := reply.Status()
+	return nil, fromAPIServer && reply.Code > http.StatusForbidden, &apierrors.StatusError{ErrStatus: status}
+}
+
+// upgradeToWebSocket gets through proxies that do not pass SPDY on.
+func (c *Client) upgradeToWebSocket(ctx context.Context, request Request) (io.ReadWriteCloser, error) {
+	transport, holder, err := websocket.RoundTripperFor(c.config)
+	if err != nil {
+		return nil, err
+	}
+	outgoing, err := request.build(ctx, c.base)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := websocket.Negotiate(transport, holder, outgoing, portforwardnames.WebsocketsSPDYTunnelingPortForwardV1)
+	if err != nil {
+		return nil, err
+	}
+	return portforward.NewTunnelingConnection("plumb", conn), nil
+}
+
+// streamConn carries a stream's bytes, with the addresses and deadlines of the socket under it.
+type streamConn struct {
+	net.Conn
+	stream io.ReadWriteCloser
+}
+
+func (c *streamConn) Read(p []byte) (int, error)  { return c.stream.Read(p) }
+func (c *streamConn) Write(p []byte) (int, error) { return c.stream.Write(p) }
+func (c *streamConn) Close() error                { return c.stream.Close() }
+
+// forwarded is a data stream whose failures are explained by its error stream.
+type forwarded struct {
+	data    *spdystream.Stream
+	ended   chan struct{}
+	failure error
+}
+
+func newForwarded(errorStream, data *spdystream.Stream) *forwarded {
+	f := &forwarded{data: data, ended: make(chan struct{})}
+	go func() {
+		defer close(f.ended)
+		if message, _ := io.ReadAll(io.LimitReader(errorStream, 4<<10)); len(message) > 0 {
+			f.failure = &ForwardError{string(message)}
+			_ = data.Reset()
+		}
+	}()
+	return f
+}
+
+func (f *forwarded) Read(p []byte) (int, error) {
+	n, err := f.data.Read(p)
+	return n, f.explain(err)
+}
+
+func (f *forwarded) Write(p []byte) (int, error) {
+	n, err := f.data.Write(p)
+	return n, f.explain(err)
+}
+
+func (f *forwarded) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	_ = f.data.Close()
+	<-f.ended
+	return cmp.Or(f.failure, err)
+}
+
+func (f *forwarded) Close() error { return f.data.Close() }

@@ -1,0 +1,166 @@
+package probe
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeplumb/plumb/internal/probe/sample"
+	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/text"
+)
+
+// maxDryRuns bounds the different requests that are tried for one webhook.
+const maxDryRuns = 6
+
+// Webhooks are a cluster's admission webhooks.
+type Webhooks struct {
+	All []*refs.Reference
+	// Complete is false when plumb may not list them all.
+	Complete bool
+}
+
+// rivals reports whether another webhook that passes test may see the request, or any request if that is nil.
+func (w Webhooks) rivals(ref *refs.Reference, request *refs.Request, test func(*refs.Admission) bool) bool {
+	return slices.ContainsFunc(w.All, func(other *refs.Reference) bool {
+		same := other.From.Kind == ref.From.Kind && other.From.Name == ref.From.Name && other.Field == ref.Field
+		return !same && test(other.Call.Admission) && (request == nil || other.Call.Admission.MaySee(*request))
+	})
+}
+
+func (w Webhooks) namesake(ref *refs.Reference, request *refs.Request) bool {
+	return w.rivals(ref, request, func(other *refs.Admission) bool { return other.Name == ref.Call.Admission.Name })
+}
+
+// rejection is the API server's word that it failed to call a webhook, whichever request met it.
+type rejection struct {
+	webhook, cause string
+	// request is nil for a probe's CONNECT.
+	request *refs.Request
+}
+
+var callError = regexp.MustCompile(`(?s)^Internal error occurred: (?:Internal error occurred: )?(?:failed calling webhook|admission webhook) "([^"]+)":? (.*)`)
+
+func (r *Round) noteRejection(status metav1.Status, request *refs.Request) (rejection, bool) {
+	parts := callError.FindStringSubmatch(status.Message)
+	if parts == nil {
+		return rejection{}, false
+	}
+	found := rejection{webhook: parts[1], cause: parts[2], request: request}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.rejections = append(r.rejections, found)
+	return found, true
+}
+
+func (j rejection) blames(ref *refs.Reference, webhooks Webhooks) bool {
+	hook := ref.Call.Admission
+	if hook == nil || hook.Name != j.webhook || hook.FailsOpen || j.request != nil && !hook.MaySee(*j.request) {
+		return false
+	}
+	if parts := transportError.FindStringSubmatch(j.cause); parts != nil {
+		called, err := url.Parse(parts[1])
+		return err == nil && called.Host == baseURL(ref).Host && strings.Trim(called.Path, "/") == strings.Trim(Path(ref), "/")
+	}
+	return !webhooks.namesake(ref, j.request)
+}
+
+// dryRunKey lets webhooks that match the same request share it: each dry run calls them all.
+type dryRunKey struct {
+	method, path, body string
+	timeout            time.Duration
+	repeat             int
+}
+
+type dryRun struct {
+	// obstacle is set when there was no reply.
+	obstacle  Attempt
+	status    metav1.Status
+	rejection *rejection
+	admitted  bool
+	took      time.Duration
+}
+
+func (r *Round) dryRun(ref *refs.Reference, trial *sample.Trial, repeat int) dryRun {
+	key := dryRunKey{trial.HTTP.Method, trial.HTTP.Path, string(trial.HTTP.Body), ref.Call.Timeout, repeat}
+	return r.dryRuns.Get(key, func() dryRun {
+		start := time.Now()
+		reply, obstacle := r.do(ref, trial.HTTP)
+		if reply == nil {
+			return dryRun{obstacle: obstacle}
+		}
+		result := dryRun{admitted: reply.OK(), took: time.Since(start)}
+		if !result.admitted {
+			result.status, _ = reply.Status()
+			if found, ok := r.noteRejection(result.status, &trial.Request); ok {
+				result.rejection = &found
+			}
+		}
+		return result
+	})
+}
+
+func (r *Round) throughAdmission(ref *refs.Reference, webhooks Webhooks) *EndToEnd {
+	if !ref.Call.Admission.DryRunSafe {
+		return &EndToEnd{Failure: Attempt{Blind, "its sideEffects rule out a dry run"}}
+	}
+	result, tried := &EndToEnd{Failure: Attempt{Blind, "its rules match nothing that plumb can safely dry-run"}}, 0
+	for trial := range r.samples.Trials(r.ctx, ref) {
+		another := false
+		next := tally(func(n int) (attempt Attempt) {
+			attempt, another = r.judgeDryRun(ref, webhooks, trial, n)
+			return attempt
+		})
+		// Of several obstacles, a missing permission is the least telling.
+		if tried++; tried == 1 || next.Failure.Symptom != Denied {
+			result = next
+		}
+		if !another || tried == maxDryRuns {
+			break
+		}
+	}
+	return result
+}
+
+// judgeDryRun also reports whether another request might show more.
+func (r *Round) judgeDryRun(ref *refs.Reference, webhooks Webhooks, trial *sample.Trial, repeat int) (_ Attempt, another bool) {
+	hook := ref.Call.Admission
+	switch run := r.dryRun(ref, trial, repeat); {
+	case run.obstacle.Symptom != NotTried:
+		return run.obstacle, false
+	case run.rejection != nil && run.rejection.blames(ref, webhooks):
+		return Classify(run.rejection.cause), false
+	case strings.HasPrefix(run.status.Message, fmt.Sprintf("admission webhook %q denied the request", hook.Name)) && !webhooks.namesake(ref, &trial.Request):
+		return Attempt{Symptom: Worked}, false
+	case run.status.Code == http.StatusForbidden && deniedByRBAC(run.status):
+		return Attempt{Denied, trial.Permission()}, true
+	case !run.admitted:
+		return Attempt{Blind, "something else rejected the dry run: " + text.Clip(run.status.Message)}, run.took < slow
+	case hook.FailsOpen && r.stalls(ref, webhooks, trial, run):
+		return Attempt{TimedOut, "each matching request waits out the webhook's timeout of " + ref.Call.Timeout.String()}, false
+	case hook.FailsOpen:
+		return Attempt{Blind, "it fails open, so a request that passes proves nothing"}, false
+	case hook.Conditional || !trial.Matches:
+		return Attempt{Blind, "plumb cannot tell whether the dry run matched it"}, false
+	}
+	return Attempt{Symptom: Worked}, false
+}
+
+// stalls finds the one sign that a fail-open webhook gives of a dropped call: a
+// request that only it matches takes its whole timeout, while the API server is otherwise quick.
+func (r *Round) stalls(ref *refs.Reference, webhooks Webhooks, trial *sample.Trial, run dryRun) bool {
+	timeout := ref.Call.Timeout
+	if run.took < timeout || !webhooks.Complete || webhooks.rivals(ref, &trial.Request, func(*refs.Admission) bool { return true }) {
+		return false
+	}
+	// This request is refused before admission, so it shows the API server's own time.
+	start := time.Now()
+	_, _ = r.do(ref, trial.Unreadable())
+	return time.Since(start) < timeout/2 && r.dryRun(ref, trial, repeats+1).took >= timeout
+}

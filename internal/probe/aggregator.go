@@ -1,0 +1,89 @@
+package probe
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	discoveryv2 "k8s.io/api/apidiscovery/v2"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubeplumb/plumb/internal/kube"
+	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/resource"
+	"github.com/kubeplumb/plumb/internal/text"
+)
+
+// staleSettles is the time that aggregated discovery gets to catch up with an API that has just come up.
+const staleSettles = 700 * time.Millisecond
+
+func (r *Round) throughAggregator(ref *refs.Reference) *EndToEnd {
+	result := tally(func(int) Attempt {
+		reply, obstacle := r.do(ref, kube.Request{Path: ref.Call.Path})
+		if reply == nil {
+			return obstacle
+		}
+		switch status, _ := reply.Status(); {
+		case reply.Code == http.StatusUnauthorized || reply.Code == http.StatusForbidden:
+			return Attempt{Denied, "get " + ref.Call.Path}
+		case reply.Code == http.StatusTooManyRequests:
+			return Attempt{Blind, "the request was throttled"}
+		case reply.Code == http.StatusServiceUnavailable && status.Message == "service unavailable":
+			return Attempt{Symptom: Unavailable}
+		case strings.HasPrefix(status.Message, reachError):
+			return Classify(status.Message)
+		case strings.Contains(status.Message, "unable to load root certificates"):
+			return Attempt{BadBundle, text.Clip(status.Message)}
+		}
+		return judgeReply(reply, judgeResourceList)
+	})
+	version := ref.Call.Aggregation.GroupVersion
+	switch {
+	case result.Failure.Symptom == Unavailable:
+		result.Failure.Text = r.whyUnavailable(ref)
+	case result.Failures == 0 && result.Passes > 0 && r.stale(0).Has(version) && r.stale(1).Has(version):
+		return &EndToEnd{Failures: 1, Failure: Attempt{Symptom: Stale}}
+	}
+	return result
+}
+
+// whyUnavailable reads the condition again, since it may have changed since the list.
+func (r *Round) whyUnavailable(ref *refs.Reference) string {
+	object, err := r.client.Get(r.ctx, resource.Query{Type: &refs.APIServices.Type, Scope: resource.Scope{Name: ref.From.Name}})
+	if err == nil && object != nil {
+		if current := refs.APIServices.Referrer(object).References[0]; current.Call != nil {
+			ref = current
+		}
+	}
+	why, _ := ref.Call.Aggregation.Unavailable()
+	return why
+}
+
+type staleVersions = sets.Set[schema.GroupVersion]
+
+// stale returns the versions that every client's discovery fails on. An API server
+// without aggregated discovery answers with a document that has no such versions.
+func (r *Round) stale(look int) staleVersions {
+	return r.freshness.Get(look, func() staleVersions {
+		sleep(r.ctx, time.Duration(look)*staleSettles)
+		ctx, cancel := context.WithTimeout(r.ctx, headroom)
+		defer cancel()
+		const accept = "application/json;g=apidiscovery.k8s.io;as=APIGroupDiscoveryList;v="
+		list, err := kube.GetJSON[discoveryv2.APIGroupDiscoveryList](ctx, r.client,
+			kube.Request{Path: "/apis", Accept: accept + "v2," + accept + "v2beta1,application/json"})
+		stale := staleVersions{}
+		if err != nil {
+			return stale
+		}
+		for _, group := range list.Items {
+			for _, version := range group.Versions {
+				if version.Freshness == discoveryv2.DiscoveryFreshnessStale {
+					stale.Insert(schema.GroupVersion{Group: group.Name, Version: version.Version})
+				}
+			}
+		}
+		return stale
+	})
+}

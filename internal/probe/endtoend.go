@@ -1,0 +1,60 @@
+package probe
+
+import (
+	"context"
+	"time"
+
+	"github.com/kubeplumb/plumb/internal/kube"
+	"github.com/kubeplumb/plumb/internal/refs"
+)
+
+const (
+	// headroom is how much longer than a backend's timeout a request through the API server may take.
+	headroom = 3 * time.Second
+	// repeats is how often a call that failed fast is made again, to tell a dead backend from a dead replica or a blip.
+	repeats = 4
+)
+
+func (r *Round) observeEndToEnd(ref *refs.Reference, webhooks Webhooks) *EndToEnd {
+	switch {
+	case ref.Call.Aggregation != nil:
+		return r.throughAggregator(ref)
+	case ref.Call.Conversion != nil:
+		return r.throughConversion(ref)
+	default:
+		return r.throughAdmission(ref, webhooks)
+	}
+}
+
+// tally makes a call, and repeats it if it fails fast. A call that is Worked passed, and one that was not Made shows nothing.
+func tally(try func(n int) Attempt) *EndToEnd {
+	result := &EndToEnd{}
+	for n := 0; n <= repeats; n++ {
+		start := time.Now()
+		switch attempt := try(n); {
+		case attempt.Symptom == Worked:
+			result.Passes++
+		case result.Failures > 0 && attempt.Symptom.Made():
+			result.Failures++
+		case attempt.Symptom.Made():
+			result.Failures, result.Failure = 1, attempt
+		case n == 0:
+			result.Failure = attempt
+		}
+		if result.Failures == 0 || time.Since(start) > slow {
+			break
+		}
+	}
+	return result
+}
+
+// do sends a request that makes the API server call ref's backend.
+func (r *Round) do(ref *refs.Reference, request kube.Request) (*kube.Reply, Attempt) {
+	ctx, cancel := context.WithTimeout(r.ctx, ref.Call.Timeout+headroom)
+	defer cancel()
+	reply, err := r.client.Do(ctx, request)
+	if err != nil {
+		return nil, blind(ctx, err)
+	}
+	return reply, Attempt{}
+}

@@ -1,0 +1,188 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeplumb/plumb/internal/kube"
+	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/resource"
+	"github.com/kubeplumb/plumb/internal/text"
+)
+
+const (
+	// slow is when a probe starts to look for why it has no answer yet.
+	slow = 400 * time.Millisecond
+	// grace is added to a backend's timeout, for noise on the way.
+	grace = 500 * time.Millisecond
+	// requestLimit is just past the API server's own limit on a write.
+	requestLimit = 36 * time.Second
+)
+
+var errTimedOut = errors.New("timed out")
+
+func (r *Round) observeReplica(ref *refs.Reference, at Address) *Replica {
+	call := r.callFor(ref)
+	seen := &Replica{Called: call.real}
+	if at.Pod == "" {
+		seen.Handshake, seen.Tunnelled = r.viaTunnel(r.ctx, ref, at, call)
+		return seen
+	}
+	if _, valid := podPath(at); !valid {
+		seen.Gone = true
+		return seen
+	}
+
+	needTunnel, tunnelled := make(chan struct{}), make(chan struct{})
+	ctx, cancel := context.WithCancel(r.ctx)
+	defer cancel()
+	r.helpers.Go(func() {
+		defer close(tunnelled)
+		seen.Handshake = r.handshake(ref, at)
+		select {
+		case <-needTunnel:
+		case <-time.After(slow):
+		case <-ctx.Done():
+		}
+		if ctx.Err() == nil && seen.Handshake.Symptom == Worked {
+			_, seen.Tunnelled = r.viaTunnel(ctx, ref, at, call)
+		}
+	})
+	seen.Proxied, seen.Gone = r.viaProxy(at, call, ref.Call.Timeout)
+	if seen.Proxied.Symptom == Worked || seen.Gone {
+		cancel()
+	} else {
+		close(needTunnel)
+	}
+	if seen.Proxied.Symptom == Denied && call.Method != http.MethodGet {
+		// A user who may only GET can still learn whether the control plane gets through.
+		if reach, gone := r.viaProxy(at, reachCall, ref.Call.Timeout); gone || reach.Symptom.Made() && reach.Symptom != Worked {
+			seen.Proxied, seen.Gone = reach, gone
+		}
+	}
+	<-tunnelled
+	return seen
+}
+
+// podPath refuses a name that could change the request's path: an endpoint's targetRef is not validated.
+func podPath(at Address) (string, bool) {
+	valid := kube.Nameable(resource.Scope{Namespace: at.Namespace, Name: at.Pod}) && !strings.Contains(at.Pod, ":")
+	return fmt.Sprintf("/api/v1/namespaces/%s/pods/https:%s:%d/proxy/", at.Namespace, at.Pod, at.Port), valid
+}
+
+// viaProxy sends a call through pods/proxy, and also reports whether the pod is gone.
+func (r *Round) viaProxy(at Address, call call, timeout time.Duration) (_ Attempt, gone bool) {
+	ctx, cancel := context.WithCancelCause(r.ctx)
+	defer cancel(nil)
+	r.expire(ctx, cancel, controlKey{at.Namespace, call.Method}, timeout)
+
+	request := call.Request
+	prefix, _ := podPath(at)
+	request.Path = prefix + strings.TrimPrefix(request.Path, "/")
+	reply, err := r.client.Do(ctx, request)
+	if err != nil {
+		if errors.Is(context.Cause(ctx), errTimedOut) {
+			return Attempt{TimedOut, "no answer in " + timeout.String()}, false
+		}
+		return blind(ctx, err), false
+	}
+
+	// An error may be the backend's or the API server's own.
+	status, isStatus := reply.Status()
+	aboutPod := status.Details != nil && status.Details.Kind == "pods"
+	switch {
+	case reply.OK():
+	case reply.Code == http.StatusServiceUnavailable && strings.HasPrefix(status.Message, reachError):
+		return Classify(status.Message), false
+	case !isStatus:
+	case aboutPod && reply.Code == http.StatusNotFound && status.Details.Name == at.Pod:
+		return Attempt{}, true
+	case reply.Code == http.StatusBadRequest && status.Message == "address not allowed":
+		return Attempt{Blind, "the API server does not proxy to the pod's address"}, false
+	default:
+		if control := r.control(controlKey{at.Namespace, call.Method}); control.obstacle.Symptom != NotTried {
+			return control.obstacle, false
+		}
+	}
+	return call.judge(reply), false
+}
+
+func blind(ctx context.Context, err error) Attempt {
+	if cause := context.Cause(ctx); cause != nil {
+		err = cause
+	}
+	return Attempt{Blind, text.Clip(err.Error())}
+}
+
+type controlKey struct{ namespace, method string }
+
+// control is a proxy request for a pod that does not exist. It goes through
+// everything that a probe does but the backend, so it shows what is not the backend's doing.
+type control struct {
+	took time.Duration
+	// obstacle is what stops probes, if anything does.
+	obstacle Attempt
+}
+
+func (r *Round) control(key controlKey) control {
+	return r.controls.Get(key, func() control {
+		ctx, cancel := context.WithTimeout(r.ctx, requestLimit)
+		defer cancel()
+		path, _ := podPath(Address{Namespace: key.namespace, Pod: "plumb-probe.no-such-pod", Port: 443})
+		start := time.Now()
+		reply, err := r.client.Do(ctx, kube.Request{Method: key.method, Path: path})
+		if err != nil {
+			return control{obstacle: blind(ctx, err)}
+		}
+		if reply.Code == http.StatusNotFound {
+			return control{took: time.Since(start)}
+		}
+		permission := "create pods/proxy"
+		if key.method == http.MethodGet {
+			permission = "get pods/proxy"
+		}
+		status, _ := reply.Status()
+		return control{obstacle: r.refusal(status, permission)}
+	})
+}
+
+// refusal reads the API server's refusal to let a probe start.
+func (r *Round) refusal(status metav1.Status, permission string) Attempt {
+	if rejection, ok := r.noteRejection(status, nil); ok {
+		return Attempt{Blind, fmt.Sprintf("the failing webhook %q rejects probes", rejection.webhook)}
+	}
+	if deniedByRBAC(status) {
+		return Attempt{Denied, permission}
+	}
+	return Attempt{Blind, text.Clip(status.Message)}
+}
+
+func deniedByRBAC(status metav1.Status) bool {
+	return apierrors.IsForbidden(&apierrors.StatusError{ErrStatus: status}) && strings.Contains(status.Message, " cannot ")
+}
+
+// expire cancels with errTimedOut after limit, plus whatever time the API server takes for itself.
+// Latency, or a dead webhook that delays every request, is then not held against the backend.
+func (r *Round) expire(ctx context.Context, cancel context.CancelCauseFunc, key controlKey, limit time.Duration) {
+	start := time.Now()
+	r.helpers.Go(func() {
+		if !sleep(ctx, slow) {
+			return
+		}
+		control := r.control(key)
+		cause := errTimedOut
+		if control.obstacle.Symptom == Blind {
+			cause = errors.New(control.obstacle.Text)
+		}
+		if sleep(ctx, time.Until(start.Add(limit+control.took+grace))) {
+			cancel(cause)
+		}
+	})
+}

@@ -1,0 +1,120 @@
+package probe
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/kubeplumb/plumb/internal/kube"
+	"github.com/kubeplumb/plumb/internal/memo"
+	"github.com/kubeplumb/plumb/internal/probe/sample"
+)
+
+// Level says how far probes go.
+type Level string
+
+// The levels, each of which includes the one before.
+const (
+	None    Level = "none"
+	Connect Level = "connect"
+	Call    Level = "call"
+)
+
+// Options are the same for every round of a run.
+type Options struct {
+	Level Level
+	// DialExternal allows connections from here to hosts that objects name.
+	DialExternal bool
+	// Home is the namespace in which the user most likely has rights.
+	Home string
+}
+
+// A probe counts as busy only at first: one that waits on dropped packets costs
+// nothing, so many of those overlap and together take one timeout.
+const (
+	busyProbes = 48
+	busyFor    = 200 * time.Millisecond
+	openProbes = 1024
+)
+
+// Round is one look at the backends. It makes each distinct observation once.
+type Round struct {
+	Options
+	client *kube.Client
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	busy, open chan struct{}
+	// asked counts the observations that the trace wants, and helpers all else that runs.
+	asked, helpers sync.WaitGroup
+	observed       func()
+
+	samples    *sample.Source
+	handshakes memo.Map[handshakeKey, Handshake]
+	controls   memo.Map[controlKey, control]
+	dryRuns    memo.Map[dryRunKey, dryRun]
+	freshness  memo.Map[int, staleVersions]
+
+	mu         sync.Mutex
+	replicas   map[replicaKey]*Replica
+	endToEnds  map[endToEndKey]*EndToEnd
+	rejections []rejection
+}
+
+// NewRound starts a round that calls observed, from any goroutine, each time that an observation is in.
+func NewRound(ctx context.Context, client *kube.Client, options Options, observed func()) *Round {
+	ctx, cancel := context.WithCancel(ctx)
+	return &Round{
+		Options: options, client: client, ctx: ctx, cancel: cancel, observed: observed,
+		busy: make(chan struct{}, busyProbes), open: make(chan struct{}, openProbes),
+		samples:  sample.NewSource(client, options.Home),
+		replicas: map[replicaKey]*Replica{}, endToEnds: map[endToEndKey]*EndToEnd{},
+	}
+}
+
+// Wait returns when every observation that was started is in.
+func (r *Round) Wait() { r.asked.Wait() }
+
+// Close ends the round, and returns when nothing of it runs.
+func (r *Round) Close() {
+	r.cancel()
+	r.asked.Wait()
+	r.helpers.Wait()
+}
+
+// observe makes an observation in the background, unless the round already has it or is making it.
+func observe[K comparable, V any](r *Round, results map[K]*V, key K, look func() *V) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if _, started := results[key]; started {
+		return
+	}
+	results[key] = nil
+	r.asked.Go(func() {
+		r.open <- struct{}{}
+		defer func() { <-r.open }()
+		r.busy <- struct{}{}
+		rest := sync.OnceFunc(func() { <-r.busy })
+		timer := time.AfterFunc(busyFor, rest)
+		result := look()
+		timer.Stop()
+		rest()
+		// What a cancelled probe saw is not the backend's doing.
+		if r.ctx.Err() == nil {
+			r.mu.Lock()
+			results[key] = result
+			r.mu.Unlock()
+			r.observed()
+		}
+	})
+}
+
+// sleep reports whether d passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

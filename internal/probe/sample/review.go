@@ -1,0 +1,108 @@
+package sample
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/uuid"
+
+	"github.com/kubeplumb/plumb/internal/refs"
+)
+
+// AdmissionReview makes up a dry-run review with every field that the API server
+// sends. There is none if the rules match no resource that the cluster serves.
+func (s *Source) AdmissionReview(ctx context.Context, ref *refs.Reference) (types.UID, []byte, bool) {
+	hook := ref.Call.Admission
+	targets := s.targets(ctx, hook)
+	if len(targets) == 0 {
+		return "", nil, false
+	}
+	t := targets[0]
+	match := t.request()
+	match.ObjectLabels = objectLabels(hook, match)
+	meta := objectMeta("", match)
+	meta.UID, meta.CreationTimestamp = uuid.NewUUID(), metav1.Now()
+	if t.namespaced {
+		meta.Namespace = append(s.namespaces(ctx, ref, t), metav1.ObjectMeta{Name: metav1.NamespaceDefault})[0].Name
+	}
+
+	kind, resource := metav1.GroupVersionKind(t.kind), metav1.GroupVersionResource(t.resource)
+	request := &admissionv1.AdmissionRequest{
+		UID:  uuid.NewUUID(),
+		Kind: kind, RequestKind: &kind,
+		Resource: resource, RequestResource: &resource,
+		SubResource: t.subresource, RequestSubResource: t.subresource,
+		Name: meta.Name, Namespace: meta.Namespace,
+		Operation: admissionv1.Operation(t.operation),
+		UserInfo:  authenticationv1.UserInfo{Username: Name, Groups: []string{"system:authenticated"}},
+		DryRun:    new(true),
+	}
+	if match.IsNamespace() {
+		request.Namespace = meta.Name
+	}
+	object := runtime.RawExtension{Raw: s.object(ctx, t, meta)}
+	if t.operation != registrationv1.Delete {
+		request.Object = object
+	}
+	if t.operation == registrationv1.Update || t.operation == registrationv1.Delete {
+		request.OldObject = object
+	}
+	if t.operation != registrationv1.Connect {
+		// The options of the three writes have these fields in common.
+		optionsKind := string(t.operation[0]) + strings.ToLower(string(t.operation[1:])) + "Options"
+		request.Options.Raw = encode(metav1.CreateOptions{
+			TypeMeta: metav1.TypeMeta{APIVersion: metav1.SchemeGroupVersion.String(), Kind: optionsKind},
+			DryRun:   []string{metav1.DryRunAll},
+		})
+	}
+	return request.UID, encode(admissionv1.AdmissionReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: admissionv1.GroupName + "/" + hook.ReviewVersion, Kind: "AdmissionReview"},
+		Request:  request,
+	}), true
+}
+
+// ConversionReview asks for one made-up object to be converted, and Converted is what should come back.
+func ConversionReview(conversion *refs.Conversion) (types.UID, []byte) {
+	object := Converted(conversion)
+	request := &apiextensionsv1.ConversionRequest{UID: uuid.NewUUID(), DesiredAPIVersion: object.APIVersion}
+	from, _ := direction(conversion)
+	object.APIVersion, object.UID, object.CreationTimestamp = conversion.Group+"/"+from, uuid.NewUUID(), metav1.Now()
+	request.Objects = []runtime.RawExtension{{Raw: encode(struct {
+		metav1.PartialObjectMetadata
+		Spec struct{} `json:"spec"`
+	}{PartialObjectMetadata: object})}}
+	return request.UID, encode(apiextensionsv1.ConversionReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: apiextensionsv1.GroupName + "/" + conversion.ReviewVersion, Kind: "ConversionReview"},
+		Request:  request,
+	})
+}
+
+// Converted is the object that a working webhook returns for ConversionReview.
+func Converted(conversion *refs.Conversion) metav1.PartialObjectMetadata {
+	_, to := direction(conversion)
+	object := metav1.PartialObjectMetadata{
+		TypeMeta:   metav1.TypeMeta{APIVersion: conversion.Group + "/" + to, Kind: conversion.Kind},
+		ObjectMeta: metav1.ObjectMeta{Name: Name},
+	}
+	if conversion.Namespaced {
+		object.Namespace = metav1.NamespaceDefault
+	}
+	return object
+}
+
+// direction is that of a read: into a version that is served.
+func direction(conversion *refs.Conversion) (from, to string) {
+	if slices.Contains(conversion.Served, conversion.Other) {
+		return conversion.Storage, conversion.Other
+	}
+	return cmp.Or(conversion.Other, conversion.Storage), conversion.Storage
+}

@@ -1,0 +1,157 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubeplumb/plumb/internal/kube"
+	"github.com/kubeplumb/plumb/internal/refs"
+)
+
+// openLimit is how long a tunnel, or a connection to an outside host, may take to open.
+const openLimit = 3 * time.Second
+
+type handshakeKey struct {
+	Address
+	serverName string
+	http2      bool
+}
+
+func (r *Round) handshake(ref *refs.Reference, at Address) Handshake {
+	return r.handshakes.Get(handshakeKey{at, ServerName(ref), offersHTTP2(ref)}, func() Handshake {
+		handshake, _ := r.viaTunnel(r.ctx, ref, at, call{})
+		return handshake
+	})
+}
+
+func offersHTTP2(ref *refs.Reference) bool { return ref.Call.Aggregation != nil }
+
+// viaTunnel shakes hands with a replica as the API server would, and then sends the call if there is one.
+func (r *Round) viaTunnel(ctx context.Context, ref *refs.Reference, at Address, call call) (Handshake, Attempt) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	start := time.Now()
+	raw, obstacle := r.dial(ctx, cancel, at)
+	if raw == nil {
+		return Handshake{Attempt: obstacle}, obstacle
+	}
+	// Opening took a few round trips, as the handshake and the call will.
+	timer := time.AfterFunc(ref.Call.Timeout+min(time.Since(start), openLimit)+grace, func() { cancel(errTimedOut) })
+	defer timer.Stop()
+	failure := func(err error) Attempt {
+		var forward *kube.ForwardError
+		switch {
+		case errors.Is(context.Cause(ctx), errTimedOut):
+			return Attempt{TimedOut, "no answer in " + ref.Call.Timeout.String()}
+		case errors.As(err, &forward) && strings.Contains(forward.Message, "connection refused"):
+			return Attempt{Refused, "connection refused"}
+		case forward != nil || ctx.Err() != nil:
+			return blind(ctx, err)
+		}
+		return Classify(err.Error())
+	}
+
+	handshake := Handshake{Attempt: Attempt{Symptom: Worked}}
+	conn := tls.Client(raw, tlsConfig(ref, &handshake))
+	defer conn.Close()
+	if err := conn.HandshakeContext(ctx); err != nil {
+		handshake.Attempt = failure(err)
+		return handshake, handshake.Attempt
+	}
+	if call.judge == nil {
+		return handshake, Attempt{}
+	}
+	transport := &http.Transport{
+		DialTLSContext:    func(context.Context, string, string) (net.Conn, error) { return conn, nil },
+		ForceAttemptHTTP2: offersHTTP2(ref),
+		DisableKeepAlives: true,
+	}
+	reply, err := kube.Send(ctx, transport, baseURL(ref), call.Request)
+	if err != nil {
+		return handshake, failure(err)
+	}
+	return handshake, call.judge(reply)
+}
+
+func tlsConfig(ref *refs.Reference, seen *Handshake) *tls.Config {
+	config := &tls.Config{
+		ServerName: ServerName(ref),
+		MinVersion: tls.VersionTLS12,
+		NextProtos: []string{"http/1.1"},
+		// The trace verifies the chain afterwards. Breaking off here would put an error in the backend's log.
+		InsecureSkipVerify: true, //nolint:gosec // Nothing secret is sent.
+		VerifyConnection: func(state tls.ConnectionState) error {
+			seen.Chain = state.PeerCertificates
+			return nil
+		},
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			seen.AskedForCertificate = true
+			return &tls.Certificate{}, nil
+		},
+	}
+	if offersHTTP2(ref) {
+		config.NextProtos = []string{"h2", "http/1.1"}
+	}
+	return config
+}
+
+// dial opens a connection that ends with ctx. Whatever stops it is on plumb's side.
+func (r *Round) dial(ctx context.Context, cancel context.CancelCauseFunc, at Address) (net.Conn, Attempt) {
+	if at.Pod == "" {
+		conn, err := (&net.Dialer{Timeout: openLimit}).DialContext(ctx, "tcp", net.JoinHostPort(at.Host, strconv.Itoa(int(at.Port))))
+		if err != nil {
+			return nil, blind(ctx, err)
+		}
+		return conn, Attempt{}
+	}
+	opening, opened := context.WithCancel(ctx)
+	defer opened()
+	r.expire(opening, cancel, controlKey{at.Namespace, http.MethodPost}, openLimit)
+	conn, err := r.client.Forward(ctx, at.Namespace, at.Pod, at.Port)
+	var refusal *apierrors.StatusError
+	switch {
+	case err == nil:
+		return conn, Attempt{}
+	case errors.As(err, &refusal):
+		return nil, r.refusal(refusal.ErrStatus, "create pods/portforward")
+	default:
+		return nil, Attempt{Blind, "port-forward: " + blind(ctx, err).Text}
+	}
+}
+
+func baseURL(ref *refs.Reference) *url.URL {
+	if parsed, err := url.Parse(ref.URL); err == nil && ref.URL != "" {
+		return &url.URL{Scheme: "https", Host: parsed.Host, Path: "/"}
+	}
+	return &url.URL{Scheme: "https", Host: ref.ServerName() + ":" + ref.Port.String(), Path: "/"}
+}
+
+// ServerName is the name that the API server expects in the backend's certificate.
+func ServerName(ref *refs.Reference) string { return baseURL(ref).Hostname() }
+
+// URLAddress is where a webhook that is called by URL listens.
+func URLAddress(ref *refs.Reference) Address {
+	port, err := strconv.ParseInt(baseURL(ref).Port(), 10, 32)
+	if err != nil {
+		port = 443
+	}
+	return Address{Host: ServerName(ref), Port: int32(port)}
+}
+
+// Path is where on the backend the API server sends its call.
+func Path(ref *refs.Reference) string {
+	if parsed, err := url.Parse(ref.URL); err == nil && ref.URL != "" {
+		return cmp.Or(parsed.Path, "/")
+	}
+	return cmp.Or(ref.Call.Path, "/")
+}

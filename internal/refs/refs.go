@@ -1,0 +1,120 @@
+// Package refs turns each kind of referring object into references of one shape.
+package refs
+
+import (
+	"crypto/x509"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/resource"
+	"github.com/kubeplumb/plumb/internal/text"
+)
+
+// Kind is a kind of object that names Services.
+type Kind struct {
+	resource.Type
+	describe func(resource.Object, *Referrer)
+}
+
+// Kinds returns every referring kind.
+func Kinds() []*Kind {
+	return []*Kind{APIServices, Conversions, Ingresses, MutatingWebhooks, ValidatingWebhooks}
+}
+
+// KindSpeltAs finds a referring kind by any spelling that kubectl takes.
+func KindSpeltAs(spelling string) (*Kind, error) {
+	var known []string
+	for _, kind := range Kinds() {
+		if kind.SpeltAs(spelling) {
+			return kind, nil
+		}
+		known = append(known, kind.Singular())
+	}
+	return nil, fmt.Errorf("unknown kind %q: use %s", spelling, text.Or(known))
+}
+
+// Referrer is what the trace needs of a referring object.
+type Referrer struct {
+	Kind            *Kind
+	Namespace, Name string
+	Labels          map[string]string
+	// Ignore lists the entries of the ignore annotation.
+	Ignore []string
+	// Injector is the annotation that asks for the caBundle to be filled in, as key=value.
+	Injector   string
+	References []*Reference
+	// Unused says why an object has no references.
+	Unused string
+	// Entrance is set for an Ingress.
+	Entrance *Entrance
+}
+
+// Reference is one place where a referrer trusts that something answers.
+type Reference struct {
+	From    *Referrer
+	Field   string
+	Subject string
+
+	// Service and Port, or URL, are the backend. A local APIService has neither.
+	Service types.NamespacedName
+	Port    intstr.IntOrString
+	URL     string
+
+	// Unused says why the backend gets no requests.
+	Unused string
+	// Opaque says why plumb cannot follow the reference.
+	Opaque string
+	// Call is set where the API server is the caller.
+	Call *Call
+}
+
+// Call is how the API server calls a backend. Exactly one of Admission, Conversion and Aggregation is set.
+type Call struct {
+	Path    string
+	Timeout time.Duration
+	// Bundle holds the certificates of the caBundle that parse.
+	Bundle []*x509.Certificate
+	// HasBundle is false where the API server uses its host's roots.
+	HasBundle  bool
+	SkipVerify bool
+
+	Admission   *Admission
+	Conversion  *Conversion
+	Aggregation *Aggregation
+}
+
+// Referrer reads an object of this kind.
+func (k *Kind) Referrer(object resource.Object) *Referrer {
+	annotations := object.GetAnnotations()
+	referrer := &Referrer{
+		Kind:      k,
+		Namespace: object.GetNamespace(),
+		Name:      object.GetName(),
+		Labels:    object.GetLabels(),
+		Ignore:    strings.Fields(strings.ReplaceAll(annotations[finding.IgnoreAnnotation], ",", " ")),
+		Injector:  injector(annotations),
+	}
+	k.describe(object, referrer)
+	return referrer
+}
+
+func (r *Referrer) add(ref *Reference) {
+	ref.From = r
+	r.References = append(r.References, ref)
+}
+
+// HasService reports whether the backend is a Service.
+func (r *Reference) HasService() bool { return r.Service.Name != "" }
+
+// ServerName is the name that the API server sends and verifies for a Service.
+func (r *Reference) ServerName() string { return r.Service.Name + "." + r.Service.Namespace + ".svc" }
+
+// Loopback reports whether the API server calls itself, with its own CA and credentials.
+func (r *Reference) Loopback() bool {
+	return r.Call != nil && r.ServerName() == "kubernetes.default.svc" && r.Port.IntVal == defaultPort
+}

@@ -1,0 +1,71 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kubeplumb/plumb/finding"
+)
+
+// cause is the results that share a verdict, a reason and a message.
+type cause []*finding.Result
+
+// causes groups the results that are not Healthy: the worst first, then the widest, and the ignored last.
+func causes(results []finding.Result) []cause {
+	type key struct {
+		verdict finding.Verdict
+		reason  finding.Reason
+		message string
+		ignored bool
+	}
+	var grouped []cause
+	index := map[key]int{}
+	for i := range results {
+		r := &results[i]
+		if r.Verdict == finding.Healthy {
+			continue
+		}
+		k := key{r.Verdict, r.Reason, r.Message, r.Ignored}
+		if _, seen := index[k]; !seen {
+			index[k] = len(grouped)
+			grouped = append(grouped, nil)
+		}
+		grouped[index[k]] = append(grouped[index[k]], r)
+	}
+	slices.SortStableFunc(grouped, func(a, b cause) int {
+		return cmp.Or(rank(a[0].Ignored)-rank(b[0].Ignored), b[0].Verdict.Compare(a[0].Verdict), rank(a[0].Namespace != "")-rank(b[0].Namespace != ""), len(b)-len(a))
+	})
+	return grouped
+}
+
+func rank(later bool) int {
+	if later {
+		return 1
+	}
+	return 0
+}
+
+// distinct returns the different non-empty values of one field, in order.
+func (c cause) distinct(field func(*finding.Result) string) []string {
+	var values []string
+	seen := map[string]bool{"": true}
+	for _, r := range c {
+		if value := field(r); !seen[value] {
+			seen[value] = true
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
+// Referrer names a result's object, and the reference in it: "Ingress shop/web (shop.example.com/api)".
+func Referrer(r *finding.Result) string {
+	name := r.Kind + " " + r.Name
+	if r.Namespace != "" {
+		name = r.Kind + " " + r.Namespace + "/" + r.Name
+	}
+	if r.Subject != "" {
+		name += " (" + r.Subject + ")"
+	}
+	return name
+}

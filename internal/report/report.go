@@ -1,0 +1,54 @@
+// Package report writes a report for people and for programs.
+package report
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubeplumb/plumb/finding"
+)
+
+// Writer writes a report in one format.
+type Writer func(io.Writer, *finding.Report) error
+
+// JSON writes the report as one JSON document.
+func JSON(w io.Writer, report *finding.Report) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(report)
+}
+
+// YAML writes the same document as JSON does, a result at a time: the encoder needs many times its input in memory.
+func YAML(w io.Writer, report *finding.Report) error {
+	out := bufio.NewWriter(w)
+	head := struct {
+		*finding.Report
+		Results []finding.Result `json:"results,omitempty"`
+	}{Report: report}
+	if err := writeYAML(out, head); err != nil {
+		return err
+	}
+	if len(report.Results) == 0 {
+		_, _ = out.WriteString("results: []\n")
+	} else {
+		_, _ = out.WriteString("results:\n")
+	}
+	for i := range report.Results {
+		if err := writeYAML(out, report.Results[i:i+1]); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+func writeYAML[T any](w io.Writer, value T) error {
+	data, err := yaml.Marshal(value)
+	if err == nil {
+		_, err = w.Write(data)
+	}
+	return err
+}

@@ -1,0 +1,210 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/text"
+)
+
+const (
+	// gutter is the width of a block's labels.
+	gutter = 10
+	// shown is how many referrers, consequences or fixes one block lists.
+	shown = 5
+)
+
+// Text writes the report for a person: a block for each cause, worst first, and then the totals.
+// Results hold only printable text, so none of it can steer a terminal.
+func (s Style) Text(w io.Writer, report *finding.Report) error {
+	p := &page{Style: s, out: bufio.NewWriter(w)}
+	brief := false
+	for _, c := range causes(report.Results) {
+		if c[0].Fails(finding.AtRisk) {
+			p.block(c)
+		} else {
+			p.brief(c)
+			brief = true
+		}
+	}
+	if brief {
+		p.line("")
+	}
+	p.summary(report)
+	return p.out.Flush()
+}
+
+type page struct {
+	Style
+	out *bufio.Writer
+}
+
+// line leaves errors to Flush.
+func (p *page) line(parts ...string) {
+	for _, part := range parts {
+		_, _ = p.out.WriteString(part)
+	}
+	_ = p.out.WriteByte('\n')
+}
+
+// field writes entries under one label, and counts those past the first few.
+func (p *page) field(label string, entries []string, layout func(string) string) {
+	for i, entry := range entries[:min(len(entries), shown)] {
+		if i > 0 {
+			label = ""
+		}
+		p.line("  ", p.faint(fmt.Sprintf("%-*s", gutter-2, label)), layout(entry))
+	}
+	if more := len(entries) - shown; more > 0 {
+		p.line(strings.Repeat(" ", gutter), p.faint(fmt.Sprintf("and %d more; -o json lists all", more)))
+	}
+}
+
+func (p *page) prose(words string) string { return p.wrap(words, gutter) }
+
+func heading(r *finding.Result) string {
+	if r.Reason == "" {
+		return string(r.Verdict)
+	}
+	return string(r.Verdict) + ": " + string(r.Reason)
+}
+
+func (p *page) block(c cause) {
+	first := c[0]
+	evidence := text.And(c.distinct(func(r *finding.Result) string { return string(r.Evidence) }))
+	p.line(p.Verdict(first.Verdict, heading(first)), p.faint("  (evidence: "+evidence+")"))
+	p.line("  ", p.wrap(first.Message, 2))
+	p.field("path", c.distinct(func(r *finding.Result) string {
+		return strings.Join(slices.Concat([]string{Referrer(r)}, r.Path), "\n")
+	}), p.path)
+	p.field("breaks", c.distinct(func(r *finding.Result) string { return r.Consequence }), p.prose)
+	p.field("fix", fixes(c), p.fix)
+	p.line("")
+}
+
+// path puts the hops on one line if they fit, with the one at fault in bold.
+func (p *page) path(lines string) string {
+	hops := strings.Split(lines, "\n")
+	separator := " → "
+	if p.Width > 0 && gutter+utf8.RuneCountInString(strings.Join(hops, separator)) > min(p.Width, maxWidth) {
+		hops = []string{hops[0], strings.Join(hops[1:], separator)}[:min(2, len(hops))]
+		separator = "\n" + strings.Repeat(" ", gutter) + "→ "
+	}
+	hops[len(hops)-1] = p.bold(hops[len(hops)-1])
+	return strings.Join(hops, separator)
+}
+
+// fixes gives each piece of advice once, with the commands of all the results that share it.
+func fixes(c cause) []string {
+	var advice []string
+	commands := map[string][]string{}
+	for _, fix := range c.distinct(func(r *finding.Result) string { return r.Fix }) {
+		lines := strings.Split(fix, "\n")
+		if _, seen := commands[lines[0]]; !seen {
+			advice = append(advice, lines[0])
+		}
+		commands[lines[0]] = append(commands[lines[0]], lines[1:]...)
+	}
+	for i, words := range advice {
+		advice[i] = strings.Join(slices.Concat([]string{words}, commands[words][:min(shown, len(commands[words]))]), "\n")
+	}
+	return advice
+}
+
+// fix leaves commands unwrapped, so that they can be copied.
+func (p *page) fix(fix string) string {
+	lines := strings.Split(fix, "\n")
+	for i, line := range lines {
+		if lines[i] = p.prose(line); i > 0 {
+			lines[i] = p.bold(line)
+		}
+	}
+	return strings.Join(lines, "\n"+strings.Repeat(" ", gutter+2))
+}
+
+// brief is for what needs nobody tonight.
+func (p *page) brief(c cause) {
+	first := c[0]
+	title := p.Verdict(first.Verdict, heading(first))
+	if first.Ignored {
+		title = p.Verdict(finding.Idle, "Ignored by annotation: "+heading(first))
+	}
+	referrers := c.distinct(Referrer)
+	who := referrers[0]
+	if len(referrers) > 1 {
+		who += fmt.Sprintf(" and %d more", len(referrers)-1)
+	}
+	p.line(title, "  ", who)
+	p.line("  ", p.faint(p.wrap(first.Message, 2)))
+}
+
+func (p *page) summary(report *finding.Report) {
+	summary := report.Summary
+	switch worst, counts := tally(summary); {
+	case summary.Total == 0:
+		p.line(p.Verdict(finding.Idle, "Nothing in scope names a Service."))
+	case summary.Healthy == summary.Total:
+		p.line(p.Verdict(worst, "All healthy:"), " ", kinds(report.Results))
+	default:
+		p.line(p.Verdict(worst, strings.Join(counts, ", ")))
+	}
+	if summary.Total > 0 {
+		p.line("  ", p.faint(evidence(report.Results)))
+	}
+	for _, note := range summary.Notes {
+		p.line("  ", p.wrap(note, 2))
+	}
+}
+
+func tally(summary finding.Summary) (worst finding.Verdict, counts []string) {
+	worst = finding.Healthy
+	for _, verdict := range slices.Backward(finding.Verdicts()) {
+		if n := summary.Count(verdict); n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, verdict))
+			if verdict.AtLeast(worst) && verdict != finding.Idle {
+				worst = verdict
+			}
+		}
+	}
+	if summary.Ignored > 0 {
+		counts = append(counts, fmt.Sprintf("%d ignored", summary.Ignored))
+	}
+	return worst, counts
+}
+
+// kinds counts the referring objects, of which results are in order.
+func kinds(results []finding.Result) string {
+	var order []string
+	objects := map[string]int{}
+	for i, r := range results {
+		if i == 0 || r.Kind != results[i-1].Kind {
+			order = append(order, r.Kind)
+		} else if r.Namespace == results[i-1].Namespace && r.Name == results[i-1].Name {
+			continue
+		}
+		objects[r.Kind]++
+	}
+	for i, kind := range order {
+		order[i] = text.Count(objects[kind], kind)
+	}
+	return strings.Join(order, ", ")
+}
+
+func evidence(results []finding.Result) string {
+	counts := map[finding.Evidence]int{}
+	for _, r := range results {
+		counts[r.Evidence]++
+	}
+	var parts []string
+	for _, level := range []finding.Evidence{finding.EndToEnd, finding.Probe, finding.Objects} {
+		if counts[level] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[level], level))
+		}
+	}
+	return text.Count(len(results), "reference") + " traced; evidence: " + strings.Join(parts, ", ")
+}

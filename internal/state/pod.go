@@ -1,0 +1,186 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"github.com/kubeplumb/plumb/internal/resource"
+	"github.com/kubeplumb/plumb/internal/text"
+)
+
+// unreadContainerFields are args, env and volumeMounts.
+var unreadContainerFields = resource.Fields{4: nil, 7: nil, 9: nil}
+
+// Pods is the Pod kind.
+var Pods = &resource.Type{
+	GroupVersionResource: corev1.SchemeGroupVersion.WithResource("pods"),
+	Kind:                 "Pod",
+	Namespaced:           true,
+	New:                  func() resource.Object { return &corev1.Pod{} },
+	// In spec: volumes, containers and initContainers.
+	Skip: resource.Fields{2: {1: nil, 2: unreadContainerFields, 20: unreadContainerFields}},
+}
+
+// Pod is what the trace reads of a pod.
+type Pod struct {
+	Name   string
+	Labels labels.Set
+	// Owner is the workload as kubectl names it, "deployment/api", or empty.
+	Owner string
+	Ready bool
+	// Leaving is set for a pod that is terminating or has finished.
+	Leaving bool
+	// Trouble says why the pod is not ready.
+	Trouble string
+	// Ports are the TCP ports of containers and sidecars.
+	Ports []corev1.ContainerPort
+	// ReadinessPorts are the ports that readiness probes test.
+	ReadinessPorts []int32
+	// MeshSidecar is the name of a service mesh's proxy container, or empty.
+	MeshSidecar string
+}
+
+func newPod(pod *corev1.Pod) *Pod {
+	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	kept := &Pod{
+		Name:    pod.Name,
+		Labels:  pod.Labels,
+		Owner:   owner(pod),
+		Leaving: finished || pod.DeletionTimestamp != nil,
+	}
+	kept.Ready = !kept.Leaving && podCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue
+	if !kept.Ready {
+		kept.Trouble = trouble(pod)
+	}
+	for i := range pod.Spec.Containers {
+		kept.addContainer(&pod.Spec.Containers[i])
+	}
+	for i, container := range pod.Spec.InitContainers {
+		if ptr.Deref(container.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
+			kept.addContainer(&pod.Spec.InitContainers[i])
+		}
+	}
+	return kept
+}
+
+func (p *Pod) addContainer(container *corev1.Container) {
+	for _, port := range container.Ports {
+		if port.Protocol == corev1.ProtocolTCP {
+			p.Ports = append(p.Ports, port)
+		}
+	}
+	if slices.Contains([]string{"istio-proxy", "linkerd-proxy", "kuma-sidecar", "consul-dataplane"}, container.Name) {
+		p.MeshSidecar = container.Name
+		return
+	}
+	var tested intstr.IntOrString
+	switch probe := ptr.Deref(container.ReadinessProbe, corev1.Probe{}); {
+	case probe.HTTPGet != nil:
+		tested = probe.HTTPGet.Port
+	case probe.TCPSocket != nil:
+		tested = probe.TCPSocket.Port
+	case probe.GRPC != nil:
+		tested = intstr.FromInt32(probe.GRPC.Port)
+	}
+	if number, ok := p.PortNumber(tested); ok && number != 0 {
+		p.ReadinessPorts = append(p.ReadinessPorts, number)
+	}
+}
+
+// PortNumber resolves a targetPort. A number needs no declaring.
+func (p *Pod) PortNumber(target intstr.IntOrString) (int32, bool) {
+	if target.Type == intstr.Int {
+		return target.IntVal, true
+	}
+	for _, port := range p.Ports {
+		if port.Name == target.StrVal {
+			return port.ContainerPort, true
+		}
+	}
+	return 0, false
+}
+
+func owner(pod *corev1.Pod) string {
+	switch controller := ptr.Deref(metav1.GetControllerOfNoCopy(pod), metav1.OwnerReference{}); controller.Kind {
+	case "ReplicaSet":
+		if deployment, ok := strings.CutSuffix(controller.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); ok {
+			return "deployment/" + deployment
+		}
+	case "StatefulSet", "DaemonSet":
+		return strings.ToLower(controller.Kind) + "/" + controller.Name
+	}
+	return ""
+}
+
+func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+// trouble follows a pod's start-up to the first step that it has not passed.
+func trouble(pod *corev1.Pod) string {
+	status := &pod.Status
+	switch scheduled := podCondition(pod, corev1.PodScheduled); {
+	case pod.DeletionTimestamp != nil:
+		return "terminating"
+	case status.Phase == corev1.PodFailed || status.Phase == corev1.PodSucceeded:
+		return detailed(cmp.Or(status.Reason, string(status.Phase)), status.Message)
+	case scheduled.Status == corev1.ConditionFalse:
+		return detailed(cmp.Or(scheduled.Reason, "not scheduled"), scheduled.Message)
+	}
+	for _, container := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+		if why := containerTrouble(&container); why != "" {
+			return why
+		}
+	}
+	for _, container := range status.ContainerStatuses {
+		if !container.Ready && container.State.Running != nil {
+			return "container " + container.Name + " is running and has not passed its readiness probe"
+		}
+	}
+	if status.Phase != corev1.PodRunning {
+		return string(cmp.Or(status.Phase, corev1.PodPending))
+	}
+	for _, gate := range pod.Spec.ReadinessGates {
+		if condition := podCondition(pod, gate.ConditionType); condition.Status != corev1.ConditionTrue {
+			return detailed("held by the readiness gate "+string(gate.ConditionType), condition.Message)
+		}
+	}
+	ready := podCondition(pod, corev1.PodReady)
+	return detailed(cmp.Or(ready.Reason, "not ready"), ready.Message)
+}
+
+func containerTrouble(container *corev1.ContainerStatus) string {
+	in := " in container " + container.Name
+	switch waiting, ended := container.State.Waiting, container.State.Terminated; {
+	case ended != nil && ended.ExitCode != 0:
+		return fmt.Sprintf("%s%s, exit code %d", ended.Reason, in, ended.ExitCode)
+	case waiting == nil || waiting.Reason == "PodInitializing":
+		return ""
+	case container.LastTerminationState.Terminated != nil:
+		last := container.LastTerminationState.Terminated
+		return fmt.Sprintf("%s%s, after %s with exit code %d", waiting.Reason, in, cmp.Or(last.Reason, "ending"), last.ExitCode)
+	default:
+		return detailed(waiting.Reason+in, waiting.Message)
+	}
+}
+
+func detailed(summary, detail string) string {
+	if detail == "" {
+		return summary
+	}
+	return summary + ": " + strings.TrimSuffix(text.Clip(detail), ".")
+}

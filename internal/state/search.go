@@ -1,0 +1,169 @@
+package state
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubeplumb/plumb/internal/resource"
+)
+
+// neighbours bounds the candidates of one search, so that many faults in a large namespace stay linear.
+const neighbours = 8
+
+// spellings finds a word that is a slip away from another. Such a word shares
+// a long prefix or suffix with it, so it sorts nearby, forwards or backwards.
+type spellings struct{ forwards, backwards []string }
+
+func newSpellings(words []string) *spellings {
+	s := &spellings{forwards: slices.Sorted(slices.Values(words)), backwards: words}
+	slices.SortFunc(s.backwards, compareFromEnd)
+	return s
+}
+
+func compareFromEnd(a, b string) int {
+	for i := 1; i <= min(len(a), len(b)); i++ {
+		if order := cmp.Compare(a[len(a)-i], b[len(b)-i]); order != 0 {
+			return order
+		}
+	}
+	return len(a) - len(b)
+}
+
+func (s *spellings) nearest(word string) (string, bool) {
+	around := func(sorted []string, compare func(a, b string) int) []string {
+		at, _ := slices.BinarySearchFunc(sorted, word, compare)
+		return sorted[max(0, at-neighbours):min(len(sorted), at+neighbours)]
+	}
+	best, bestDistance := "", 0
+	for _, candidate := range slices.Concat(around(s.forwards, strings.Compare), around(s.backwards, compareFromEnd)) {
+		if distance, near := slip(word, candidate); near && (best == "" || distance < bestDistance) {
+			best, bestDistance = candidate, distance
+		}
+	}
+	return best, best != ""
+}
+
+// slip reports whether two names differ by a typo, or by a prefix or suffix such as a Helm release's name.
+func slip(a, b string) (distance int, near bool) {
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	distance = levenshtein.ComputeDistance(a, b)
+	typo := distance <= min(2, len(b)/2)
+	return distance, distance > 0 && (typo || strings.HasPrefix(b, a+"-") || strings.HasSuffix(b, "-"+a))
+}
+
+type label struct{ key, value string }
+
+// labelIndex finds a namespace's objects by label.
+type labelIndex[T any] struct {
+	labels func(T) labels.Set
+	all    []T
+	having map[label][]T
+	values map[string]*spellings
+}
+
+func (t *table[T]) labelIndex(namespace string) *labelIndex[T] {
+	b := t.namespaces[namespace]
+	if b == nil {
+		return &labelIndex[T]{}
+	}
+	if b.byLabel == nil {
+		b.byLabel = &labelIndex[T]{labels: t.labels, having: map[label][]T{}, values: map[string]*spellings{}}
+		for _, key := range slices.Sorted(maps.Keys(b.byKey)) {
+			b.byLabel.add(b.byKey[key][0].value)
+		}
+	}
+	return b.byLabel
+}
+
+func (x *labelIndex[T]) add(object T) {
+	x.all = append(x.all, object)
+	for key, value := range x.labels(object) {
+		x.having[label{key, value}] = append(x.having[label{key, value}], object)
+	}
+}
+
+func (x *labelIndex[T]) matching(selector labels.Set) []T {
+	candidates := x.all
+	for key, value := range selector {
+		if having := x.having[label{key, value}]; len(having) < len(candidates) {
+			candidates = having
+		}
+	}
+	var matches []T
+	for _, candidate := range candidates {
+		if len(Differences(selector, x.labels(candidate))) == 0 {
+			matches = append(matches, candidate)
+		}
+	}
+	return matches
+}
+
+// nearest finds an object that misses the selector by one label.
+func (x *labelIndex[T]) nearest(selector labels.Set) (best T, found bool) {
+	if len(x.all) == 0 {
+		return best, false
+	}
+	var candidates []T
+	keys := slices.Sorted(maps.Keys(selector))
+	for _, key := range keys {
+		if value, ok := x.spellingsOf(key).nearest(selector[key]); ok {
+			candidates = append(candidates, firstFew(x.having[label{key, value}])...)
+		}
+	}
+	for _, key := range keys {
+		candidates = append(candidates, firstFew(x.having[label{key, selector[key]}])...)
+	}
+	if len(x.all) <= neighbours {
+		candidates = append(candidates, x.all...)
+	}
+	for _, candidate := range candidates {
+		if len(Differences(selector, x.labels(candidate))) == 1 {
+			return candidate, true
+		}
+	}
+	return best, false
+}
+
+func firstFew[T any](items []T) []T { return items[:min(len(items), neighbours)] }
+
+func (x *labelIndex[T]) spellingsOf(key string) *spellings {
+	if x.values[key] == nil {
+		var values []string
+		for l := range x.having {
+			if l.key == key {
+				values = append(values, l.value)
+			}
+		}
+		x.values[key] = newSpellings(values)
+	}
+	return x.values[key]
+}
+
+// Differences returns the keys of selector that actual lacks or has another value for, sorted.
+func Differences(selector, actual labels.Set) []string {
+	var keys []string
+	for key, want := range selector {
+		if have, ok := actual[key]; !ok || have != want {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+func (t *table[T]) homesOf(key string) []string {
+	if t.homes == nil {
+		t.homes = map[string][]string{}
+		for _, r := range t.rows(resource.Scope{}) {
+			t.homes[r.key] = append(t.homes[r.key], r.namespace)
+		}
+	}
+	return t.homes[key]
+}

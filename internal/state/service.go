@@ -1,0 +1,103 @@
+package state
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+
+	"github.com/kubeplumb/plumb/internal/resource"
+)
+
+// Services is the Service kind.
+var Services = &resource.Type{
+	GroupVersionResource: corev1.SchemeGroupVersion.WithResource("services"),
+	Kind:                 "Service",
+	Namespaced:           true,
+	New:                  func() resource.Object { return &corev1.Service{} },
+}
+
+// EndpointSlices is the EndpointSlice kind. A slice is looked up by its Service's name.
+var EndpointSlices = &resource.Type{
+	GroupVersionResource: discoveryv1.SchemeGroupVersion.WithResource("endpointslices"),
+	Kind:                 "EndpointSlice",
+	Namespaced:           true,
+	New:                  func() resource.Object { return &discoveryv1.EndpointSlice{} },
+	NameLabel:            discoveryv1.LabelServiceName,
+}
+
+// Service is what the trace reads of a Service.
+type Service struct {
+	Selector labels.Set
+	Ports    []corev1.ServicePort
+	// ExternalName is set only for a Service of that type.
+	ExternalName string
+	Headless     bool
+	// Family is the primary IP family, which the API server dials.
+	Family discoveryv1.AddressType
+}
+
+func newService(service *corev1.Service) *Service {
+	spec := &service.Spec
+	kept := &Service{Selector: spec.Selector, Ports: spec.Ports, Headless: spec.ClusterIP == corev1.ClusterIPNone}
+	if spec.Type == corev1.ServiceTypeExternalName {
+		kept.ExternalName = spec.ExternalName
+	}
+	if len(spec.IPFamilies) > 0 {
+		kept.Family = discoveryv1.AddressType(spec.IPFamilies[0])
+	}
+	return kept
+}
+
+// Slice is what the trace reads of an EndpointSlice.
+type Slice struct {
+	Family discoveryv1.AddressType
+	// Managed is set when Kubernetes keeps the slice in step with pods.
+	Managed   bool
+	Ports     []SlicePort
+	Endpoints []Endpoint
+}
+
+// SlicePort is a TCP port of a slice, under the name of the Service's port.
+type SlicePort struct {
+	Name   string
+	Number int32
+}
+
+// Endpoint is one address of a Service.
+type Endpoint struct {
+	Address string
+	// Pod is empty unless the endpoint names a pod in the Service's namespace.
+	Pod                         string
+	Ready, Serving, Terminating bool
+}
+
+func newSlice(slice *discoveryv1.EndpointSlice) *Slice {
+	kept := &Slice{
+		Family:    slice.AddressType,
+		Managed:   slice.Labels[discoveryv1.LabelManagedBy] == "endpointslice-controller.k8s.io",
+		Endpoints: make([]Endpoint, 0, len(slice.Endpoints)),
+	}
+	for _, port := range slice.Ports {
+		if port.Port != nil && ptr.Deref(port.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP {
+			kept.Ports = append(kept.Ports, SlicePort{Name: ptr.Deref(port.Name, ""), Number: *port.Port})
+		}
+	}
+	for _, from := range slice.Endpoints {
+		if len(from.Addresses) == 0 {
+			continue
+		}
+		ready := ptr.Deref(from.Conditions.Ready, true)
+		endpoint := Endpoint{
+			Address:     from.Addresses[0],
+			Ready:       ready,
+			Serving:     ptr.Deref(from.Conditions.Serving, true),
+			Terminating: ptr.Deref(from.Conditions.Terminating, false),
+		}
+		if ref := from.TargetRef; ref != nil && ref.Kind == "Pod" && (ref.Namespace == "" || ref.Namespace == slice.Namespace) {
+			endpoint.Pod = ref.Name
+		}
+		kept.Endpoints = append(kept.Endpoints, endpoint)
+	}
+	return kept
+}

@@ -1,0 +1,70 @@
+// Package state is what the trace may ask about a cluster: one indexed store
+// of the few fields that it reads. It does no I/O. A [View] notes what was
+// asked for and is not there, and whoever fills the store reads that next.
+package state
+
+import (
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/resource"
+)
+
+// Store holds every kind that the trace reads. Hold its lock to fill a Table or to use a View.
+type Store struct {
+	sync.Mutex
+
+	services  *table[*Service]
+	slices    *table[*Slice]
+	pods      *table[*Pod]
+	secrets   *table[*Secret]
+	classes   *table[*IngressClass]
+	workloads []*table[*Workload]
+	referrers map[*refs.Kind]*table[*refs.Referrer]
+
+	tables map[*resource.Type]Table
+}
+
+// NewStore returns a store in which nothing has been read.
+func NewStore() *Store {
+	s := &Store{referrers: map[*refs.Kind]*table[*refs.Referrer]{}, tables: map[*resource.Type]Table{}}
+	s.services = register(s, newTable(Services, newService), nil)
+	s.slices = register(s, newTable(EndpointSlices, newSlice), nil)
+	s.pods = register(s, newTable(Pods, newPod), func(p *Pod) labels.Set { return p.Labels })
+	s.secrets = register(s, newTable(Secrets, newSecret), nil)
+	s.classes = register(s, newTable(IngressClasses, newIngressClass), nil)
+	for _, workloads := range workloadTables() {
+		s.workloads = append(s.workloads, register(s, workloads, func(w *Workload) labels.Set { return w.PodLabels }))
+	}
+	for _, kind := range refs.Kinds() {
+		s.referrers[kind] = register(s, newTable(&kind.Type, kind.Referrer), func(r *refs.Referrer) labels.Set { return r.Labels })
+	}
+	return s
+}
+
+func register[T any](s *Store, t *table[T], labelsOf func(T) labels.Set) *table[T] {
+	t.labels = labelsOf
+	s.tables[t.kind] = t
+	return t
+}
+
+// Table returns the table of a kind.
+func (s *Store) Table(kind *resource.Type) Table { return s.tables[kind] }
+
+// Referrers returns the referring objects that the store holds in scope, in no order.
+func (s *Store) Referrers(kind *refs.Kind, scope resource.Scope) []*refs.Referrer {
+	return s.referrers[kind].values(scope)
+}
+
+// Essential reports whether no verdict can stand without a kind, so that failing to read it fails the run.
+func Essential(kind *resource.Type) bool {
+	return slices.Contains([]*resource.Type{Services, EndpointSlices}, kind)
+}
+
+// Referrer returns one referring object, or nil.
+func (s *Store) Referrer(kind *refs.Kind, namespace, name string) *refs.Referrer {
+	return s.referrers[kind].one(namespace, name)
+}

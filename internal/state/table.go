@@ -1,0 +1,199 @@
+package state
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubeplumb/plumb/internal/resource"
+)
+
+// ErrUnread means that nothing has tried to read an object yet.
+var ErrUnread = errors.New("not read yet")
+
+// Table is one kind in a Store, as the code that fills it sees it.
+type Table interface {
+	// Batch starts a read of scope. It may be filled without the store's lock.
+	Batch(scope resource.Scope) Batch
+	Put(object resource.Object)
+	Delete(object resource.Object)
+	// Fail records that scope cannot be read.
+	Fail(scope resource.Scope, err error)
+	// Outcome is how the last read of exactly this scope ended: nil, its error, or ErrUnread.
+	Outcome(scope resource.Scope) error
+}
+
+// Batch collects what one read returns, keeping only what the trace needs.
+type Batch interface {
+	Add(object resource.Object)
+	// Commit replaces everything in the batch's scope.
+	Commit()
+}
+
+// row is one object. Its key is what the trace looks it up by: its name, or its type's NameLabel.
+type row[T any] struct {
+	namespace, name, key string
+	value                T
+}
+
+type table[T any] struct {
+	kind *resource.Type
+	keep func(resource.Object) T
+	// labels is set for kinds that are read by label selector or searched by label.
+	labels func(T) labels.Set
+
+	namespaces map[string]*bucket[T]
+	outcomes   map[resource.Scope]error
+	// homes maps a key to the namespaces that have it. Like a bucket's indexes, it is built on first use.
+	homes map[string][]string
+}
+
+// bucket is one namespace of a table.
+type bucket[T any] struct {
+	byKey map[string][]row[T]
+	keyOf map[string]string
+
+	keys    *spellings
+	byLabel *labelIndex[T]
+}
+
+func newTable[O resource.Object, T any](kind *resource.Type, keep func(O) T) *table[T] {
+	return &table[T]{
+		kind:       kind,
+		keep:       func(object resource.Object) T { return keep(object.(O)) },
+		namespaces: map[string]*bucket[T]{},
+		outcomes:   map[resource.Scope]error{},
+	}
+}
+
+func (t *table[T]) row(object resource.Object) row[T] {
+	r := row[T]{namespace: object.GetNamespace(), name: object.GetName(), key: object.GetName(), value: t.keep(object)}
+	if t.kind.NameLabel != "" {
+		r.key = object.GetLabels()[t.kind.NameLabel]
+	}
+	return r
+}
+
+func (t *table[T]) Put(object resource.Object) { t.put(t.row(object)) }
+
+func (t *table[T]) Delete(object resource.Object) { t.remove(object.GetNamespace(), object.GetName()) }
+
+func (t *table[T]) put(r row[T]) {
+	t.remove(r.namespace, r.name)
+	b := t.namespaces[r.namespace]
+	if b == nil {
+		b = &bucket[T]{byKey: map[string][]row[T]{}, keyOf: map[string]string{}}
+		t.namespaces[r.namespace] = b
+	}
+	b.byKey[r.key] = append(b.byKey[r.key], r)
+	if r.key != r.name {
+		b.keyOf[r.name] = r.key
+	}
+	b.keys, b.byLabel, t.homes = nil, nil, nil
+}
+
+func (t *table[T]) remove(namespace, name string) {
+	b := t.namespaces[namespace]
+	if b == nil {
+		return
+	}
+	key, differs := b.keyOf[name]
+	if !differs {
+		key = name
+	}
+	delete(b.keyOf, name)
+	b.byKey[key] = slices.DeleteFunc(b.byKey[key], func(r row[T]) bool { return r.name == name })
+	if len(b.byKey[key]) == 0 {
+		delete(b.byKey, key)
+	}
+	if len(b.byKey) == 0 {
+		delete(t.namespaces, namespace)
+	}
+	b.keys, b.byLabel, t.homes = nil, nil, nil
+}
+
+func (t *table[T]) Fail(scope resource.Scope, err error) { t.outcomes[scope] = err }
+
+func (t *table[T]) Outcome(scope resource.Scope) error {
+	if err, tried := t.outcomes[scope]; tried {
+		return err
+	}
+	return ErrUnread
+}
+
+// covered is nil when the table holds all that there is in scope.
+func (t *table[T]) covered(scope resource.Scope) error {
+	if t.kind.ListFilter == "" {
+		for _, wider := range []resource.Scope{{}, {Namespace: scope.Namespace}, {Name: scope.Name}} {
+			if t.Outcome(wider) == nil {
+				return nil
+			}
+		}
+	}
+	return t.Outcome(scope)
+}
+
+// rows returns what the table holds in scope, in no order.
+func (t *table[T]) rows(scope resource.Scope) []row[T] {
+	buckets := []*bucket[T]{t.namespaces[scope.Namespace]}
+	if scope.Namespace == "" {
+		buckets = slices.Collect(maps.Values(t.namespaces))
+	}
+	var rows []row[T]
+	for _, b := range buckets {
+		switch {
+		case b == nil:
+		case scope.Name != "":
+			rows = append(rows, b.byKey[scope.Name]...)
+		default:
+			for _, same := range b.byKey {
+				rows = append(rows, same...)
+			}
+		}
+	}
+	if scope.Selector == "" {
+		return rows
+	}
+	selector, err := labels.Parse(scope.Selector)
+	return slices.DeleteFunc(rows, func(r row[T]) bool { return err != nil || !selector.Matches(t.labels(r.value)) })
+}
+
+// one returns the zero value for an object that the table does not hold.
+func (t *table[T]) one(namespace, key string) (value T) {
+	if b := t.namespaces[namespace]; b != nil && len(b.byKey[key]) > 0 {
+		return b.byKey[key][0].value
+	}
+	return value
+}
+
+func (t *table[T]) values(scope resource.Scope) []T {
+	rows := t.rows(scope)
+	values := make([]T, len(rows))
+	for i, r := range rows {
+		values[i] = r.value
+	}
+	return values
+}
+
+type batch[T any] struct {
+	table *table[T]
+	scope resource.Scope
+	rows  []row[T]
+}
+
+func (t *table[T]) Batch(scope resource.Scope) Batch { return &batch[T]{table: t, scope: scope} }
+
+func (b *batch[T]) Add(object resource.Object) { b.rows = append(b.rows, b.table.row(object)) }
+
+func (b *batch[T]) Commit() {
+	t := b.table
+	for _, old := range t.rows(b.scope) {
+		t.remove(old.namespace, old.name)
+	}
+	for _, r := range b.rows {
+		t.put(r)
+	}
+	t.outcomes[b.scope] = nil
+}

@@ -1,0 +1,81 @@
+package state
+
+import (
+	"maps"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+
+	"github.com/kubeplumb/plumb/internal/resource"
+)
+
+// Workload is what the trace reads of something that makes pods.
+type Workload struct {
+	Kind, Name string
+	PodLabels  labels.Set
+	Wanted     int32
+	// Independent is false for a Deployment's ReplicaSet, whose count says nothing of what is wanted.
+	Independent bool
+	// Trouble is the controller's word on why it cannot make pods.
+	Trouble string
+}
+
+// String is the workload as kubectl names it.
+func (w *Workload) String() string { return strings.ToLower(w.Kind) + "/" + w.Name }
+
+func workloadTables() []*table[*Workload] {
+	return []*table[*Workload]{
+		workloadTable("Deployment", 3, func(d *appsv1.Deployment, w *Workload) {
+			w.PodLabels, w.Wanted = d.Spec.Template.Labels, ptr.Deref(d.Spec.Replicas, 1)
+			for _, condition := range d.Status.Conditions {
+				if condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
+					w.Trouble = condition.Message
+				}
+			}
+		}),
+		workloadTable("StatefulSet", 3, func(s *appsv1.StatefulSet, w *Workload) {
+			w.PodLabels, w.Wanted = s.Spec.Template.Labels, ptr.Deref(s.Spec.Replicas, 1)
+		}),
+		workloadTable("DaemonSet", 2, func(d *appsv1.DaemonSet, w *Workload) {
+			// Nobody scales a DaemonSet: one that fits no node is not down on purpose.
+			w.PodLabels, w.Wanted = d.Spec.Template.Labels, max(1, d.Status.DesiredNumberScheduled)
+		}),
+		workloadTable("ReplicaSet", 3, func(r *appsv1.ReplicaSet, w *Workload) {
+			w.PodLabels, w.Wanted = r.Spec.Template.Labels, ptr.Deref(r.Spec.Replicas, 1)
+			w.Independent = ptr.Deref(metav1.GetControllerOfNoCopy(r), metav1.OwnerReference{}).Kind != "Deployment"
+		}),
+	}
+}
+
+// workloadTable takes the protobuf field number of spec.template, whose pod spec it leaves undecoded.
+func workloadTable[T any, O interface {
+	*T
+	resource.Object
+}](kind string, templateField resource.FieldNumber, describe func(O, *Workload)) *table[*Workload] {
+	return newTable(&resource.Type{
+		GroupVersionResource: appsv1.SchemeGroupVersion.WithResource(strings.ToLower(kind) + "s"),
+		Kind:                 kind,
+		Namespaced:           true,
+		New:                  func() resource.Object { return O(new(T)) },
+		Skip:                 resource.Fields{2: {templateField: {2: nil}}},
+	}, func(object O) *Workload {
+		workload := &Workload{Kind: kind, Name: object.GetName(), Independent: true}
+		describe(object, workload)
+		return workload
+	})
+}
+
+// withoutPodIdentity splits off the label that a StatefulSet gives each pod, which no template has.
+func withoutPodIdentity(selector labels.Set) (template labels.Set, pod string) {
+	template = maps.Clone(selector)
+	delete(template, appsv1.StatefulSetPodNameLabel)
+	return template, selector[appsv1.StatefulSetPodNameLabel]
+}
+
+func (w *Workload) couldOwn(pod string) bool {
+	return pod == "" || w.Kind == "StatefulSet" && strings.TrimRight(pod, "0123456789") == w.Name+"-"
+}

@@ -1,0 +1,134 @@
+package trace
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/probe"
+	"github.com/kubeplumb/plumb/internal/state"
+)
+
+// called traces a reference that the API server calls.
+func (w *walk) called() *fault {
+	if w.ref.Call.Admission != nil && w.Probes.Level != probe.None {
+		// Wanted now, so that they are there by the time that the Service is.
+		_, _ = w.State.Webhooks()
+	}
+	bundle := w.bundle()
+	if bundle != nil && bundle.verdict == finding.Broken {
+		return bundle
+	}
+	f := w.backend()
+	if bundle != nil && f != nil && f.verdict == finding.AtRisk {
+		return f
+	}
+	return worse(f, bundle)
+}
+
+func (w *walk) backend() *fault {
+	ref := w.ref
+	switch {
+	case ref.Loopback():
+		return w.unprobed(unverified("", "The backend is the API server itself, which only a real call can test."))
+	case ref.URL != "":
+		return w.external(probe.URLAddress(ref), unverified("", "%s is not behind a Service, and plumb dials such hosts only with --dial-external.", ref.URL))
+	}
+	replicas, f := w.replicas()
+	switch {
+	case f == nil:
+		return w.probed(replicas)
+	case w.service != nil && w.service.ExternalName != "":
+		return w.external(probe.Address{Host: w.service.ExternalName, Port: ref.Port.IntVal}, f)
+	case f.reason == finding.Forbidden:
+		// A call that passes says nothing of the other replicas, but one that fails is a fault.
+		if calls := w.endToEnd(nil); calls.Failures > calls.Passes {
+			return w.callFailed(calls, nil)
+		}
+	case len(replicas) > 0 && ref.Call.Aggregation == nil:
+		// With nothing ready, the cluster IP still leads to pods that are draining.
+		if calls := w.endToEnd(replicas); calls.Failures == 0 {
+			return f.as(finding.AtRisk).also("For now, terminating pods still answer.")
+		}
+	}
+	return f
+}
+
+// unprobed settles a backend whose replicas plumb cannot see. The doubt stands unless a real call removes it.
+func (w *walk) unprobed(doubt *fault) *fault {
+	return w.settle(nil, w.endToEnd(nil), doubt)
+}
+
+func (w *walk) external(at probe.Address, doubt *fault) *fault {
+	if !w.Probes.DialExternal {
+		return w.unprobed(doubt)
+	}
+	s := w.sight(Replica{Endpoint: state.Endpoint{Address: at.Host, Serving: true}, Port: at.Port}, at)
+	// Whether the API server calls an ExternalName at all depends on its routing mode.
+	if w.ref.URL != "" {
+		if doubt = nil; !s.seen.Handshake.Symptom.Made() {
+			doubt = unverified("", "%s cannot be reached from here, which says nothing of the API server.", w.ref.URL)
+		}
+	}
+	return w.settle([]sighting{s}, w.endToEnd(nil), doubt)
+}
+
+func (w *walk) probed(replicas []Replica) *fault {
+	sightings := make([]sighting, len(replicas))
+	for i, replica := range replicas {
+		sightings[i] = w.sight(replica, probe.Address{Namespace: w.ref.Service.Namespace, Pod: replica.Pod, Port: replica.Port})
+	}
+	// What other replicas answer well is no fault of the review's.
+	if slices.ContainsFunc(sightings, func(s sighting) bool { return s.seen.Called && answer(s.seen).Symptom == probe.Worked }) {
+		for i, s := range sightings {
+			if s.fault != nil && s.fault.verdict == finding.Unverified && s.fault.reason == finding.BadResponse {
+				sightings[i].fault = broken(finding.BadResponse, "it fails a review that other replicas answer (%s).", answer(s.seen).Text)
+			}
+		}
+	}
+
+	var doubt *fault
+	switch call := w.ref.Call; {
+	case w.service.Headless:
+		doubt = w.headless().as(finding.Unverified)
+	case !call.HasBundle && !call.SkipVerify && !slices.ContainsFunc(sightings, func(s sighting) bool { return s.cleared }):
+		doubt = w.fixBundle(unverified(finding.CABundleMissing, "The caBundle is empty, so calls work only if the API server's host trusts the backend's CA."))
+	}
+	return w.settle(sightings, w.endToEnd(replicas), doubt)
+}
+
+func (w *walk) headless() *fault {
+	return broken(finding.ServiceHeadless, "Service %s is headless, which the API server can call only when it runs with --enable-aggregator-routing.", w.ref.Service).
+		fixBy("Point the reference at a Service that has a cluster IP:", w.onReferrer("edit"))
+}
+
+// endToEnd returns what real calls showed while the Service had these replicas.
+func (w *walk) endToEnd(replicas []Replica) probe.EndToEnd {
+	var calls probe.EndToEnd
+	if w.Probes.Level != probe.None {
+		var webhooks probe.Webhooks
+		if w.ref.Call.Admission != nil {
+			all, err := w.State.Webhooks()
+			if errors.Is(err, state.ErrUnread) {
+				return calls
+			}
+			webhooks = probe.Webhooks{All: all, Complete: err == nil}
+		}
+		calls = w.Probes.EndToEnd(w.ref, fmt.Sprint(replicas), webhooks)
+	}
+	if calls.Passes+calls.Failures > 0 {
+		w.evidence = finding.EndToEnd
+		return calls
+	}
+	if calls.Failure.Symptom == probe.Denied {
+		w.note("Not allowed to make the requests that test a backend end to end, such as %s.", calls.Failure.Text)
+	}
+	// The condition is the API server's word on its own last call.
+	if aggregation := w.ref.Call.Aggregation; aggregation != nil {
+		if why, unavailable := aggregation.Unavailable(); unavailable {
+			return probe.EndToEnd{Failures: 1, Failure: probe.Attempt{Symptom: probe.Unavailable, Text: why}}
+		}
+	}
+	return calls
+}

@@ -1,0 +1,134 @@
+package trace
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/state"
+	"github.com/kubeplumb/plumb/internal/text"
+)
+
+// entrance judges how traffic gets to an Ingress. What is in order gives no outcome.
+func entrance(in Input, ingress *refs.Referrer) []Outcome {
+	var outcomes []Outcome
+	if ingress.Entrance.Address == "" {
+		w := &walk{Input: in, from: ingress}
+		field, f := w.whyNoAddress()
+		f.consequence = "Nothing may be serving this Ingress."
+		if f.verdict == finding.Broken {
+			f.consequence = "Nothing serves this Ingress."
+		}
+		outcomes = append(outcomes, w.outcome(field, "", f))
+	}
+	for i, entry := range ingress.Entrance.TLS {
+		w := &walk{Input: in, from: ingress}
+		if f := w.secret(entry); f != nil {
+			hosts := cmp.Or(text.And(entry.Hosts), "its hosts")
+			switch f.verdict {
+			case finding.Broken:
+				f.consequence = "Clients get a certificate error for " + hosts + "."
+			case finding.AtRisk:
+				f.consequence = "From then on, clients get a certificate error for " + hosts + "."
+			}
+			outcomes = append(outcomes, w.outcome(fmt.Sprintf("spec.tls[%d]", i), text.And(entry.Hosts), f))
+		}
+	}
+	return outcomes
+}
+
+func (w *walk) whyNoAddress() (field string, _ *fault) {
+	entrance := w.from.Entrance
+	var unread string
+	if entrance.ClassIsObject {
+		classes, err := w.State.IngressClasses()
+		if err != nil {
+			unread = w.noteUnread(state.IngressClasses, "", err)
+		} else if !slices.ContainsFunc(classes, func(c *state.IngressClass) bool { return c.Name == entrance.Class }) {
+			w.State.ReadAgain(state.IngressClasses, types.NamespacedName{})
+			return "spec.ingressClassName", w.classNotFound(classes)
+		}
+	}
+	class := "of class " + entrance.Class
+	if entrance.Class == "" {
+		class = "without a class"
+	}
+	f := unverified(finding.NoAddress, "No Ingress %s has an address. Either no controller serves them, or it publishes none.", class)
+	if w.State.AddressedIngresses(entrance.Class, w.from.Namespace) > 0 {
+		w.State.ReadAgain(&refs.Ingresses.Type, types.NamespacedName{Namespace: w.from.Namespace, Name: w.from.Name})
+		f = broken(finding.NoAddress, "The controller has given other Ingresses %s an address, but not this one.", class)
+	}
+	if unread != "" {
+		f.also("%s", unread)
+	}
+	return "status.loadBalancer", f.at("no address").fixBy("See what the controller says of it:", w.onReferrer("describe"))
+}
+
+func (w *walk) classNotFound(classes []*state.IngressClass) *fault {
+	class := w.from.Entrance.Class
+	f := broken(finding.IngressClassNotFound, "IngressClass %s does not exist.", class).at("IngressClass " + class)
+	if len(classes) == 0 {
+		return f.also("The cluster has none.").fixBy("Install an Ingress controller, with an IngressClass of that name.")
+	}
+	names := make([]string, len(classes))
+	for i, other := range classes {
+		names[i] = other.Name
+	}
+	return f.also("The cluster has %s.", text.And(names)).fixBy("Use a class that exists, or install this one's controller:", w.onReferrer("edit"))
+}
+
+// controllerTakesTargetPort reports whether the Ingress's controller lets a port name a targetPort.
+func (w *walk) controllerTakesTargetPort() (bool, *fault) {
+	classes, err := w.State.IngressClasses()
+	if err != nil {
+		return false, w.unreadable(state.IngressClasses, "", err).
+			also("Port %s of Service %s is only a targetPort, which works under ingress-nginx alone.", w.ref.Port.String(), w.ref.Service)
+	}
+	name := w.from.Entrance.Class
+	return slices.ContainsFunc(classes, func(class *state.IngressClass) bool {
+		return (class.Name == name || name == "" && class.Default) && class.Controller == "k8s.io/ingress-nginx"
+	}), nil
+}
+
+func (w *walk) secret(entry networkingv1.IngressTLS) *fault {
+	if entry.SecretName == "" {
+		return nil
+	}
+	name := types.NamespacedName{Namespace: w.from.Namespace, Name: entry.SecretName}
+	secret, err := w.State.Secret(name)
+	if err != nil {
+		return w.unreadable(state.Secrets, name.Namespace, err)
+	}
+	f := judgeSecret(secret, name, entry.Hosts, w.Now)
+	if f == nil {
+		return nil
+	}
+	f.hop, f.message = "Secret "+name.String(), capitalized(f.message)
+	if secret == nil {
+		return f.fixBy("Create the Secret, or correct its name. If an issuer should make it, the events say why it has not:", kubectl(name.Namespace, "get", "events"))
+	}
+	return f.fixBy("Put a current certificate for " + cmp.Or(text.And(entry.Hosts), "the Ingress's hosts") + ", and its key, in the Secret.")
+}
+
+func judgeSecret(secret *state.Secret, name types.NamespacedName, hosts []string, now time.Time) *fault {
+	what := "the certificate in Secret " + name.String()
+	switch {
+	case secret == nil:
+		return broken(finding.SecretNotFound, "Secret %s does not exist.", name)
+	case secret.Leaf == nil:
+		return broken(finding.CertificateInvalid, "Secret %s has no tls.crt that parses.", name)
+	case secret.WrongKey:
+		return broken(finding.CertificateInvalid, "%s does not belong to its tls.key.", what)
+	}
+	f := validity(secret.Leaf, what, now)
+	if uncovered := slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return secret.Leaf.VerifyHostname(host) == nil }); len(uncovered) > 0 {
+		return worse(f, nameMismatch(secret.Leaf, what, text.Or(uncovered)))
+	}
+	return f
+}

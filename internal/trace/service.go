@@ -1,0 +1,136 @@
+package trace
+
+import (
+	"fmt"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/state"
+	"github.com/kubeplumb/plumb/internal/text"
+)
+
+// replicas follows the hops that objects alone decide, and returns the replicas that get traffic.
+func (w *walk) replicas() ([]Replica, *fault) {
+	if f := w.findService(); f != nil {
+		return nil, f
+	}
+	port, f := w.findPort()
+	if f != nil {
+		return nil, f
+	}
+	return w.findEndpoints(port)
+}
+
+func (w *walk) findService() *fault {
+	name := w.ref.Service
+	service, err := w.State.Service(name)
+	switch {
+	case err != nil:
+		return w.unreadable(state.Services, name.Namespace, err)
+	case service == nil:
+		w.State.ReadAgain(state.Services, name)
+		return w.serviceNotFound()
+	}
+	w.service = service
+	if service.ExternalName != "" {
+		return unverified("", "Service %s is an ExternalName for %s, which is outside the cluster.", name, service.ExternalName)
+	}
+	return nil
+}
+
+func (w *walk) serviceNotFound() *fault {
+	name, call := w.ref.Service, w.ref.Call
+	f := broken(finding.ServiceNotFound, "Service %s does not exist.", name)
+	near, found := w.State.ServiceNear(name)
+	switch {
+	case found && near.Namespace == name.Namespace:
+		return f.also("There is a Service %s.", near).fixBy(fmt.Sprintf("If you meant %s, correct the name:", near.Name), w.onReferrer("edit"))
+	case found && call != nil:
+		return f.also("There is a Service %s.", near).fixBy(fmt.Sprintf("If you meant that one, set the namespace to %s:", near.Namespace), w.onReferrer("edit"))
+	case found:
+		f.also("There is a Service %s, but an Ingress reaches only its own namespace.", near)
+	}
+	// Deleting a CRD would delete all of its objects.
+	if call == nil || call.Conversion != nil {
+		return f.fixBy("Create the Service, or name one that exists:", w.onReferrer("edit"))
+	}
+	if len(w.from.References) > 1 && !w.onlyBackend() {
+		return f.fixBy("Install the backend again or, if it was removed on purpose, take this webhook out:", w.onReferrer("edit"))
+	}
+	return f.fixBy("Install the backend again or, if it was removed on purpose, save the leftover and remove it:",
+		w.onReferrer("get")+" -o yaml > "+text.Command(w.from.Kind.Singular()+"-"+w.from.Name+".yaml")+" && "+w.onReferrer("delete"))
+}
+
+func (w *walk) onlyBackend() bool {
+	for _, other := range w.from.References {
+		if other.Service != w.ref.Service {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *walk) findPort() (corev1.ServicePort, *fault) {
+	want := w.ref.Port
+	var byTarget, otherProtocol *corev1.ServicePort
+	for i, port := range w.service.Ports {
+		named := want.Type == intstr.String && port.Name == want.StrVal || want.Type == intstr.Int && port.Port == want.IntVal
+		switch tcp := port.Protocol == corev1.ProtocolTCP; {
+		case named && tcp:
+			return port, nil
+		case named:
+			otherProtocol = &w.service.Ports[i]
+		case tcp && byTarget == nil && port.TargetPort.String() == want.String():
+			byTarget = &w.service.Ports[i]
+		}
+	}
+	if byTarget != nil && w.from.Entrance != nil {
+		if takes, f := w.controllerTakesTargetPort(); takes || f != nil {
+			return *byTarget, f
+		}
+	}
+
+	w.State.ReadAgain(state.Services, w.ref.Service)
+	f := broken(finding.ServicePortNotFound, "Service %s has no port %s.", w.ref.Service, want.String())
+	if otherProtocol != nil {
+		f = broken(finding.ServicePortNotFound, "Service %s has port %s only for %s, not TCP.", w.ref.Service, want.String(), otherProtocol.Protocol)
+	}
+	advice := "Use a port that the Service has, or add this one to it:"
+	if len(w.service.Ports) > 0 {
+		f.also("It has %s.", text.And(servicePorts(w.service)))
+	}
+	if byTarget != nil {
+		f.also("%s is the pods' port, which the Service offers as %d.", want.String(), byTarget.Port)
+		advice = fmt.Sprintf("Change the port in the reference to %d:", byTarget.Port)
+	}
+	return corev1.ServicePort{}, f.at("no such port").fixBy(advice, w.onReferrer("edit"))
+}
+
+func servicePorts(service *state.Service) []string {
+	ports := make([]string, len(service.Ports))
+	for i, port := range service.Ports {
+		ports[i] = describePort(port.Port, port.Name)
+		if port.Protocol != corev1.ProtocolTCP {
+			ports[i] += " for " + string(port.Protocol)
+		}
+	}
+	return ports
+}
+
+func containerPorts(pod *state.Pod) []string {
+	ports := make([]string, len(pod.Ports))
+	for i, port := range pod.Ports {
+		ports[i] = describePort(port.ContainerPort, port.Name)
+	}
+	return ports
+}
+
+func describePort(number int32, name string) string {
+	if name == "" {
+		return strconv.Itoa(int(number))
+	}
+	return fmt.Sprintf("%d (%s)", number, name)
+}
