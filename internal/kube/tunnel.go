@@ -90,7 +90,7 @@ func (c *Client) upgradeToSPDY(ctx context.Context, request Request) (_ io.ReadW
 	outgoing.Header.Set(httpstream.HeaderConnection, httpstream.HeaderUpgrade)
 	outgoing.Header.Set(httpstream.HeaderUpgrade, spdy.HeaderSpdy31)
 	outgoing.Header.Set(httpstream.HeaderProtocolVersion, portforwardnames.PortForwardV1Name)
-	response, err := c.upgrades.Do(outgoing) //nolint:bodyclose // The body is the tunnel.
+	response, err := c.upgrades.Do(outgoing)
 	if err != nil {
 		return nil, false, err
 	}

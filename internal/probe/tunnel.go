@@ -89,7 +89,7 @@ func tlsConfig(ref *refs.Reference, seen *Handshake) *tls.Config {
 		MinVersion: tls.VersionTLS12,
 		NextProtos: []string{"http/1.1"},
 		// The trace verifies the chain afterwards. Breaking off here would put an error in the backend's log.
-		InsecureSkipVerify: true, //nolint:gosec // Nothing secret is sent.
+		InsecureSkipVerify: true,
 		VerifyConnection: func(state tls.ConnectionState) error {
 			seen.Chain = state.PeerCertificates
 			return nil
