@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 )
 
 // Lab is a running cluster. Its methods may be called concurrently, except
@@ -54,6 +56,9 @@ func Start(ctx context.Context, routing Routing) (*Lab, error) {
 	if !Inside() {
 		return nil, errors.New("lab.Start needs lab.Enter first")
 	}
+	// The kubelet's library reports each closed stream to the process-wide
+	// logger, which would fill the terminal.
+	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
 	l := &Lab{
 		PublicCA:  NewCA("public root"),
 		ClientCA:  NewCA("front proxy"),

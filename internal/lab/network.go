@@ -2,9 +2,14 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"syscall"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // All of these exist only in the lab's own network namespaces.
@@ -78,6 +83,28 @@ func (l *Lab) Unblock(ctx context.Context, ip string) error {
 
 func nft(ctx context.Context, script string) error {
 	return feed(exec.CommandContext(ctx, "nft", "-f", "-"), script+"\n")
+}
+
+// AwaitProxy returns when kube-proxy has caught up with the Services so far.
+// Call it every few dozen Services: in a user namespace, the kernel refuses an
+// update of more than about 200 KB, and kube-proxy never recovers from that.
+func (l *Lab) AwaitProxy(ctx context.Context) error {
+	marker := &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{GenerateName: "marker-"},
+		Spec:       corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 1}}},
+	}
+	marker, err := l.Client.CoreV1().Services(metav1.NamespaceDefault).Create(ctx, marker, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	err = Eventually(ctx, func(ctx context.Context) error {
+		// A Service without endpoints refuses; an unknown address is silent.
+		if err := accepts(marker.Spec.ClusterIP + ":1")(ctx); !errors.Is(err, syscall.ECONNREFUSED) {
+			return fmt.Errorf("kube-proxy is not writing its rules (set %s to keep its log)", logsEnv)
+		}
+		return nil
+	})
+	return errors.Join(err, l.Delete(ctx, marker))
 }
 
 // NewPodIP returns an address in the pod range that nothing has used.

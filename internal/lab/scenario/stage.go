@@ -1,8 +1,10 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -41,7 +43,24 @@ func Plan(l *lab.Lab, scenarios []Scenario) (stage Stage) {
 
 // Install installs the scenarios side by side.
 func (stage Stage) Install(ctx context.Context) error {
-	return stage.each(32, func(s *Staged) error {
+	const atOnce = 32
+	var (
+		gate    sync.Mutex
+		started int
+		stalled error
+	)
+	keepPace := func(l *lab.Lab) error {
+		gate.Lock()
+		defer gate.Unlock()
+		if started++; started%atOnce == 0 && stalled == nil && l.Routing() == lab.ByClusterIP {
+			stalled = l.AwaitProxy(ctx)
+		}
+		return stalled
+	}
+	err := stage.each(atOnce, func(s *Staged) error {
+		if err := keepPace(s.App.Lab()); err != nil {
+			return err
+		}
 		if s.witness != nil {
 			if err := errors.Join(s.witness.Install(ctx), works.confirm(ctx, s.witness)); err != nil {
 				return err
@@ -52,6 +71,7 @@ func (stage Stage) Install(ctx context.Context) error {
 		}
 		return s.then(ctx, s.App)
 	})
+	return cmp.Or(stalled, err)
 }
 
 // Confirm returns when real requests have shown every scenario's truth, in the
