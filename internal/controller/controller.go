@@ -1,0 +1,34 @@
+// Package controller runs plumb's controllers in one process.
+//
+// A dead webhook can reject lease renewals, just when its fault must be told.
+// So the process outlives its lease: one manager runs for as long as the
+// process does and never writes, and another is made for each term as leader.
+package controller
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+)
+
+// Controller is one of the jobs that --controllers names. Any field may be nil.
+type Controller struct {
+	// AddToScheme adds its kinds to those of client-go.
+	AddToScheme func(*runtime.Scheme) error
+	// Cache narrows or trims what the leader's manager caches.
+	Cache func(*cache.Options)
+	// OnEveryReplica is called once, at the start. It checks flags, registers
+	// metrics and adds what runs without the lease, none of which may write.
+	OnEveryReplica func(context.Context, *Replica) error
+	// OnLeader adds reconcilers. It is called anew, with a new manager, before
+	// each campaign for the lease; what it adds starts when that is won.
+	OnLeader func(context.Context, manager.Manager) error
+}
+
+// Replica is what runs whether or not this process leads.
+type Replica struct {
+	manager.Manager
+	options Options
+}

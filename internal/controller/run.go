@@ -1,0 +1,68 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+)
+
+// Options are what the controllers share.
+type Options struct {
+	Config *rest.Config
+	// InPod is set when the process runs in the cluster that it watches.
+	InPod bool
+	// MetricsAddress and HealthAddress are "0" for no server.
+	MetricsAddress, HealthAddress string
+	Lease                         Lease
+	// ProbeInterval is about how often a working backend is probed.
+	ProbeInterval time.Duration
+}
+
+// Run runs the controllers until the context ends.
+func Run(ctx context.Context, options Options, controllers ...Controller) error {
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme)
+	for _, c := range controllers {
+		if c.AddToScheme != nil {
+			kinds.Register(c.AddToScheme)
+		}
+	}
+	if err := kinds.AddToScheme(scheme); err != nil {
+		return err
+	}
+	mgr, err := manager.New(options.Config, manager.Options{
+		Scheme:                 scheme,
+		Metrics:                metricsserver.Options{BindAddress: options.MetricsAddress},
+		HealthProbeBindAddress: options.HealthAddress,
+	})
+	if err != nil {
+		return err
+	}
+	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
+		return err
+	}
+	if err := mgr.AddReadyzCheck("running", func(*http.Request) error { return ctx.Err() }); err != nil {
+		return err
+	}
+	replica := &Replica{Manager: mgr, options: options}
+	for _, c := range controllers {
+		if c.OnEveryReplica == nil {
+			continue
+		}
+		if err := c.OnEveryReplica(ctx, replica); err != nil {
+			return fmt.Errorf("setting up: %w", err)
+		}
+	}
+	if err := mgr.Add(&candidate{options: options, scheme: scheme, controllers: controllers}); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
