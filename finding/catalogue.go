@@ -39,6 +39,12 @@ func Lookup(name string) (Entry, bool) {
 func Catalogue() []Entry {
 	return []Entry{
 		{
+			Reason: ObjectNotFound, Hop: "referrer", Wait: Holds,
+			Meaning: "An object that a wait names does not exist, or its label selector matches nothing. Only wait reports this.",
+			Causes:  "It has not been applied yet, or the name, namespace or selector is wrong.",
+			Fix:     "Apply it, or correct what the wait names.",
+		},
+		{
 			Reason: CABundleMissing, Hop: "referrer", Wait: Holds,
 			Meaning: "The caBundle is empty, so the API server trusts only its host's system roots, and those do not verify the backend.",
 			Causes:  "An injector has not run, is not installed, or names a source that does not exist; or a re-apply wiped the bundle that a one-time Job wrote.",
@@ -121,6 +127,12 @@ func Catalogue() []Entry {
 			Meaning: "The workload behind the Service wants no replicas. That is Idle behind an Ingress, and Broken for a webhook or an APIService, which the API server goes on calling.",
 			Causes:  "An autoscaler, or a person.",
 			Fix:     "Scale it up, or remove the webhook or APIService while it is down.",
+		},
+		{
+			Reason: RolloutUnderWay, Hop: "endpoints", Wait: Holds,
+			Meaning: "Pods that get traffic are about to be replaced, so their answers say nothing of the new ones. Only wait reports this.",
+			Causes:  "A Deployment, StatefulSet or DaemonSet was just changed, or its new pods do not become ready.",
+			Fix:     "Let the rollout finish, or mend the new pods.",
 		},
 		{
 			Reason: ConnectionRefused, Hop: "connection", Wait: Holds,

@@ -5,6 +5,7 @@ type Reason string
 
 // The reasons, by the hop that gives them. The [Catalogue] describes each.
 const (
+	ObjectNotFound       Reason = "ObjectNotFound"
 	CABundleMissing      Reason = "CABundleMissing"
 	CABundleInvalid      Reason = "CABundleInvalid"
 	CABundleExpired      Reason = "CABundleExpired"
@@ -21,6 +22,7 @@ const (
 	TargetPortNotFound    Reason = "TargetPortNotFound"
 	NoEndpoints           Reason = "NoEndpoints"
 	ScaledToZero          Reason = "ScaledToZero"
+	RolloutUnderWay       Reason = "RolloutUnderWay"
 
 	ConnectionRefused        Reason = "ConnectionRefused"
 	UnreachableFromAPIServer Reason = "UnreachableFromAPIServer"

@@ -20,6 +20,8 @@ type Job struct {
 	Client    *kube.Client
 	Selection Selection
 	Probes    probe.Options
+	// Rollouts makes replicas that are about to be replaced count for nothing.
+	Rollouts bool
 }
 
 // checker is one look at a cluster.
@@ -68,7 +70,7 @@ func (c *checker) settle(ctx context.Context, referrers []selected, doing func(s
 	outcomes := make([][]trace.Outcome, len(referrers))
 	final := make([]bool, len(referrers))
 	for {
-		in := trace.Input{State: c.store.View(), Probes: round.View(), Now: time.Now()}
+		in := trace.Input{State: c.store.View(), Probes: round.View(), Now: time.Now(), Rollouts: c.Rollouts}
 		var reads []state.Want
 		probing := 0
 		for i, referrer := range referrers {
@@ -81,13 +83,11 @@ func (c *checker) settle(ctx context.Context, referrers []selected, doing func(s
 				outcomes[i] = nil
 				continue
 			}
-			p := referrer.trace(in)
+			p := referrer.trace(in, referrer.keeps)
 			p.reads = slices.DeleteFunc(p.reads, func(want state.Want) bool { return !c.reader.Outstanding(want) })
 			outcomes[i], final[i] = p.outcomes, len(p.reads) == 0
 			reads = append(reads, p.reads...)
-			for _, start := range p.probes {
-				start(round)
-			}
+			round.Start(p.probes)
 			probing += min(1, len(p.probes))
 		}
 		if len(reads) == 0 && probing == 0 {

@@ -27,8 +27,8 @@ type pass struct {
 	probes   []probe.Want
 }
 
-func (s selected) trace(in trace.Input) pass {
-	outcomes := trace.Referrer(in, s.Referrer, s.keeps)
+func (s selected) trace(in trace.Input, inScope func(*refs.Reference) bool) pass {
+	outcomes := trace.Referrer(in, s.Referrer, inScope)
 	return pass{outcomes, in.State.TakeWants(), in.Probes.TakeWants()}
 }
 

@@ -129,3 +129,19 @@ func (s Selection) referrers(store *state.Store) []selected {
 	})
 	return slices.CompactFunc(all, func(a, b selected) bool { return a.Referrer == b.Referrer })
 }
+
+// empty returns the picks that match nothing. Picks by kind count together: one match among them is enough.
+func (s Selection) empty(store *state.Store) []Pick {
+	var named, byKind []Pick
+	for _, pick := range s.Picks {
+		if pick.Name == "" {
+			byKind = append(byKind, pick)
+		} else if len(store.Referrers(pick.Kind, pick.Scope)) == 0 {
+			named = append(named, pick)
+		}
+	}
+	if len(Selection{byKind, s.ServicesIn}.referrers(store)) > 0 {
+		return named
+	}
+	return append(named, byKind...)
+}

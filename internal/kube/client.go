@@ -116,6 +116,7 @@ func (c *Client) Do(ctx context.Context, request Request) (*Reply, error) {
 }
 
 // Send sends a request to base, follows no redirect, and reads at most MaxReply.
+// A reply that began and then failed comes with the error.
 func Send(ctx context.Context, transport http.RoundTripper, base *url.URL, request Request) (*Reply, error) {
 	outgoing, err := request.build(ctx, base)
 	if err != nil {
@@ -145,10 +146,7 @@ func (r Request) build(ctx context.Context, base *url.URL) (*http.Request, error
 func readReply(response *http.Response) (*Reply, error) {
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, MaxReply+1))
-	if err != nil {
-		return nil, err
-	}
-	return &Reply{Code: response.StatusCode, Body: body, Cut: len(body) > MaxReply}, nil
+	return &Reply{Code: response.StatusCode, Body: body, Cut: len(body) > MaxReply}, err
 }
 
 // OK reports whether the status code is 2xx.

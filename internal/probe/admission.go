@@ -13,7 +13,6 @@ import (
 
 	"github.com/kubeplumb/plumb/internal/probe/sample"
 	"github.com/kubeplumb/plumb/internal/refs"
-	"github.com/kubeplumb/plumb/internal/text"
 )
 
 // maxDryRuns bounds the different requests that are tried for one webhook.
@@ -108,12 +107,12 @@ func (r *Round) dryRun(ref *refs.Reference, trial *sample.Trial, repeat int) dry
 
 func (r *Round) throughAdmission(ref *refs.Reference, webhooks Webhooks) *EndToEnd {
 	if !ref.Call.Admission.DryRunSafe {
-		return &EndToEnd{Failure: Attempt{Blind, "its sideEffects rule out a dry run"}}
+		return &EndToEnd{Failure: Attempt{Inconclusive, "its sideEffects rule out a dry run"}}
 	}
-	result, tried := &EndToEnd{Failure: Attempt{Blind, "its rules match nothing that plumb can safely dry-run"}}, 0
+	result, tried := &EndToEnd{Failure: Attempt{Inconclusive, "its rules match nothing that plumb can safely dry-run"}}, 0
 	for trial := range r.samples.Trials(r.ctx, ref) {
 		another := false
-		next := tally(func(n int) (attempt Attempt) {
+		next := r.tally(func(n int) (attempt Attempt) {
 			attempt, another = r.judgeDryRun(ref, webhooks, trial, n)
 			return attempt
 		})
@@ -141,13 +140,13 @@ func (r *Round) judgeDryRun(ref *refs.Reference, webhooks Webhooks, trial *sampl
 	case run.status.Code == http.StatusForbidden && deniedByRBAC(run.status):
 		return Attempt{Denied, trial.Permission()}, true
 	case !run.admitted:
-		return Attempt{Blind, "something else rejected the dry run: " + text.Clip(run.status.Message)}, run.took < slow
+		return otherFailure("something else rejected the dry run: ", run.status), run.took < slow
 	case hook.FailsOpen && r.stalls(ref, webhooks, trial, run):
 		return Attempt{TimedOut, "each matching request waits out the webhook's timeout of " + ref.Call.Timeout.String()}, false
 	case hook.FailsOpen:
-		return Attempt{Blind, "it fails open, so a request that passes proves nothing"}, false
+		return Attempt{Inconclusive, "it fails open, so a request that passes proves nothing"}, false
 	case hook.Conditional || !trial.Matches:
-		return Attempt{Blind, "plumb cannot tell whether the dry run matched it"}, false
+		return Attempt{Inconclusive, "plumb cannot tell whether the dry run matched it"}, false
 	}
 	return Attempt{Symptom: Worked}, false
 }

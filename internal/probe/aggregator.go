@@ -20,7 +20,7 @@ import (
 const staleSettles = 700 * time.Millisecond
 
 func (r *Round) throughAggregator(ref *refs.Reference) *EndToEnd {
-	result := tally(func(int) Attempt {
+	result := r.tally(func(int) Attempt {
 		reply, obstacle := r.do(ref, kube.Request{Path: ref.Call.Path})
 		if reply == nil {
 			return obstacle

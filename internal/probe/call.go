@@ -53,7 +53,7 @@ func (r *Round) callFor(ref *refs.Reference) call {
 		}
 	}
 	switch c := ref.Call; {
-	case r.Level != Call:
+	case !r.calls(ref):
 	case c.Aggregation != nil:
 		return call{Request: kube.Request{Method: http.MethodGet, Path: c.Path}, judge: judgeOwnDiscovery, real: true}
 	case c.Conversion != nil:
@@ -75,7 +75,7 @@ func judgeReply(reply *kube.Reply, judgeBody func([]byte) Attempt) Attempt {
 		status, _ := reply.Status()
 		return Attempt{Errored, text.Clip(fmt.Sprintf("%d %s %.120s", reply.Code, http.StatusText(reply.Code), status.Message))}
 	case reply.Cut:
-		return malformed("the reply goes on past %d MiB", kube.MaxReply>>20)
+		return Attempt{Unfinished, fmt.Sprintf("the reply goes on past %d MiB", kube.MaxReply>>20)}
 	case len(reply.Body) == 0:
 		return malformed("the reply is empty")
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/kubeplumb/plumb/internal/probe/sample"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
-	"github.com/kubeplumb/plumb/internal/text"
 )
 
 var conversionError = regexp.MustCompile(`(?s)conversion webhook for \S+, Kind=\w+ (failed: )?(.*)`)
@@ -33,7 +32,7 @@ func (r *Round) throughConversion(ref *refs.Reference) *EndToEnd {
 
 	versions := conversion.Served[:min(2, len(conversion.Served))]
 	empty := false
-	result := tally(func(int) Attempt {
+	result := r.tally(func(int) Attempt {
 		collection := conversion.WithVersion(versions[0])
 		attempt := read(sample.ListOne(collection, ""), "list")
 		if attempt.Symptom == Denied && conversion.Namespaced {
@@ -44,7 +43,7 @@ func (r *Round) throughConversion(ref *refs.Reference) *EndToEnd {
 		}
 		object, found := sample.First(last)
 		if empty = !found; empty {
-			return Attempt{Blind, "there is no object to read"}
+			return Attempt{Inconclusive, "there is no object to read"}
 		}
 		// A list may come from a cache of converted objects; a read by name never does.
 		for _, version := range versions {
@@ -54,7 +53,7 @@ func (r *Round) throughConversion(ref *refs.Reference) *EndToEnd {
 			}
 		}
 		if len(versions) < 2 {
-			return Attempt{Blind, "only one version is served, so a read may need no conversion"}
+			return Attempt{Inconclusive, "only one version is served, so a read may need no conversion"}
 		}
 		return Attempt{Symptom: Worked}
 	})
@@ -64,13 +63,13 @@ func (r *Round) throughConversion(ref *refs.Reference) *EndToEnd {
 
 	// Converting a made-up object tests the route, but neither answer says how real ones fare.
 	reached := false
-	result = tally(func(int) Attempt {
+	result = r.tally(func(int) Attempt {
 		request, ok := r.samples.DryRunConversion(r.ctx, conversion)
 		if !ok {
 			return result.Failure
 		}
 		attempt := read(request, "create")
-		if reached = attempt.Symptom == Worked || attempt.Symptom == Errored || attempt.Symptom == Dropped; reached || !attempt.Symptom.Made() {
+		if reached = attempt.Symptom == Worked || attempt.Symptom == Errored || attempt.Symptom == Dropped; reached || attempt.Symptom < Blind {
 			return result.Failure
 		}
 		return attempt
@@ -85,7 +84,7 @@ func conversionFailure(status metav1.Status, permission string) Attempt {
 	case status.Code == http.StatusForbidden && deniedByRBAC(status):
 		return Attempt{Denied, permission}
 	case parts == nil:
-		return Attempt{Blind, text.Clip(status.Message)}
+		return otherFailure("", status)
 	case parts[1] == "":
 		return malformed("%s", parts[2])
 	}

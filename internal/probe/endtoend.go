@@ -27,7 +27,7 @@ func (r *Round) observeEndToEnd(ref *refs.Reference, webhooks Webhooks) *EndToEn
 }
 
 // tally makes a call, and repeats it if it fails fast. A call that is Worked passed, and one that was not Made shows nothing.
-func tally(try func(n int) Attempt) *EndToEnd {
+func (r *Round) tally(try func(n int) Attempt) *EndToEnd {
 	result := &EndToEnd{}
 	for n := 0; n <= repeats; n++ {
 		start := time.Now()
@@ -41,7 +41,7 @@ func tally(try func(n int) Attempt) *EndToEnd {
 		case n == 0:
 			result.Failure = attempt
 		}
-		if result.Failures == 0 || time.Since(start) > slow {
+		if result.Failures == 0 || r.Retried || time.Since(start) > slow {
 			break
 		}
 	}

@@ -18,6 +18,8 @@ const (
 	NotTried Symptom = iota
 	// Denied means that the user lacks the permission in the attempt's Text.
 	Denied
+	// Inconclusive means that the attempt can show nothing, however often it is made.
+	Inconclusive
 	// Blind means that the attempt failed on plumb's side.
 	Blind
 
@@ -49,6 +51,8 @@ const (
 	NotFound
 	// Malformed is a successful reply that the API server would reject.
 	Malformed
+	// Unfinished is a reply that began and did not end.
+	Unfinished
 	// Errored is an error or a redirect in reply.
 	Errored
 	// Stale means that aggregated discovery lists the API as failed.

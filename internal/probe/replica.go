@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -89,7 +90,7 @@ func (r *Round) viaProxy(at Address, call call, timeout time.Duration) (_ Attemp
 	reply, err := r.client.Do(ctx, request)
 	if err != nil {
 		if errors.Is(context.Cause(ctx), errTimedOut) {
-			return Attempt{TimedOut, "no answer in " + timeout.String()}, false
+			return timedOut(reply, timeout), false
 		}
 		return blind(ctx, err), false
 	}
@@ -105,13 +106,20 @@ func (r *Round) viaProxy(at Address, call call, timeout time.Duration) (_ Attemp
 	case aboutPod && reply.Code == http.StatusNotFound && status.Details.Name == at.Pod:
 		return Attempt{}, true
 	case reply.Code == http.StatusBadRequest && status.Message == "address not allowed":
-		return Attempt{Blind, "the API server does not proxy to the pod's address"}, false
+		return Attempt{Inconclusive, "the API server does not proxy to the pod's address"}, false
 	default:
 		if control := r.control(controlKey{at.Namespace, call.Method}); control.obstacle.Symptom != NotTried {
 			return control.obstacle, false
 		}
 	}
 	return call.judge(reply), false
+}
+
+func timedOut(begun *kube.Reply, timeout time.Duration) Attempt {
+	if begun != nil {
+		return Attempt{Unfinished, "the reply does not end in " + timeout.String()}
+	}
+	return Attempt{TimedOut, "no answer in " + timeout.String()}
 }
 
 func blind(ctx context.Context, err error) Attempt {
@@ -161,7 +169,21 @@ func (r *Round) refusal(status metav1.Status, permission string) Attempt {
 	if deniedByRBAC(status) {
 		return Attempt{Denied, permission}
 	}
-	return Attempt{Blind, text.Clip(status.Message)}
+	return otherFailure("", status)
+}
+
+// passing reports whether an error is one that a later try may not meet.
+func passing(status metav1.Status) bool {
+	return status.Code >= http.StatusInternalServerError ||
+		slices.Contains([]int32{http.StatusUnauthorized, http.StatusNotFound, http.StatusConflict, http.StatusTooManyRequests}, status.Code)
+}
+
+// otherFailure is an error of the API server's that is not about the backend.
+func otherFailure(prefix string, status metav1.Status) Attempt {
+	if passing(status) {
+		return Attempt{Blind, prefix + text.Clip(status.Message)}
+	}
+	return Attempt{Inconclusive, prefix + text.Clip(status.Message)}
 }
 
 func deniedByRBAC(status metav1.Status) bool {

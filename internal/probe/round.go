@@ -8,6 +8,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/memo"
 	"github.com/kubeplumb/plumb/internal/probe/sample"
+	"github.com/kubeplumb/plumb/internal/refs"
 )
 
 // Level says how far probes go.
@@ -25,8 +26,20 @@ type Options struct {
 	Level Level
 	// DialExternal allows connections from here to hosts that objects name.
 	DialExternal bool
+	// Direct is for a process in a pod: it dials replicas itself in place of port-forward.
+	Direct bool
+	// Discovery adds the calls to aggregated APIs to level Connect.
+	Discovery bool
+	// RequestIngress sends a request through each Ingress's address, for each host and path.
+	RequestIngress bool
+	// Retried is for a caller that looks again anyway: a call that fails is not repeated at once.
+	Retried bool
 	// Home is the namespace in which the user most likely has rights.
 	Home string
+}
+
+func (o Options) calls(ref *refs.Reference) bool {
+	return o.Level == Call || o.Level == Connect && o.Discovery && ref.Call.Aggregation != nil
 }
 
 // A probe counts as busy only at first: one that waits on dropped packets costs
@@ -58,6 +71,7 @@ type Round struct {
 	mu         sync.Mutex
 	replicas   map[replicaKey]*Replica
 	endToEnds  map[endToEndKey]*EndToEnd
+	entrances  map[*refs.Reference]*Attempt
 	rejections []rejection
 }
 
@@ -68,7 +82,7 @@ func NewRound(ctx context.Context, client *kube.Client, options Options, observe
 		Options: options, client: client, ctx: ctx, cancel: cancel, observed: observed,
 		busy: make(chan struct{}, busyProbes), open: make(chan struct{}, openProbes),
 		samples:  sample.NewSource(client, options.Home),
-		replicas: map[replicaKey]*Replica{}, endToEnds: map[endToEndKey]*EndToEnd{},
+		replicas: map[replicaKey]*Replica{}, endToEnds: map[endToEndKey]*EndToEnd{}, entrances: map[*refs.Reference]*Attempt{},
 	}
 }
 

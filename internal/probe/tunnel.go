@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -48,11 +49,11 @@ func (r *Round) viaTunnel(ctx context.Context, ref *refs.Reference, at Address, 
 	// Opening took a few round trips, as the handshake and the call will.
 	timer := time.AfterFunc(ref.Call.Timeout+min(time.Since(start), openLimit)+grace, func() { cancel(errTimedOut) })
 	defer timer.Stop()
-	failure := func(err error) Attempt {
+	failure := func(begun *kube.Reply, err error) Attempt {
 		var forward *kube.ForwardError
 		switch {
 		case errors.Is(context.Cause(ctx), errTimedOut):
-			return Attempt{TimedOut, "no answer in " + ref.Call.Timeout.String()}
+			return timedOut(begun, ref.Call.Timeout)
 		case errors.As(err, &forward) && strings.Contains(forward.Message, "connection refused"):
 			return Attempt{Refused, "connection refused"}
 		case forward != nil || ctx.Err() != nil:
@@ -65,7 +66,7 @@ func (r *Round) viaTunnel(ctx context.Context, ref *refs.Reference, at Address, 
 	conn := tls.Client(raw, tlsConfig(ref, &handshake))
 	defer conn.Close()
 	if err := conn.HandshakeContext(ctx); err != nil {
-		handshake.Attempt = failure(err)
+		handshake.Attempt = failure(nil, err)
 		return handshake, handshake.Attempt
 	}
 	if call.judge == nil {
@@ -78,7 +79,7 @@ func (r *Round) viaTunnel(ctx context.Context, ref *refs.Reference, at Address, 
 	}
 	reply, err := kube.Send(ctx, transport, baseURL(ref), call.Request)
 	if err != nil {
-		return handshake, failure(err)
+		return handshake, failure(reply, err)
 	}
 	return handshake, call.judge(reply)
 }
@@ -105,14 +106,17 @@ func tlsConfig(ref *refs.Reference, seen *Handshake) *tls.Config {
 	return config
 }
 
-// dial opens a connection that ends with ctx. Whatever stops it is on plumb's side.
+// dial opens a connection that ends with ctx.
 func (r *Round) dial(ctx context.Context, cancel context.CancelCauseFunc, at Address) (net.Conn, Attempt) {
-	if at.Pod == "" {
+	if at.Host != "" {
 		conn, err := (&net.Dialer{Timeout: openLimit}).DialContext(ctx, "tcp", net.JoinHostPort(at.Host, strconv.Itoa(int(at.Port))))
-		if err != nil {
-			return nil, blind(ctx, err)
+		switch {
+		case err == nil:
+			return conn, Attempt{}
+		case at.Pod != "" && errors.Is(err, syscall.ECONNREFUSED):
+			return nil, Attempt{Refused, "connection refused"}
 		}
-		return conn, Attempt{}
+		return nil, Attempt{Inconclusive, blind(ctx, err).Text}
 	}
 	opening, opened := context.WithCancel(ctx)
 	defer opened()

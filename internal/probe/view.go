@@ -3,10 +3,12 @@ package probe
 import (
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/kubeplumb/plumb/internal/refs"
 )
 
-// Address is one replica: a pod, or a host that an object names.
+// Address is one replica: a pod, a host to dial from here, or both.
 type Address struct {
 	Namespace, Pod string
 	Host           string
@@ -26,8 +28,59 @@ type endToEndKey struct {
 	replicas string
 }
 
-// Want starts an observation that the trace asked for.
-type Want func(*Round)
+// Want is an observation that the trace asked for. It can be made in any round.
+type Want struct {
+	start func(*Round)
+	stage func(*Round) Stage
+}
+
+// Stage is how far a round has got with some wants.
+type Stage int
+
+// The stages, in order.
+const (
+	Unstarted Stage = iota
+	Started
+	Done
+)
+
+// Start makes the observations that the round is not making already.
+func (r *Round) Start(wants []Want) {
+	for _, want := range wants {
+		want.start(r)
+	}
+}
+
+// Stage is that of the want that is furthest behind.
+func (r *Round) Stage(wants []Want) Stage {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	stage := Done
+	for _, want := range wants {
+		stage = min(stage, want.stage(r))
+	}
+	return stage
+}
+
+// ask returns an observation of the view's round, or wants it. The caller holds the round's lock.
+func ask[K comparable, V any](v *View, results func(*Round) map[K]*V, key K, look func(*Round) *V) *V {
+	if seen := results(v.round)[key]; seen != nil {
+		return seen
+	}
+	v.wants = append(v.wants, Want{
+		start: func(r *Round) { observe(r, results(r), key, func() *V { return look(r) }) },
+		stage: func(r *Round) Stage {
+			switch seen, started := results(r)[key]; {
+			case seen != nil:
+				return Done
+			case started:
+				return Started
+			}
+			return Unstarted
+		},
+	})
+	return nil
+}
 
 // View answers the trace's questions from what a round has seen so far. It starts nothing.
 type View struct {
@@ -51,13 +104,14 @@ func (v *View) Replica(ref *refs.Reference, at Address) *Replica {
 	key := replicaKey{Address: at, serverName: ServerName(ref), path: Path(ref), flavour: flavour(ref.Call), timeout: ref.Call.Timeout}
 	v.round.mu.Lock()
 	defer v.round.mu.Unlock()
-	seen := v.round.replicas[key]
-	if seen == nil {
-		v.wants = append(v.wants, func(r *Round) {
-			observe(r, r.replicas, key, func() *Replica { return r.observeReplica(ref, at) })
-		})
-	}
-	return seen
+	return ask(v, func(r *Round) map[replicaKey]*Replica { return r.replicas }, key, func(r *Round) *Replica { return r.observeReplica(ref, at) })
+}
+
+// Entrance returns how a request through an Ingress's address fared, or nil while that is wanted.
+func (v *View) Entrance(ref *refs.Reference) *Attempt {
+	v.round.mu.Lock()
+	defer v.round.mu.Unlock()
+	return ask(v, func(r *Round) map[*refs.Reference]*Attempt { return r.entrances }, ref, func(r *Round) *Attempt { return r.observeEntrance(ref) })
 }
 
 // EndToEnd returns what the API server's calls showed. Webhooks are all of the
@@ -67,13 +121,9 @@ func (v *View) EndToEnd(ref *refs.Reference, replicas string, webhooks Webhooks)
 	v.round.mu.Lock()
 	defer v.round.mu.Unlock()
 	var result EndToEnd
-	switch seen := v.round.endToEnds[key]; {
-	case seen != nil:
-		result = *seen
-	case v.Level == Call:
-		v.wants = append(v.wants, func(r *Round) {
-			observe(r, r.endToEnds, key, func() *EndToEnd { return r.observeEndToEnd(ref, webhooks) })
-		})
+	if v.calls(ref) {
+		look := func(r *Round) *EndToEnd { return r.observeEndToEnd(ref, webhooks) }
+		result = ptr.Deref(ask(v, func(r *Round) map[endToEndKey]*EndToEnd { return r.endToEnds }, key, look), result)
 	}
 	if result.Passes+result.Failures > 0 {
 		return result

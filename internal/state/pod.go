@@ -39,6 +39,8 @@ type Pod struct {
 	Ready bool
 	// Leaving is set for a pod that is terminating or has finished.
 	Leaving bool
+	// Down is set when a container is known not to run.
+	Down bool
 	// Trouble says why the pod is not ready.
 	Trouble string
 	// Ports are the TCP ports of containers and sidecars.
@@ -60,6 +62,9 @@ func newPod(pod *corev1.Pod) *Pod {
 	kept.Ready = !kept.Leaving && podCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue
 	if !kept.Ready {
 		kept.Trouble = trouble(pod)
+		kept.Down = pod.Status.Phase != corev1.PodRunning || slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
+			return c.State.Waiting != nil || c.State.Terminated != nil
+		})
 	}
 	for i := range pod.Spec.Containers {
 		kept.addContainer(&pod.Spec.Containers[i])

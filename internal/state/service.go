@@ -37,7 +37,8 @@ type Service struct {
 	Family discoveryv1.AddressType
 }
 
-func newService(service *corev1.Service) *Service {
+// NewService keeps what the trace reads.
+func NewService(service *corev1.Service) *Service {
 	spec := &service.Spec
 	kept := &Service{Selector: spec.Selector, Ports: spec.Ports, Headless: spec.ClusterIP == corev1.ClusterIPNone}
 	if spec.Type == corev1.ServiceTypeExternalName {
@@ -68,11 +69,12 @@ type SlicePort struct {
 type Endpoint struct {
 	Address string
 	// Pod is empty unless the endpoint names a pod in the Service's namespace.
-	Pod                         string
+	Pod, Node                   string
 	Ready, Serving, Terminating bool
 }
 
-func newSlice(slice *discoveryv1.EndpointSlice) *Slice {
+// NewSlice keeps what the trace reads.
+func NewSlice(slice *discoveryv1.EndpointSlice) *Slice {
 	kept := &Slice{
 		Family:    slice.AddressType,
 		Managed:   slice.Labels[discoveryv1.LabelManagedBy] == "endpointslice-controller.k8s.io",
@@ -87,10 +89,10 @@ func newSlice(slice *discoveryv1.EndpointSlice) *Slice {
 		if len(from.Addresses) == 0 {
 			continue
 		}
-		ready := ptr.Deref(from.Conditions.Ready, true)
 		endpoint := Endpoint{
 			Address:     from.Addresses[0],
-			Ready:       ready,
+			Node:        ptr.Deref(from.NodeName, ""),
+			Ready:       ptr.Deref(from.Conditions.Ready, true),
 			Serving:     ptr.Deref(from.Conditions.Serving, true),
 			Terminating: ptr.Deref(from.Conditions.Terminating, false),
 		}

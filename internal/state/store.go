@@ -31,8 +31,8 @@ type Store struct {
 // NewStore returns a store in which nothing has been read.
 func NewStore() *Store {
 	s := &Store{referrers: map[*refs.Kind]*table[*refs.Referrer]{}, tables: map[*resource.Type]Table{}}
-	s.services = register(s, newTable(Services, newService), nil)
-	s.slices = register(s, newTable(EndpointSlices, newSlice), nil)
+	s.services = register(s, newTable(Services, NewService), nil)
+	s.slices = register(s, newTable(EndpointSlices, NewSlice), nil)
 	s.pods = register(s, newTable(Pods, newPod), func(p *Pod) labels.Set { return p.Labels })
 	s.secrets = register(s, newTable(Secrets, newSecret), nil)
 	s.classes = register(s, newTable(IngressClasses, newIngressClass), nil)

@@ -21,8 +21,12 @@ type Table interface {
 	Delete(object resource.Object)
 	// Fail records that scope cannot be read.
 	Fail(scope resource.Scope, err error)
+	// Forget makes scope unread again, and keeps its objects.
+	Forget(scope resource.Scope)
 	// Outcome is how the last read of exactly this scope ended: nil, its error, or ErrUnread.
 	Outcome(scope resource.Scope) error
+	// Covered is like Outcome, but also nil where a wider read has succeeded.
+	Covered(scope resource.Scope) error
 }
 
 // Batch collects what one read returns, keeping only what the trace needs.
@@ -116,6 +120,8 @@ func (t *table[T]) remove(namespace, name string) {
 
 func (t *table[T]) Fail(scope resource.Scope, err error) { t.outcomes[scope] = err }
 
+func (t *table[T]) Forget(scope resource.Scope) { delete(t.outcomes, scope) }
+
 func (t *table[T]) Outcome(scope resource.Scope) error {
 	if err, tried := t.outcomes[scope]; tried {
 		return err
@@ -123,8 +129,7 @@ func (t *table[T]) Outcome(scope resource.Scope) error {
 	return ErrUnread
 }
 
-// covered is nil when the table holds all that there is in scope.
-func (t *table[T]) covered(scope resource.Scope) error {
+func (t *table[T]) Covered(scope resource.Scope) error {
 	if t.kind.ListFilter == "" {
 		for _, wider := range []resource.Scope{{}, {Namespace: scope.Namespace}, {Name: scope.Name}} {
 			if t.Outcome(wider) == nil {
@@ -190,7 +195,10 @@ func (b *batch[T]) Add(object resource.Object) { b.rows = append(b.rows, b.table
 func (b *batch[T]) Commit() {
 	t := b.table
 	for _, old := range t.rows(b.scope) {
-		t.remove(old.namespace, old.name)
+		// A filtered list leaves out objects that reads by name have found.
+		if own := (resource.Scope{Namespace: old.namespace, Name: old.name}); t.kind.ListFilter == "" || own == b.scope || t.Outcome(own) != nil {
+			t.remove(old.namespace, old.name)
+		}
 	}
 	for _, r := range b.rows {
 		t.put(r)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -61,7 +62,7 @@ func named(name types.NamespacedName) resource.Scope {
 }
 
 func require[T any](v *View, t *table[T], scope resource.Scope, need Need) error {
-	err := t.covered(scope)
+	err := t.Covered(scope)
 	if errors.Is(err, ErrUnread) {
 		v.wants = append(v.wants, Want{resource.Query{Type: t.kind, Scope: scope}, need})
 	}
@@ -102,7 +103,7 @@ func (v *View) Pod(name types.NamespacedName) (*Pod, error) { return get(v, v.st
 
 // PodsSelected returns a namespace's pods that have all of the labels, by name.
 func (v *View) PodsSelected(namespace string, selector labels.Set) ([]*Pod, error) {
-	if err := require(v, v.store.pods, resource.Scope{Namespace: namespace}, Required); err != nil {
+	if err := require(v, v.store.pods, resource.Scope{Namespace: namespace, Selector: selector.String()}, Required); err != nil {
 		return nil, err
 	}
 	return v.store.pods.labelIndex(namespace).matching(selector), nil
@@ -124,6 +125,17 @@ func (v *View) WorkloadsSelected(namespace string, selector labels.Set) ([]*Work
 	return selected, failure
 }
 
+// Owner returns the workload that makes a pod. It is nil, too, for a pod that names none.
+func (v *View) Owner(namespace string, pod *Pod) (*Workload, error) {
+	kind, name, _ := strings.Cut(pod.Owner, "/")
+	for _, t := range v.store.workloads {
+		if t.kind.Singular() == kind {
+			return get(v, t, types.NamespacedName{Namespace: namespace, Name: name})
+		}
+	}
+	return nil, nil
+}
+
 // IngressClasses returns every IngressClass, by name.
 func (v *View) IngressClasses() ([]*IngressClass, error) {
 	err := require(v, v.store.classes, resource.Scope{}, Required)
@@ -132,10 +144,12 @@ func (v *View) IngressClasses() ([]*IngressClass, error) {
 	return classes, err
 }
 
-// AddressedIngresses counts the Ingresses of a class that have an address, as far as plumb may see from namespace.
-func (v *View) AddressedIngresses(class, namespace string) int {
+// AddressedIngresses counts the Ingresses of a class that have an address, as far as plumb may see from namespace,
+// and reports whether it saw them all.
+func (v *View) AddressedIngresses(class, namespace string) (count int, all bool) {
 	ingresses := v.store.referrers[refs.Ingresses]
-	if err := require(v, ingresses, resource.Scope{}, Hint); err != nil && !errors.Is(err, ErrUnread) {
+	err := require(v, ingresses, resource.Scope{}, Hint)
+	if err != nil && !errors.Is(err, ErrUnread) {
 		_ = require(v, ingresses, resource.Scope{Namespace: namespace}, Hint)
 	}
 	if v.addressed == nil {
@@ -146,7 +160,7 @@ func (v *View) AddressedIngresses(class, namespace string) int {
 			}
 		}
 	}
-	return v.addressed[class]
+	return v.addressed[class], err == nil
 }
 
 // Webhooks returns every admission webhook that plumb can read, in scope or not.
@@ -185,7 +199,7 @@ func (v *View) ServiceNear(missing types.NamespacedName) (types.NamespacedName, 
 }
 
 // PodNear returns the pod that comes closest to having all of the labels, if one comes close.
-// PodsSelected must have succeeded for the namespace.
 func (v *View) PodNear(namespace string, selector labels.Set) (*Pod, bool) {
+	_ = require(v, v.store.pods, resource.Scope{Namespace: namespace}, Hint)
 	return v.store.pods.labelIndex(namespace).nearest(selector)
 }

@@ -20,6 +20,8 @@ type Workload struct {
 	Wanted     int32
 	// Independent is false for a Deployment's ReplicaSet, whose count says nothing of what is wanted.
 	Independent bool
+	// Replacing is set while a rollout has old pods left to replace, or has yet to start.
+	Replacing bool
 	// Trouble is the controller's word on why it cannot make pods.
 	Trouble string
 }
@@ -31,6 +33,7 @@ func workloadTables() []*table[*Workload] {
 	return []*table[*Workload]{
 		workloadTable("Deployment", 3, func(d *appsv1.Deployment, w *Workload) {
 			w.PodLabels, w.Wanted = d.Spec.Template.Labels, ptr.Deref(d.Spec.Replicas, 1)
+			w.Replacing = !d.Spec.Paused && (unseenChange(d, d.Status.ObservedGeneration) || d.Status.Replicas > d.Status.UpdatedReplicas)
 			for _, condition := range d.Status.Conditions {
 				if condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
 					w.Trouble = condition.Message
@@ -39,16 +42,26 @@ func workloadTables() []*table[*Workload] {
 		}),
 		workloadTable("StatefulSet", 3, func(s *appsv1.StatefulSet, w *Workload) {
 			w.PodLabels, w.Wanted = s.Spec.Template.Labels, ptr.Deref(s.Spec.Replicas, 1)
+			spared := ptr.Deref(ptr.Deref(s.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{}).Partition, 0)
+			w.Replacing = s.Spec.UpdateStrategy.Type != appsv1.OnDeleteStatefulSetStrategyType && (unseenChange(s, s.Status.ObservedGeneration) ||
+				s.Status.UpdateRevision != s.Status.CurrentRevision && s.Status.Replicas-spared > s.Status.UpdatedReplicas)
 		}),
 		workloadTable("DaemonSet", 2, func(d *appsv1.DaemonSet, w *Workload) {
 			// Nobody scales a DaemonSet: one that fits no node is not down on purpose.
 			w.PodLabels, w.Wanted = d.Spec.Template.Labels, max(1, d.Status.DesiredNumberScheduled)
+			w.Replacing = d.Spec.UpdateStrategy.Type != appsv1.OnDeleteDaemonSetStrategyType &&
+				(unseenChange(d, d.Status.ObservedGeneration) || d.Status.CurrentNumberScheduled > d.Status.UpdatedNumberScheduled)
 		}),
 		workloadTable("ReplicaSet", 3, func(r *appsv1.ReplicaSet, w *Workload) {
 			w.PodLabels, w.Wanted = r.Spec.Template.Labels, ptr.Deref(r.Spec.Replicas, 1)
 			w.Independent = ptr.Deref(metav1.GetControllerOfNoCopy(r), metav1.OwnerReference{}).Kind != "Deployment"
 		}),
 	}
+}
+
+// unseenChange is false for a workload that its controller has never seen, which has no pods to replace.
+func unseenChange(workload metav1.Object, observed int64) bool {
+	return observed > 0 && observed < workload.GetGeneration()
 }
 
 // workloadTable takes the protobuf field number of spec.template, whose pod spec it leaves undecoded.

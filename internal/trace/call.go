@@ -38,6 +38,9 @@ func (w *walk) backend() *fault {
 	replicas, f := w.replicas()
 	switch {
 	case f == nil:
+		if f := w.rollout(replicas); f != nil {
+			return f
+		}
 		return w.probed(replicas)
 	case w.service != nil && w.service.ExternalName != "":
 		return w.external(probe.Address{Host: w.service.ExternalName, Port: ref.Port.IntVal}, f)
@@ -77,7 +80,11 @@ func (w *walk) external(at probe.Address, doubt *fault) *fault {
 func (w *walk) probed(replicas []Replica) *fault {
 	sightings := make([]sighting, len(replicas))
 	for i, replica := range replicas {
-		sightings[i] = w.sight(replica, probe.Address{Namespace: w.ref.Service.Namespace, Pod: replica.Pod, Port: replica.Port})
+		at := probe.Address{Namespace: w.ref.Service.Namespace, Pod: replica.Pod, Port: replica.Port}
+		if w.Probes.Direct && replica.Pod != "" {
+			at.Host = replica.Address
+		}
+		sightings[i] = w.sight(replica, at)
 	}
 	// What other replicas answer well is no fault of the review's.
 	if slices.ContainsFunc(sightings, func(s sighting) bool { return s.seen.Called && answer(s.seen).Symptom == probe.Worked }) {
@@ -121,7 +128,7 @@ func (w *walk) endToEnd(replicas []Replica) probe.EndToEnd {
 		w.evidence = finding.EndToEnd
 		return calls
 	}
-	if calls.Failure.Symptom == probe.Denied {
+	if w.noCall = calls.Failure; w.noCall.Symptom == probe.Denied {
 		w.note("Not allowed to make the requests that test a backend end to end, such as %s.", calls.Failure.Text)
 	}
 	// The condition is the API server's word on its own last call.

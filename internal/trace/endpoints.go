@@ -79,11 +79,18 @@ func (w *walk) findEndpoints(port corev1.ServicePort) ([]Replica, *fault) {
 
 // routed judges replicas that plumb does not call, by their objects.
 func (w *walk) routed(replicas []Replica) *fault {
-	var failed []failure
+	var failed, doubted []failure
 	for _, replica := range replicas {
-		if f := w.unfit(replica); f != nil {
+		switch f := w.unfit(replica); {
+		case f == nil:
+		case f.verdict == finding.Broken:
 			failed = append(failed, failure{replica, f})
+		default:
+			doubted = append(doubted, failure{replica, f})
 		}
+	}
+	if len(failed) == 0 {
+		failed = doubted
 	}
 	if len(failed) == 0 {
 		return nil
@@ -92,7 +99,7 @@ func (w *walk) routed(replicas []Replica) *fault {
 	return w.failing(failed, len(replicas))
 }
 
-// unfit finds a replica that gets traffic although its objects say that it cannot serve.
+// unfit finds a replica that gets traffic although its objects say that it may not serve.
 func (w *walk) unfit(replica Replica) *fault {
 	if replica.Pod == "" || replica.Serving && !replica.Unmanaged {
 		return nil
@@ -107,6 +114,10 @@ func (w *walk) unfit(replica Replica) *fault {
 		return nil
 	}
 	f := broken(finding.PodsNotReady, "not ready, and still given traffic because the Service has publishNotReadyAddresses.")
+	// A Service that asks for this may well have pods that serve before they are ready.
+	if pod == nil || !pod.Down {
+		f.verdict = finding.Unverified
+	}
 	if pod != nil && !pod.Ready {
 		f.also("Its state: %s.", pod.Trouble)
 	}

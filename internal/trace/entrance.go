@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/probe"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
@@ -60,7 +61,10 @@ func (w *walk) whyNoAddress() (field string, _ *fault) {
 		class = "without a class"
 	}
 	f := unverified(finding.NoAddress, "No Ingress %s has an address. Either no controller serves them, or it publishes none.", class)
-	if w.State.AddressedIngresses(entrance.Class, w.from.Namespace) > 0 {
+	switch addressed, all := w.State.AddressedIngresses(entrance.Class, w.from.Namespace); {
+	case addressed == 0 && !all:
+		f = unverified(finding.NoAddress, "No controller has given this Ingress %s an address. Some publish none.", class)
+	case addressed > 0:
 		w.State.ReadAgain(&refs.Ingresses.Type, types.NamespacedName{Namespace: w.from.Namespace, Name: w.from.Name})
 		f = broken(finding.NoAddress, "The controller has given other Ingresses %s an address, but not this one.", class)
 	}
@@ -94,6 +98,29 @@ func (w *walk) controllerTakesTargetPort() (bool, *fault) {
 	return slices.ContainsFunc(classes, func(class *state.IngressClass) bool {
 		return (class.Name == name || name == "" && class.Default) && class.Controller == "k8s.io/ingress-nginx"
 	}), nil
+}
+
+// requested judges a request through the Ingress's address, where the user asked for one.
+func (w *walk) requested() *fault {
+	if w.from.Entrance == nil || w.from.Entrance.Address == "" || !w.Probes.RequestIngress {
+		return nil
+	}
+	attempt := w.Probes.Entrance(w.ref)
+	if attempt == nil {
+		return nil
+	}
+	w.evidence = finding.EndToEnd
+	reason := cmp.Or(tlsReasons[attempt.Symptom], finding.BadResponse)
+	switch attempt.Symptom {
+	case probe.Worked:
+		return nil
+	case probe.Refused, probe.Unreachable:
+		reason = finding.ConnectionRefused
+	case probe.TimedOut:
+		reason = finding.ResponseTimeout
+	}
+	return broken(reason, "A request through the address %s fails (%s).", w.from.Entrance.Address, attempt.Text).
+		at("a request").fixBy("See what the controller says of the Ingress:", w.onReferrer("describe"))
 }
 
 func (w *walk) secret(entry networkingv1.IngressTLS) *fault {

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -51,9 +52,15 @@ func (w *walk) whyNoEndpoints(port corev1.ServicePort, from []*state.Slice, list
 	f := w.selectorMatchesNoPods()
 	if workloadsErr != nil {
 		f.also("plumb could not read the workloads, so one may be scaled to zero.")
-		w.note("Could not get or list deployments, statefulsets, daemonsets and replicasets, which tell a scale to zero from a fault.")
+		w.noteUnreadWorkloads(workloadsErr)
 	}
 	return f
+}
+
+func (w *walk) noteUnreadWorkloads(err error) {
+	if !errors.Is(err, state.ErrUnread) {
+		w.note("Could not read deployments, statefulsets, daemonsets or replicasets, which show a scale to zero and a rollout.")
+	}
 }
 
 func readyOnOtherPorts(from []*state.Slice) bool {

@@ -48,17 +48,25 @@ func (w *walk) sight(replica Replica, at probe.Address) sighting {
 		s.fault = worse(s.fault, w.judgeAnswer(seen))
 	}
 	s.cleared = answer(seen).Symptom == probe.Worked && (len(seen.Handshake.Chain) > 0 || w.ref.Call.SkipVerify)
-	if s.failed() && !replica.Serving || !s.failed() && !answer(seen).Symptom.Made() {
-		s.fault = cmp.Or(w.unfit(replica), s.fault)
+	switch {
+	case s.failed() && s.fault.reason == finding.ConnectionRefused && !replica.Serving:
+		if unfit := w.unfit(replica); unfit != nil {
+			s.fault = unfit.as(finding.Broken)
+		}
+	case !answer(seen).Symptom.Made():
+		s.fault = worse(s.fault, w.unfit(replica))
 	}
 	return s
 }
 
 func (w *walk) noteObstacle(attempt probe.Attempt, unseen string) {
+	if !attempt.Symptom.Made() && attempt.Symptom > w.obstacle.Symptom {
+		w.obstacle = attempt
+	}
 	switch attempt.Symptom {
 	case probe.Denied:
 		w.note("Not allowed to %s, so plumb could not check %s.", attempt.Text, unseen)
-	case probe.Blind:
+	case probe.Blind, probe.Inconclusive:
 		w.note("A probe failed on plumb's side, so it could not check %s: %s.", unseen, attempt.Text)
 	}
 }
@@ -171,7 +179,11 @@ func (w *walk) badAnswer(reply probe.Attempt) *fault {
 		f := broken(finding.ResponseTimeout, "it accepts the connection, but gives no answer within %s.", call.Timeout)
 		f.stalls = true
 		return f
-	case !slices.Contains([]probe.Symptom{probe.NotFound, probe.Malformed, probe.Errored, probe.Dropped}, reply.Symptom):
+	case reply.Symptom == probe.Unfinished && call.Aggregation == nil:
+		f := broken(finding.ResponseTimeout, "it starts to answer, but %s.", reply.Text)
+		f.stalls = true
+		return f
+	case !slices.Contains([]probe.Symptom{probe.NotFound, probe.Malformed, probe.Unfinished, probe.Errored, probe.Dropped}, reply.Symptom):
 		return nil
 	case call.Aggregation != nil:
 		return broken(finding.DiscoveryFailed, "discovery at %s fails (%s).", call.Path, reply.Text)

@@ -29,6 +29,8 @@ type Input struct {
 	State  *state.View
 	Probes *probe.View
 	Now    time.Time
+	// Rollouts makes replicas that are about to be replaced count for nothing.
+	Rollouts bool
 }
 
 // Outcome is a result, with what its callers need beside it.
@@ -38,6 +40,8 @@ type Outcome struct {
 	Ref *refs.Reference
 	// Notes say what plumb could not see on the way.
 	Notes []string
+	// Obstacle is what kept a probe from a replica, and NoCall what kept the API server from making a telling call.
+	Obstacle, NoCall probe.Attempt
 
 	// stalls is set when calls to the backend wait out their timeout.
 	stalls bool
@@ -72,9 +76,10 @@ type walk struct {
 	ref  *refs.Reference
 
 	// What the hops so far have found.
-	service  *state.Service
-	evidence finding.Evidence
-	notes    []string
+	service          *state.Service
+	evidence         finding.Evidence
+	notes            []string
+	obstacle, noCall probe.Attempt
 }
 
 // fault is why a walk ended other than plainly Healthy.
@@ -150,7 +155,13 @@ func (w *walk) reference() *fault {
 	if f != nil {
 		return f
 	}
-	return w.routed(replicas)
+	if f := w.rollout(replicas); f != nil {
+		return f
+	}
+	if f := w.routed(replicas); f != nil {
+		return f
+	}
+	return w.requested()
 }
 
 // unused still names a fault, which would show as soon as the reference is used.
@@ -168,7 +179,7 @@ func (w *walk) unused() *fault {
 
 func (w *walk) outcome(field, subject string, f *fault) Outcome {
 	from := w.from
-	out := Outcome{Ref: w.ref, Notes: w.notes, Result: finding.Result{
+	out := Outcome{Ref: w.ref, Notes: w.notes, Obstacle: w.obstacle, NoCall: w.noCall, Result: finding.Result{
 		Kind: from.Kind.Kind, Namespace: from.Namespace, Name: from.Name, Field: field, Subject: text.Printable(subject),
 		Target: w.target(), Verdict: finding.Healthy, Evidence: cmp.Or(w.evidence, finding.Objects),
 	}}

@@ -20,13 +20,13 @@ const (
 func plan(wanted sets.Set[resource.Query], open func(resource.Query) bool) sets.Set[resource.Query] {
 	byNamespace := widen(wanted, namesPerNamespace, open, func(q resource.Query) resource.Query {
 		if q.Namespace != "" || !q.Type.Namespaced {
-			q.Name = ""
+			q.Name, q.Selector = "", ""
 		}
 		return q
 	})
 	return widen(byNamespace, readsPerKind, open, func(q resource.Query) resource.Query {
 		if q.Type.ListFilter == "" {
-			q.Namespace, q.Name = "", ""
+			q.Scope = resource.Scope{}
 		}
 		return q
 	})

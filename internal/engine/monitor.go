@@ -1,0 +1,179 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/kubeplumb/plumb/internal/probe"
+	"github.com/kubeplumb/plumb/internal/resource"
+	"github.com/kubeplumb/plumb/internal/state"
+	"github.com/kubeplumb/plumb/internal/state/live"
+	"github.com/kubeplumb/plumb/internal/trace"
+)
+
+// Schedule says when a Monitor looks again at what no watch can show.
+type Schedule struct {
+	// Pace is how long after the start of a reference's last probe the next is due. The
+	// status is pending until the first is in. A change that needs other probes gets them at once.
+	Pace func(status Status, sinceChange time.Duration) time.Duration
+	// Retries limits how many references are probed again in a second, all together.
+	Retries int
+	// Resync is how often everything is traced again, since certificates expire unannounced.
+	Resync time.Duration
+	// HintsAfter is how long the monitor runs before it watches whole kinds only to word a fault better.
+	HintsAfter time.Duration
+}
+
+// Status is the latest on one result.
+type Status struct {
+	trace.Outcome
+	// Pending is set while reads or probes of the present objects are outstanding.
+	// The outcome is then the previous one, or, if Unknown is set too, no verdict at all.
+	Pending, Unknown bool
+	// ProbedAt is when the probes behind the outcome started. It is zero for an outcome of objects alone.
+	ProbedAt time.Time
+	// Failing counts the rounds of probes in a row that were Degraded or worse.
+	Failing int
+}
+
+// Snapshot is the state of everything that is selected.
+type Snapshot struct {
+	Statuses []Status
+	// Unread holds the picks that have not been read, with state.ErrUnread or the API server's refusal.
+	Unread map[Pick]error
+	// Empty lists the picks that were read and match nothing.
+	Empty []Pick
+	// Trouble is set while the snapshot may be behind the cluster.
+	Trouble error
+	// Connected is set once the API server has answered. Shaken is set for a while after a watch broke.
+	Connected, Shaken bool
+}
+
+// Monitor traces a selection again whenever the cluster changes. One goroutine uses it.
+type Monitor struct {
+	job      Job
+	schedule Schedule
+	ctx      context.Context
+	started  time.Time
+
+	store   *state.Store
+	watcher *live.Watcher
+	wake    chan struct{}
+	next    time.Time
+	resync  time.Time
+
+	units   []*unit
+	empty   []Pick
+	limiter *rate.Limiter
+	// blank has observed nothing, so a trace over it wants every probe that it needs.
+	blank   *probe.Round
+	closing sync.WaitGroup
+}
+
+// NewMonitor starts nothing until Next is called. Close it after use.
+func NewMonitor(ctx context.Context, job Job, schedule Schedule) *Monitor {
+	m := &Monitor{
+		job: job, schedule: schedule, ctx: ctx, started: time.Now(), store: state.NewStore(), wake: make(chan struct{}, 1),
+		limiter: rate.NewLimiter(rate.Limit(schedule.Retries), schedule.Retries),
+		blank:   probe.NewRound(ctx, job.Client, job.Probes, nil),
+	}
+	m.watcher = live.NewWatcher(ctx, job.Client, m.store, m.signal)
+	return m
+}
+
+func (m *Monitor) signal() {
+	select {
+	case m.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Close returns when nothing of the monitor runs.
+func (m *Monitor) Close() {
+	m.watcher.Close()
+	for _, u := range m.units {
+		m.keepRounds(u, func(*round) bool { return false })
+	}
+	m.blank.Close()
+	m.closing.Wait()
+}
+
+// Reprobe has every reference probed again now.
+func (m *Monitor) Reprobe() {
+	for _, u := range m.units {
+		u.urgent = true
+	}
+	m.signal()
+}
+
+// Next blocks until something may have changed, and fails only when the monitor's context ends.
+func (m *Monitor) Next() (*Snapshot, error) {
+	select {
+	case <-m.wake:
+	case <-time.After(time.Until(m.next)):
+	case <-m.ctx.Done():
+	}
+	if m.ctx.Err() != nil {
+		return nil, context.Cause(m.ctx)
+	}
+	m.store.Lock()
+	defer m.store.Unlock()
+
+	now, changes := time.Now(), m.watcher.TakeChanges()
+	resync := !now.Before(m.resync)
+	if resync {
+		m.resync = now.Add(m.schedule.Resync)
+	}
+	snapshot := &Snapshot{Unread: map[Pick]error{}, Trouble: m.watcher.Trouble(), Connected: m.watcher.Connected(), Shaken: m.watcher.Shaken()}
+	wanted := m.watchPicks(snapshot)
+	if slices.ContainsFunc(m.job.Selection.Picks, func(pick Pick) bool { return changes.Kinds.Has(&pick.Kind.Type) }) {
+		m.reselect()
+	}
+
+	in := trace.Input{State: m.store.View(), Now: now, Rollouts: m.job.Rollouts}
+	for _, u := range m.units {
+		changed := u.touchedBy(changes)
+		if changed {
+			u.changed = now
+		}
+		if changed || resync || u.hasNews() {
+			for _, want := range m.refresh(u, in) {
+				if want.Need == state.Required || want.Need == state.Hint && now.Sub(m.started) >= m.schedule.HintsAfter {
+					wanted = append(wanted, want.Query)
+				}
+			}
+		}
+		snapshot.Statuses = append(snapshot.Statuses, u.statuses...)
+	}
+	m.watcher.Want(wanted)
+	m.next = m.launch(now, m.resync)
+	for _, pick := range m.empty {
+		if snapshot.Unread[pick] == nil {
+			snapshot.Empty = append(snapshot.Empty, pick)
+		}
+	}
+	return snapshot, nil
+}
+
+// watchPicks returns the named picks that need a watch, which they may share.
+func (m *Monitor) watchPicks(snapshot *Snapshot) (named []resource.Query) {
+	for _, pick := range m.job.Selection.Picks {
+		err := m.store.Table(&pick.Kind.Type).Covered(pick.Scope)
+		if err != nil {
+			snapshot.Unread[pick] = err
+		}
+		switch {
+		case !errors.Is(err, state.ErrUnread):
+		case pick.Name == "":
+			m.watcher.Start(pick.query())
+		default:
+			named = append(named, pick.query())
+		}
+	}
+	return named
+}

@@ -1,0 +1,225 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/probe"
+	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/state"
+	"github.com/kubeplumb/plumb/internal/state/live"
+	"github.com/kubeplumb/plumb/internal/trace"
+)
+
+const (
+	// roundsInFlight lets a new probe overtake one that hangs, such as a call made just before its route was programmed.
+	roundsInFlight = 3
+	// throttledRetry is when to ask the rate limit again.
+	throttledRetry = 25 * time.Millisecond
+)
+
+// unit is what a monitor traces as one: a reference that the API server calls, or else a whole referrer.
+type unit struct {
+	selected
+	// only is nil for a whole referrer.
+	only     *refs.Reference
+	statuses []Status
+
+	// stale is set when the referrer has changed since the last trace.
+	stale   bool
+	changed time.Time
+
+	// wants are the probes that the present objects need.
+	wants []probe.Want
+	// rounds are those that make all of wants, oldest first. The first may be the one adopted.
+	rounds  []*round
+	adopted *round
+	failing int
+	// due is when the next round starts. An urgent one starts now, past the rate limit.
+	due    time.Time
+	urgent bool
+}
+
+// round is shared by the units that were due together.
+type round struct {
+	*probe.Round
+	started time.Time
+	users   int
+}
+
+type unitKey struct {
+	identity
+	field string
+}
+
+func (u *unit) key() unitKey {
+	if u.only == nil {
+		return unitKey{identity: identify(u.Referrer)}
+	}
+	return unitKey{identify(u.Referrer), u.only.Field + u.only.Subject}
+}
+
+// reselect brings the units in line with the referrers in the store.
+func (m *Monitor) reselect() {
+	old := make(map[unitKey]*unit, len(m.units))
+	for _, u := range m.units {
+		old[u.key()] = u
+	}
+	var units []*unit
+	add := func(referrer selected, only *refs.Reference) {
+		u := &unit{selected: referrer, only: only, stale: true, urgent: true}
+		if known := old[u.key()]; known != nil {
+			delete(old, u.key())
+			u, known.stale = known, known.stale || known.Referrer != referrer.Referrer
+			u.selected, u.only = referrer, only
+		}
+		units = append(units, u)
+	}
+	for _, referrer := range m.job.Selection.referrers(m.store) {
+		if !referrer.probed() {
+			add(referrer, nil)
+			continue
+		}
+		for _, ref := range referrer.References {
+			if referrer.keeps(ref) {
+				add(referrer, ref)
+			}
+		}
+	}
+	for _, gone := range old {
+		m.keepRounds(gone, func(*round) bool { return false })
+	}
+	m.units, m.empty = units, m.job.Selection.empty(m.store)
+}
+
+func (u *unit) touchedBy(changes live.Changes) bool {
+	switch {
+	case u.stale || changes.Namespaces.Has("") || changes.Namespaces.Has(u.Namespace):
+		return true
+	case u.Entrance != nil && u.Entrance.Address == "" && changes.Kinds.Has(&refs.Ingresses.Type):
+		return true
+	}
+	return slices.ContainsFunc(u.References, func(ref *refs.Reference) bool { return changes.Namespaces.Has(ref.Service.Namespace) })
+}
+
+func (u *unit) hasNews() bool {
+	return slices.ContainsFunc(u.rounds, func(r *round) bool { return r != u.adopted && r.Stage(u.wants) == probe.Done })
+}
+
+func (u *unit) traceOver(in trace.Input, r *probe.Round) pass {
+	in.Probes = r.View()
+	return u.trace(in, func(ref *refs.Reference) bool { return u.only == nil || ref == u.only })
+}
+
+func (p pass) lacksObjects() bool {
+	return slices.ContainsFunc(p.reads, func(want state.Want) bool { return want.Need == state.Required })
+}
+
+// refresh traces a unit over the newest round that has seen all that it needs, and returns the objects that it wants.
+func (m *Monitor) refresh(u *unit, in trace.Input) []state.Want {
+	u.stale = false
+	p := u.traceOver(in, m.blank)
+	if u.wants = p.probes; p.lacksObjects() {
+		// Probes wait for the objects, which may yet make them pointless.
+		u.wants = nil
+	}
+	m.keepRounds(u, func(r *round) bool { return len(u.wants) > 0 && r.Stage(u.wants) != probe.Unstarted })
+	for _, r := range slices.Backward(u.rounds) {
+		if r.Stage(u.wants) != probe.Done {
+			continue
+		}
+		if p = u.traceOver(in, r.Round); r != u.adopted {
+			if u.failing++; !slices.ContainsFunc(p.outcomes, func(o trace.Outcome) bool { return o.Verdict.AtLeast(finding.Degraded) }) {
+				u.failing = 0
+			}
+			u.adopted, u.due = r, time.Time{}
+			m.keepRounds(u, func(other *round) bool { return !other.started.Before(r.started) })
+		}
+		break
+	}
+	u.record(p)
+	m.setDue(u, in.Now)
+	return p.reads
+}
+
+func (u *unit) record(p pass) {
+	pending := p.lacksObjects() || len(p.probes) > 0
+	if pending && len(u.statuses) > 0 && !u.statuses[0].Unknown {
+		for i := range u.statuses {
+			u.statuses[i].Pending = true
+		}
+		return
+	}
+	u.statuses = u.statuses[:0]
+	for _, outcome := range p.outcomes {
+		status := Status{Outcome: outcome, Pending: pending, Unknown: pending}
+		if u.adopted != nil {
+			status.ProbedAt, status.Failing = u.adopted.started, u.failing
+		}
+		u.statuses = append(u.statuses, status)
+	}
+}
+
+// setDue may bring the next round forward, and never puts it off.
+func (m *Monitor) setDue(u *unit, now time.Time) {
+	if len(u.rounds) == 0 {
+		u.due = now
+		return
+	}
+	for _, status := range u.statuses {
+		due := u.rounds[len(u.rounds)-1].started.Add(m.schedule.Pace(status, now.Sub(u.changed)))
+		if u.due.IsZero() || due.Before(u.due) {
+			u.due = due
+		}
+	}
+}
+
+// launch starts one round for the units that are due, and returns when the next is, or latest.
+func (m *Monitor) launch(now, latest time.Time) time.Time {
+	probed := slices.DeleteFunc(slices.Clone(m.units), func(u *unit) bool { return len(u.wants) == 0 })
+	slices.SortStableFunc(probed, func(a, b *unit) int { return a.due.Compare(b.due) })
+	var shared *round
+	for _, u := range probed {
+		if u.urgent || !u.due.After(now) && m.limiter.AllowN(now, 1) {
+			if shared == nil {
+				shared = &round{Round: probe.NewRound(m.ctx, m.job.Client, m.job.Probes, m.signal), started: now}
+			}
+			m.join(u, shared)
+			m.setDue(u, now)
+		}
+		next := u.due
+		if !next.After(now) {
+			next = now.Add(throttledRetry)
+		}
+		if next.Before(latest) {
+			latest = next
+		}
+	}
+	return latest
+}
+
+func (m *Monitor) join(u *unit, r *round) {
+	// The oldest runs on, so that a backend which hangs is reported in the end.
+	if inFlight := slices.DeleteFunc(slices.Clone(u.rounds), func(r *round) bool { return r == u.adopted }); len(inFlight) >= roundsInFlight {
+		m.keepRounds(u, func(r *round) bool { return r != inFlight[1] })
+	}
+	r.users++
+	r.Start(u.wants)
+	u.rounds, u.urgent, u.due = append(u.rounds, r), false, time.Time{}
+}
+
+func (m *Monitor) keepRounds(u *unit, keep func(*round) bool) {
+	u.rounds = slices.DeleteFunc(u.rounds, func(r *round) bool {
+		if keep(r) {
+			return false
+		}
+		if r == u.adopted {
+			u.adopted = nil
+		}
+		if r.users--; r.users == 0 {
+			m.closing.Go(r.Close)
+		}
+		return true
+	})
+}

@@ -1,0 +1,219 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/kubeplumb/plumb/internal/kube"
+	"github.com/kubeplumb/plumb/internal/resource"
+	"github.com/kubeplumb/plumb/internal/state"
+)
+
+const (
+	firstRetry = 50 * time.Millisecond
+	lastRetry  = time.Second
+	// forbiddenRetry notices a grant that is made later.
+	forbiddenRetry = 30 * time.Second
+	// restartGrace is how long after an outage a refusal is not believed: an API server that has just started refuses everyone.
+	restartGrace = 10 * time.Second
+)
+
+// Watcher keeps a store current. It watches only what the trace has wanted, so its cost follows the job and not the cluster.
+// The store's lock guards it, and its methods but Close need that held.
+type Watcher struct {
+	ctx     context.Context
+	client  *kube.Client
+	store   *state.Store
+	changed func()
+
+	running sync.WaitGroup
+	watches map[resource.Query]context.CancelFunc
+	// broken holds the error of each watch that is not following the cluster now.
+	broken    map[resource.Query]error
+	lastBreak time.Time
+	connected bool
+	changes   Changes
+}
+
+// Changes says where the store has changed.
+type Changes struct {
+	Kinds sets.Set[*resource.Type]
+	// Namespaces holds "" for a change that may matter anywhere.
+	Namespaces sets.Set[string]
+}
+
+// NewWatcher returns a watcher that calls changed, with the store's lock held, whenever there is news.
+func NewWatcher(ctx context.Context, client *kube.Client, store *state.Store, changed func()) *Watcher {
+	w := &Watcher{
+		ctx: ctx, client: client, store: store, changed: changed,
+		watches: map[resource.Query]context.CancelFunc{}, broken: map[resource.Query]error{},
+	}
+	w.TakeChanges()
+	return w
+}
+
+// Close returns when every watch has ended.
+func (w *Watcher) Close() {
+	w.store.Lock()
+	for _, cancel := range w.watches {
+		cancel()
+	}
+	w.store.Unlock()
+	w.running.Wait()
+}
+
+// TakeChanges returns what has changed since the last call.
+func (w *Watcher) TakeChanges() Changes {
+	changes := w.changes
+	w.changes = Changes{sets.New[*resource.Type](), sets.New[string]()}
+	return changes
+}
+
+// Trouble says why the store may be behind the cluster, or is nil.
+func (w *Watcher) Trouble() error {
+	for query, err := range w.broken {
+		return w.client.Explain(query.String(), err)
+	}
+	return nil
+}
+
+// Connected reports whether the API server has ever let a watch start, or refused one by RBAC.
+func (w *Watcher) Connected() bool { return w.connected }
+
+// Shaken reports whether an outage was too recent for a refusal to be believed.
+func (w *Watcher) Shaken() bool { return time.Since(w.lastBreak) < restartGrace }
+
+// Want starts the watches that these queries need, sharing a wider one where there are many.
+func (w *Watcher) Want(queries []resource.Query) {
+	if len(queries) == 0 {
+		return
+	}
+	wanted := sets.New(queries...)
+	for query := range maps.Keys(w.watches) {
+		wanted.Insert(query)
+	}
+	for query := range plan(wanted, func(wide resource.Query) bool { return unread(w.store, wide) }) {
+		w.Start(query)
+	}
+}
+
+// Start watches exactly this query.
+func (w *Watcher) Start(query resource.Query) {
+	if w.watches[query] != nil {
+		return
+	}
+	if impossible(query) {
+		w.store.Table(query.Type).Batch(query.Scope).Commit()
+		w.note(query.Type, query.Namespace)
+		return
+	}
+	ctx, cancel := context.WithCancel(w.ctx)
+	w.watches[query] = cancel
+	w.running.Go(func() { w.keep(ctx, query) })
+}
+
+func (w *Watcher) note(kind *resource.Type, namespace string) {
+	w.changes.Kinds.Insert(kind)
+	w.changes.Namespaces.Insert(namespace)
+	w.changed()
+}
+
+// locked runs update unless the watch has been ended.
+func (w *Watcher) locked(ctx context.Context, update func()) {
+	w.store.Lock()
+	defer w.store.Unlock()
+	if ctx.Err() == nil {
+		update()
+	}
+}
+
+// keep lists again whenever a watch ends: only a list says when the store has caught up.
+func (w *Watcher) keep(ctx context.Context, query resource.Query) {
+	for pause := firstRetry; ctx.Err() == nil; pause = min(2*pause, lastRetry) {
+		started := time.Now()
+		err := w.follow(ctx, query)
+		if time.Since(started) > lastRetry {
+			pause = firstRetry
+		}
+		w.locked(ctx, func() {
+			if apierrors.IsForbidden(err) && !w.Shaken() {
+				pause, w.connected = forbiddenRetry, true
+				delete(w.broken, query)
+				table := w.store.Table(query.Type)
+				// What was read before the right was taken away would only go stale.
+				if table.Outcome(query.Scope) == nil {
+					table.Batch(query.Scope).Commit()
+				}
+				table.Fail(query.Scope, err)
+			} else if w.broken[query] = err; !apierrors.IsForbidden(err) {
+				w.lastBreak = time.Now()
+			}
+			w.note(query.Type, query.Namespace)
+		})
+		select {
+		case <-time.After(wait.Jitter(pause, 0.2)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// ErrWatchEnded is a watch that had started. The next list normally works.
+var ErrWatchEnded = errors.New("the watch ended")
+
+func (w *Watcher) follow(ctx context.Context, query resource.Query) error {
+	table := w.store.Table(query.Type)
+	batch := table.Batch(query.Scope)
+	version, err := w.client.List(ctx, query, batch.Add)
+	if err != nil {
+		return err
+	}
+	// The list counts only once the watch is allowed too, or it would go stale unseen.
+	changes, err := w.client.Watch(ctx, query, version)
+	if err != nil {
+		return err
+	}
+	defer changes.Close()
+	w.locked(ctx, func() {
+		batch.Commit()
+		w.connected = true
+		delete(w.broken, query)
+		w.retireUnder(query)
+		w.note(query.Type, query.Namespace)
+	})
+	for {
+		object, deleted, err := changes.Next()
+		if err != nil {
+			return ErrWatchEnded
+		}
+		w.locked(ctx, func() {
+			if deleted {
+				table.Delete(object)
+			} else {
+				table.Put(object)
+			}
+			w.note(query.Type, object.GetNamespace())
+		})
+	}
+}
+
+// retireUnder ends the watches that a wider one has made needless.
+func (w *Watcher) retireUnder(wide resource.Query) {
+	if wide.Name != "" || wide.Selector != "" || wide.Type.ListFilter != "" {
+		return
+	}
+	for query, cancel := range w.watches {
+		if query != wide && query.Type == wide.Type && (wide.Namespace == "" || wide.Namespace == query.Namespace) {
+			cancel()
+			delete(w.watches, query)
+			delete(w.broken, query)
+			w.store.Table(query.Type).Forget(query.Scope)
+		}
+	}
+}
