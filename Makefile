@@ -5,7 +5,7 @@ export SCENARIOS ROUTING RUN
 
 LAB = PATH="$(CURDIR)/bin:$$PATH" bin/lab
 
-.PHONY: build test lint docs demo lab lab-programs
+.PHONY: bench build test lint docs demo lab lab-programs
 
 build:
 	go build -o bin/plumb ./cmd/plumb
@@ -26,6 +26,12 @@ demo: lab-programs build
 
 lab: lab-programs build
 	@$(LAB) shell --scenarios="$$SCENARIOS" --routing="$$ROUTING" $${RUN:+-- sh -c "$$RUN"}
+
+# make bench ONLY='^check'; see docs/performance.md.
+bench: export ONLY := $(value ONLY)
+bench: lab-programs
+	go build -o bin/bench/ ./cmd/plumb ./test/bench/...
+	@bin/bench/bench -only="$$ONLY"
 
 lab-programs:
 	go build -o bin/lab ./internal/lab/cmd/lab

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"time"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubeplumb/plumb"
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/test/bench/fleet"
+)
+
+func init() {
+	register("check-5000-large-namespaces", "5,000 apps in 10 namespaces", checkLarge(10))
+	register("check-5000-small-namespaces", "5,000 apps in 1,000 namespaces", checkLarge(1000))
+}
+
+func checkLarge(namespaces int) func(context.Context, *bench) error {
+	return func(ctx context.Context, b *bench) error {
+		apps, err := b.load(ctx, 5000, namespaces)
+		if err != nil {
+			return err
+		}
+		healthy, kubectl := b.check("plumb check -A -o json", 0, apps.Verify), b.kubectlGet(apps)
+		plain, gzipped := b.download("identity", apps), b.download("gzip", apps)
+		if err := b.measure(ctx, 5, kubectl, healthy, plain, gzipped, b.checkAsText(apps, 0), b.checkAsYAML(apps), b.checkByLibrary(apps)); err != nil {
+			return err
+		}
+		atLeast("faster than kubectl", kubectl.wall()/healthy.wall(), 8, times)
+		atMost("slower than the faster download", healthy.wall()/min(plain.wall(), gzipped.wall()), 3, times)
+		atMost("peak memory", healthy.peak(), memoryTarget, mebibytes)
+
+		b.progress("breaking half of them")
+		if err := apps.BreakHalf(ctx); err != nil {
+			return err
+		}
+		broken, asText := b.check("plumb check -A -o json, half broken", 1, apps.Verify), b.checkAsText(apps, 1)
+		asText.label += ", half broken"
+		if err := b.measure(ctx, 5, broken, asText); err != nil {
+			return err
+		}
+		atMost("half broken, slower than none", broken.wall()/healthy.wall(), 3, times)
+		return nil
+	}
+}
+
+// checkAsText expects the name of each fault, and of none where there is none.
+func (b *bench) checkAsText(apps *fleet.Fleet, exitCode int) *subject {
+	return b.process("plumb check -A", command{
+		program: b.built("plumb"), args: []string{"check", "-A"}, exitCode: exitCode,
+		verify: func(stdout []byte) error {
+			named := map[finding.Reason]bool{"": true}
+			for i := range apps.Apps {
+				if fault := apps.Fault(i); !named[fault] {
+					if named[fault] = bytes.Contains(stdout, []byte(fault)); !named[fault] {
+						return fmt.Errorf("the report does not name %s", fault)
+					}
+				}
+			}
+			if lines := bytes.Count(stdout, []byte("\n")); len(named) == 1 && lines != 2 {
+				return fmt.Errorf("a healthy cluster took %d lines:\n%.2000s", lines, stdout)
+			}
+			return nil
+		},
+	})
+}
+
+func (b *bench) checkAsYAML(apps *fleet.Fleet) *subject {
+	return b.process("plumb check -A -o yaml", command{
+		program: b.built("plumb"), args: []string{"check", "-A", "-o", "yaml"},
+		verify: func(stdout []byte) error {
+			var report finding.Report
+			if err := yaml.Unmarshal(stdout, &report); err != nil {
+				return err
+			}
+			return apps.Verify(&report)
+		},
+	})
+}
+
+func (b *bench) checkByLibrary(apps *fleet.Fleet) *subject {
+	return &subject{label: "plumb.Check, in a running process", run: func(ctx context.Context) (cost, error) {
+		began := time.Now()
+		report, err := plumb.Check(ctx, b.Config(), plumb.Options{AllNamespaces: true})
+		spent := cost{wall: time.Since(began)}
+		if err != nil {
+			return spent, err
+		}
+		return spent, apps.Verify(report)
+	}}
+}

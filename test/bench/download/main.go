@@ -1,0 +1,57 @@
+// Command download is the floor under any checker: it fetches lists side by side
+// as protobuf and discards them, neither decoded nor decompressed. It prints how
+// many bytes came.
+//
+//	TOKEN=... CA=... download gzip|identity URL...
+package main
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"os"
+	"sync"
+	"sync/atomic"
+)
+
+const protobuf = "application/vnd.kubernetes.protobuf"
+
+func main() {
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM([]byte(os.Getenv("CA")))
+	// One HTTP/1.1 connection for each list: no stream waits for another's window.
+	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
+	var total atomic.Int64
+	var group sync.WaitGroup
+	for _, url := range os.Args[2:] {
+		group.Go(func() {
+			size, err := discard(transport, url, os.Args[1])
+			if err != nil {
+				log.Fatalf("%s: %v", url, err)
+			}
+			total.Add(size)
+		})
+	}
+	group.Wait()
+	fmt.Println(total.Load())
+}
+
+func discard(transport http.RoundTripper, url, encoding string) (int64, error) {
+	request, err := http.NewRequest(http.MethodGet, url, nil)
+	if err != nil {
+		return 0, err
+	}
+	request.Header = http.Header{"Authorization": {"Bearer " + os.Getenv("TOKEN")}, "Accept": {protobuf}, "Accept-Encoding": {encoding}}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	if format := response.Header.Get("Content-Type"); response.StatusCode != http.StatusOK || format != protobuf {
+		return 0, fmt.Errorf("%s, as %s", response.Status, format)
+	}
+	return io.Copy(io.Discard, response.Body)
+}

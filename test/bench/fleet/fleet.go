@@ -1,0 +1,144 @@
+// Package fleet fills the lab with thousands of apps in seconds.
+//
+// It installs one app through the API server, and writes renamed copies of what
+// that stored straight into etcd. So every object has the defaults and managed
+// fields of a real one. The real controller writes the EndpointSlices.
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/lab"
+)
+
+// Replicas is how many pods an app has.
+const Replicas = 3
+
+// Selector matches every object of a fleet.
+const Selector = partOf + "=fleet"
+
+const partOf = "app.kubernetes.io/part-of"
+
+// Fleet is a number of apps, each an Ingress, a Service, its EndpointSlice and
+// Endpoints, a Deployment, its ReplicaSet and three pods. No server runs in the
+// pods, and kube-proxy leaves the Services alone.
+type Fleet struct {
+	Apps, Namespaces int
+
+	lab        *lab.Lab
+	clusterIPs []string
+	halfBroken bool
+}
+
+// Name is that of app i's Ingress, Service and Deployment.
+func Name(i int) string { return fmt.Sprintf("app-%05d", i) }
+
+func namespaceName(i int) string { return fmt.Sprintf("team-%05d", i) }
+
+// Namespace is app i's. The apps are dealt out in turn.
+func (f *Fleet) Namespace(i int) string { return namespaceName(i % f.Namespaces) }
+
+// addressesPerByte is how many values of an address's byte have three digits, less the last.
+const addressesPerByte = 155
+
+func address(prefix string, n int) string {
+	return fmt.Sprintf("%s.%d.%d", prefix, 100+n/addressesPerByte, 100+n%addressesPerByte)
+}
+
+func podIP(i, replica int) string { return address(fmt.Sprintf("10.%d", 200+replica), i) }
+
+// Load installs healthy apps, once per lab, and returns when the cluster is quiet.
+func Load(ctx context.Context, l *lab.Lab, apps, namespaces int) (*Fleet, error) {
+	f := &Fleet{Apps: apps, Namespaces: namespaces, lab: l}
+	for _, step := range []func(context.Context) error{f.reserveClusterIPs, f.installOriginal, f.copyNamespaces, f.copyApps, f.settle} {
+		if err := step(ctx); err != nil {
+			return nil, fmt.Errorf("loading %d apps: %w", apps, err)
+		}
+	}
+	return f, nil
+}
+
+func (f *Fleet) reserveClusterIPs(ctx context.Context) error {
+	services, err := f.lab.Client.CoreV1().Services("").List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	for n := range addressesPerByte * addressesPerByte {
+		ip := address("10.96", n)
+		if !slices.ContainsFunc(services.Items, func(s corev1.Service) bool { return s.Spec.ClusterIP == ip }) {
+			f.clusterIPs = append(f.clusterIPs, ip)
+		}
+	}
+	if f.Apps > len(f.clusterIPs) {
+		return fmt.Errorf("there are addresses for only %d", len(f.clusterIPs))
+	}
+	return nil
+}
+
+func (f *Fleet) copyNamespaces(ctx context.Context) error {
+	return multiply(ctx, f.Namespaces, namespaceName, "serviceaccounts/"+namespaceName(0), "namespaces/"+namespaceName(0))
+}
+
+// copyApps writes the Services last, so that the controller writes each slice once.
+func (f *Fleet) copyApps(ctx context.Context) error {
+	app := "/" + f.Namespace(0) + "/" + Name(0)
+	for _, prefixes := range [][]string{
+		{"deployments" + app, "replicasets" + app, "pods" + app, "services/endpoints" + app, "ingress" + app},
+		{"ipaddresses/" + f.clusterIPs[0], "services/specs" + app},
+	} {
+		originals, err := stored(ctx, prefixes...)
+		if err != nil {
+			return err
+		}
+		uids := uidsIn(originals)
+		if err := store(ctx, f.Apps, func(i int) []entry { return f.renaming(i).withNew(uids).apply(originals) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *Fleet) renaming(i int) renaming {
+	r := renaming{Name(0): Name(i), f.Namespace(0): f.Namespace(i), f.clusterIPs[0]: f.clusterIPs[i]}
+	for replica := range Replicas {
+		r[podIP(0, replica)] = podIP(i, replica)
+	}
+	return r
+}
+
+func (f *Fleet) settle(ctx context.Context) error {
+	return settle(ctx, func(ctx context.Context) error { return f.slicesAgree(ctx, f.Apps) })
+}
+
+// slicesAgree checks that the first apps have the ready endpoints that they should.
+func (f *Fleet) slicesAgree(ctx context.Context, apps int) error {
+	list, err := f.lab.Client.DiscoveryV1().EndpointSlices("").List(ctx, metav1.ListOptions{LabelSelector: Selector})
+	if err != nil {
+		return err
+	}
+	ready := map[string]int{}
+	for _, slice := range list.Items {
+		for _, endpoint := range slice.Endpoints {
+			if *endpoint.Conditions.Ready {
+				ready[slice.Labels[discoveryv1.LabelServiceName]]++
+			}
+		}
+	}
+	for i := range apps {
+		want := 0
+		if fault := f.Fault(i); fault == "" || fault == finding.ServicePortNotFound {
+			want = Replicas
+		}
+		if got := ready[Name(i)]; got != want {
+			return fmt.Errorf("%s has %d ready endpoints, not %d", Name(i), got, want)
+		}
+	}
+	return nil
+}
