@@ -56,6 +56,8 @@ const (
 type Progress struct {
 	// Text is a short phrase, such as "reading the cluster".
 	Text string
+	// Unmet lists what a [Wait] is waiting for, by step.
+	Unmet []Unmet
 }
 
 // Errors to test for with [errors.Is].
@@ -72,8 +74,11 @@ var (
 // The config's Timeout, if set, is how long a read may hear nothing from the API server.
 // With [ErrForbidden] there may be a report as well.
 func Check(ctx context.Context, config *rest.Config, options Options) (*finding.Report, error) {
-	job, err := options.job(config)
+	job, err := options.parse()
 	if err != nil {
+		return nil, err
+	}
+	if job.Client, err = connect(config); err != nil {
 		return nil, err
 	}
 	defer job.Client.Close()
@@ -108,14 +113,9 @@ func (o Options) parse() (job engine.Job, err error) {
 	return job, err
 }
 
-func (o Options) job(config *rest.Config) (engine.Job, error) {
-	job, err := o.parse()
-	if err != nil {
-		return job, err
-	}
+func connect(config *rest.Config) (*kube.Client, error) {
 	if config == nil {
-		return job, errors.New("no cluster configuration")
+		return nil, errors.New("no cluster configuration")
 	}
-	job.Client, err = kube.New(config)
-	return job, err
+	return kube.New(config)
 }

@@ -51,7 +51,7 @@ func Catalogue() []Entry {
 			Fix:     "Put the CA that signed the serving certificate in the caBundle, or repair what injects it.",
 		},
 		{
-			Reason: CABundleInvalid, Hop: "referrer", Wait: Holds,
+			Reason: CABundleInvalid, Hop: "referrer", Wait: NeedsFix,
 			Meaning: "The caBundle holds no certificate that parses, so the API server cannot even build a client.",
 			Causes:  "A chart's placeholder that no injector replaced, or a value that was base64-encoded twice.",
 			Fix:     "Replace the caBundle with the PEM form of the CA, base64-encoded once.",
@@ -159,7 +159,7 @@ func Catalogue() []Entry {
 			Fix:     "Read the backend's log for the handshake error.",
 		},
 		{
-			Reason: CertificateExpired, Hop: "TLS", Wait: Holds,
+			Reason: CertificateExpired, Hop: "TLS", Wait: NeedsFix,
 			Meaning: "The certificate that a replica serves, or that an Ingress's Secret holds, has expired.",
 			Causes:  "Renewal failed, or the process still serves the certificate that it loaded at start.",
 			Fix:     "Renew the certificate, and restart pods that do not reload it.",
@@ -177,7 +177,7 @@ func Catalogue() []Entry {
 			Fix:     "Renew it now, and restart pods that do not reload it.",
 		},
 		{
-			Reason: CertificateNameMismatch, Hop: "TLS", Wait: Holds,
+			Reason: CertificateNameMismatch, Hop: "TLS", Wait: NeedsFix,
 			Meaning: "The certificate does not cover the name that its caller checks: NAME.NAMESPACE.svc for a Service, or an Ingress's TLS hosts. A common name does not count.",
 			Causes:  "It was issued for another Service or namespace, or only for the cluster.local form; or the kubelet or a sidecar answers on that port.",
 			Fix:     "Issue the certificate with that name among its DNS names.",
@@ -189,7 +189,7 @@ func Catalogue() []Entry {
 			Fix:     "Make the caBundle and the served certificate come from one CA, and restart stale replicas.",
 		},
 		{
-			Reason: CertificateInvalid, Hop: "TLS", Wait: Holds,
+			Reason: CertificateInvalid, Hop: "TLS", Wait: NeedsFix,
 			Meaning: "The certificate does not parse, is not for server authentication, has a weak signature, or does not belong to the key beside it.",
 			Causes:  "A client certificate used as a serving one, SHA-1, or a damaged Secret.",
 			Fix:     "Issue a new serving certificate.",

@@ -33,7 +33,8 @@ flags for choosing a cluster and a user work too. Nothing is stored in the clust
   # In a pipeline, failing on certificates that are about to expire too
   plumb check -A --fail-on AtRisk -o json`,
 	}
-	job := newJobFlags(cmd, cluster)
+	var options plumb.Options
+	job := newJobFlags(cmd, cluster, &options)
 	failOn := cmd.Flags().String("fail-on", string(finding.Degraded), "Exit 1 at this verdict or a worse one: Idle, Unverified, AtRisk, Degraded or Broken")
 	complete(cmd, "fail-on", "Idle", "Unverified", "AtRisk", "Degraded", "Broken")
 
@@ -42,13 +43,13 @@ flags for choosing a cluster and a user work too. Nothing is stored in the clust
 		if err != nil || threshold == finding.Healthy {
 			return fmt.Errorf("--fail-on %q: use Idle, Unverified, AtRisk, Degraded or Broken", *failOn)
 		}
-		config, err := job.prepare(args)
+		config, err := job.prepare(args, func() error { return options.Validate() })
 		if err != nil {
 			return err
 		}
 		status := newLive(os.Stderr)
-		job.options.Progress = func(progress plumb.Progress) { status.show(progress.Text + "…") }
-		result, err := plumb.Check(cmd.Context(), config, job.options)
+		options.Progress = func(progress plumb.Progress) { status.show(progress.Text + "…") }
+		result, err := plumb.Check(cmd.Context(), config, options)
 		status.show()
 		if result == nil {
 			return err

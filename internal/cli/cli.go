@@ -59,6 +59,7 @@ say about Services, down to every replica, and names the root cause.
 
 Exit codes: 0 fine, 1 a fault was found, 2 plumb could not do the job.`,
 		Example: `  plumb check -A
+  helm get manifest RELEASE | plumb wait -f -
   plumb explain CertificateUntrusted`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -70,7 +71,7 @@ Exit codes: 0 fine, 1 a fault was found, 2 plumb could not do the job.`,
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 	cluster := newClusterFlags(root)
-	root.AddCommand(newCheck(cluster), newExplain(), newVersion(root))
+	root.AddCommand(newCheck(cluster), newWait(cluster), newExplain(), newVersion(root))
 	return root
 }
 

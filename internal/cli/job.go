@@ -17,13 +17,13 @@ import (
 // jobFlags are the flags of every command that traces a cluster.
 type jobFlags struct {
 	cluster *clusterFlags
-	options plumb.Options
+	options *plumb.Options
 	output  string
 	write   report.Writer
 }
 
-func newJobFlags(cmd *cobra.Command, cluster *clusterFlags) *jobFlags {
-	j := &jobFlags{cluster: cluster}
+func newJobFlags(cmd *cobra.Command, cluster *clusterFlags, options *plumb.Options) *jobFlags {
+	j := &jobFlags{cluster: cluster, options: options}
 	flags := cmd.Flags()
 	flags.BoolVarP(&j.options.AllNamespaces, "all-namespaces", "A", false, "Look in every namespace")
 	flags.StringVarP(&j.options.Selector, "selector", "l", "", "Only referring objects with these labels")
@@ -41,7 +41,8 @@ func newJobFlags(cmd *cobra.Command, cluster *clusterFlags) *jobFlags {
 }
 
 // prepare completes the options, and returns the cluster's configuration.
-func (j *jobFlags) prepare(args []string) (config *rest.Config, err error) {
+// It calls validate first, so that a slip on the command line is named even without a cluster.
+func (j *jobFlags) prepare(args []string, validate func() error) (config *rest.Config, err error) {
 	switch strings.ToLower(j.output) {
 	case "text":
 		j.write = styleOf(os.Stdout).Text
@@ -53,7 +54,7 @@ func (j *jobFlags) prepare(args []string) (config *rest.Config, err error) {
 		return nil, fmt.Errorf("unknown output format %q: use text, json or yaml", j.output)
 	}
 	j.options.Objects, j.options.Namespace = args, j.cluster.overrides.Context.Namespace
-	if err := j.options.Validate(); err != nil {
+	if err := validate(); err != nil {
 		return nil, err
 	}
 	config, j.options.DefaultNamespace, err = j.cluster.load()

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/mitchellh/go-wordwrap"
 	"golang.org/x/term"
 
 	"github.com/kubeplumb/plumb/internal/report"
@@ -45,8 +46,12 @@ func (l *live) show(lines ...string) {
 	if l.drawn > 0 {
 		fmt.Fprintf(&frame, "\x1b[%dA\x1b[J", l.drawn)
 	}
-	// A line that wrapped or scrolled away could not be erased.
-	lines = lines[:min(len(lines), max(1, height-1))]
+	// A line that the terminal wrapped or scrolled away could not be erased.
+	var rows []string
+	for _, line := range lines {
+		rows = append(rows, strings.Split(strings.ReplaceAll(wordwrap.WrapString(line, uint(max(1, width-6))), "\n", "\n    "), "\n")...)
+	}
+	lines = rows[:min(len(rows), max(1, height-1))]
 	for _, line := range lines {
 		fmt.Fprintf(&frame, "%.*s\n", width-1, line)
 	}

@@ -34,11 +34,30 @@ type checker struct {
 	unread []trace.Outcome
 }
 
+func newChecker(job Job) *checker {
+	store := state.NewStore()
+	return &checker{Job: job, store: store, reader: live.NewReader(job.Client, store)}
+}
+
+// look is what a monitor would see now, from plain reads.
+func look(ctx context.Context, job Job) (*Snapshot, error) {
+	c := newChecker(job)
+	if err := c.readPicks(ctx); err != nil {
+		return nil, err
+	}
+	outcomes, err := c.settle(ctx, job.Selection.referrers(c.store), func(string) {})
+	snapshot := &Snapshot{Unread: job.Selection.unread(c.store)}
+	snapshot.setEmpty(job.Selection.empty(c.store))
+	for _, outcome := range outcomes {
+		snapshot.Statuses = append(snapshot.Statuses, Status{Outcome: outcome})
+	}
+	return snapshot, err
+}
+
 // Check traces the selection once. It tells doing what it is at.
 // With ErrForbidden there may be a report too.
 func Check(ctx context.Context, job Job, doing func(string)) (*finding.Report, error) {
-	c := &checker{Job: job, store: state.NewStore()}
-	c.reader = live.NewReader(job.Client, c.store)
+	c := newChecker(job)
 	doing("reading the cluster")
 	if err := c.readSelection(ctx); err != nil {
 		return nil, err

@@ -35,6 +35,8 @@ type Status struct {
 	// Pending is set while reads or probes of the present objects are outstanding.
 	// The outcome is then the previous one, or, if Unknown is set too, no verdict at all.
 	Pending, Unknown bool
+	// Probing is set when what is outstanding is probes.
+	Probing bool
 	// ProbedAt is when the probes behind the outcome started. It is zero for an outcome of objects alone.
 	ProbedAt time.Time
 	// Failing counts the rounds of probes in a row that were Degraded or worse.
@@ -129,7 +131,7 @@ func (m *Monitor) Next() (*Snapshot, error) {
 	if resync {
 		m.resync = now.Add(m.schedule.Resync)
 	}
-	snapshot := &Snapshot{Unread: map[Pick]error{}, Trouble: m.watcher.Trouble(), Connected: m.watcher.Connected(), Shaken: m.watcher.Shaken()}
+	snapshot := &Snapshot{Unread: m.job.Selection.unread(m.store), Trouble: m.watcher.Trouble(), Connected: m.watcher.Connected(), Shaken: m.watcher.Shaken()}
 	wanted := m.watchPicks(snapshot)
 	if slices.ContainsFunc(m.job.Selection.Picks, func(pick Pick) bool { return changes.Kinds.Has(&pick.Kind.Type) }) {
 		m.reselect()
@@ -152,21 +154,17 @@ func (m *Monitor) Next() (*Snapshot, error) {
 	}
 	m.watcher.Want(wanted)
 	m.next = m.launch(now, m.resync)
-	for _, pick := range m.empty {
-		if snapshot.Unread[pick] == nil {
-			snapshot.Empty = append(snapshot.Empty, pick)
-		}
-	}
+	snapshot.setEmpty(m.empty)
 	return snapshot, nil
+}
+
+func (s *Snapshot) setEmpty(picks []Pick) {
+	s.Empty = slices.DeleteFunc(slices.Clone(picks), func(pick Pick) bool { return s.Unread[pick] != nil })
 }
 
 // watchPicks returns the named picks that need a watch, which they may share.
 func (m *Monitor) watchPicks(snapshot *Snapshot) (named []resource.Query) {
-	for _, pick := range m.job.Selection.Picks {
-		err := m.store.Table(&pick.Kind.Type).Covered(pick.Scope)
-		if err != nil {
-			snapshot.Unread[pick] = err
-		}
+	for pick, err := range snapshot.Unread {
 		switch {
 		case !errors.Is(err, state.ErrUnread):
 		case pick.Name == "":

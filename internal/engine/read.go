@@ -7,12 +7,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
-	"github.com/kubeplumb/plumb/internal/trace"
 )
 
 var namespaces = &resource.Type{
@@ -23,8 +21,7 @@ var namespaces = &resource.Type{
 
 func everyKind(*resource.Type) bool { return true }
 
-// readSelection reads the referrers, and notes those that the user may not read.
-func (c *checker) readSelection(ctx context.Context) error {
+func (c *checker) readPicks(ctx context.Context) error {
 	var queries []resource.Query
 	for _, pick := range c.Selection.Picks {
 		queries = append(queries, pick.query())
@@ -33,10 +30,14 @@ func (c *checker) readSelection(ctx context.Context) error {
 			queries = append(queries, resource.Query{Type: state.Services, Scope: pick.Scope}, resource.Query{Type: state.EndpointSlices, Scope: pick.Scope})
 		}
 	}
-	if err := c.reader.Read(ctx, queries, everyKind); err != nil {
+	return c.reader.Read(ctx, queries, everyKind)
+}
+
+// readSelection reads the referrers, and notes those that the user may not read.
+func (c *checker) readSelection(ctx context.Context) error {
+	if err := c.readPicks(ctx); err != nil {
 		return err
 	}
-
 	var denied []string
 	readable := false
 	for _, pick := range c.Selection.Picks {
@@ -51,10 +52,7 @@ func (c *checker) readSelection(ctx context.Context) error {
 				return err
 			}
 		case pick.Name != "":
-			c.unread = append(c.unread, trace.Outcome{Result: finding.Result{
-				Kind: pick.Kind.Kind, Namespace: pick.Namespace, Name: pick.Name, Verdict: finding.Unverified,
-				Reason: finding.Forbidden, Evidence: finding.Objects, Message: "Not allowed to read " + pick.query().String() + ".",
-			}})
+			c.unread = append(c.unread, pick.forbidden())
 		}
 		if readable = readable || ok; !ok {
 			denied = append(denied, pick.query().String())

@@ -145,3 +145,14 @@ func (s Selection) empty(store *state.Store) []Pick {
 	}
 	return append(named, byKind...)
 }
+
+// unread returns why the store does not know some picks.
+func (s Selection) unread(store *state.Store) map[Pick]error {
+	unread := map[Pick]error{}
+	for _, pick := range s.Picks {
+		if err := store.Table(&pick.Kind.Type).Covered(pick.Scope); err != nil {
+			unread[pick] = err
+		}
+	}
+	return unread
+}

@@ -147,13 +147,13 @@ func (u *unit) record(p pass) {
 	pending := p.lacksObjects() || len(p.probes) > 0
 	if pending && len(u.statuses) > 0 && !u.statuses[0].Unknown {
 		for i := range u.statuses {
-			u.statuses[i].Pending = true
+			u.statuses[i].Pending, u.statuses[i].Probing = true, len(u.wants) > 0
 		}
 		return
 	}
 	u.statuses = u.statuses[:0]
 	for _, outcome := range p.outcomes {
-		status := Status{Outcome: outcome, Pending: pending, Unknown: pending}
+		status := Status{Outcome: outcome, Pending: pending, Unknown: pending, Probing: pending && len(u.wants) > 0}
 		if u.adopted != nil {
 			status.ProbedAt, status.Failing = u.adopted.started, u.failing
 		}

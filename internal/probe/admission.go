@@ -124,6 +124,9 @@ func (r *Round) throughAdmission(ref *refs.Reference, webhooks Webhooks) *EndToE
 			break
 		}
 	}
+	if result.Failure.Symptom == Inconclusive && r.samples.Failed() {
+		result.Failure = Attempt{Blind, "the API server did not answer a look-up"}
+	}
 	return result
 }
 

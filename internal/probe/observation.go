@@ -77,6 +77,14 @@ type Attempt struct {
 	Text string
 }
 
+// Why says what stopped an attempt that was not made.
+func (a Attempt) Why() string {
+	if a.Symptom == Denied {
+		return "it needs the right to " + a.Text
+	}
+	return a.Text
+}
+
 // Replica is what plumb saw of one replica. The two routes each show what the other cannot.
 type Replica struct {
 	// Gone is set when the endpoint's pod does not exist.
@@ -156,12 +164,15 @@ var signs = []struct {
 	{"broken pipe", Dropped},
 	{"stream error", Dropped},
 	{"closed", Dropped},
+	{"http2: ", Dropped},
+	{"malformed HTTP", Malformed},
+	{"redirects", Errored},
 }
 
 // Classify reads an error that the API server or plumb got from calling a backend.
 func Classify(message string) Attempt {
 	cause, transport := withoutRequest(message)
-	attempt := Attempt{Symptom: Errored, Text: text.Clip(cause)}
+	attempt := Attempt{Symptom: Errored, Text: text.Clip(fleeting.ReplaceAllString(cause, ""))}
 	for _, sign := range signs {
 		if strings.Contains(cause, sign.words) {
 			attempt.Symptom = sign.symptom
@@ -186,6 +197,9 @@ func withoutRequest(message string) (cause string, transport bool) {
 	}
 	return strings.TrimPrefix(strings.TrimPrefix(message, reachError), "failed to call webhook: "), strings.HasPrefix(message, reachError)
 }
+
+// fleeting matches what differs each time that one fault is met: a source port, the time, a review's uid.
+var fleeting = regexp.MustCompile(`\S+:\d+->|\d{4}-\d\d-\d\dT\S+ is |[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|stream ID \d+; `)
 
 // reachError starts the API server's message when it could not pass a request on.
 const reachError = "error trying to reach service: "

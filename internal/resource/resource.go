@@ -47,6 +47,9 @@ func (t *Type) Plural() string { return t.GroupResource().String() }
 // Singular is the shortest spelling that is not an abbreviation: "ingress".
 func (t *Type) Singular() string { return strings.ToLower(t.Kind) }
 
+// In is "pods in namespace shop".
+func (t *Type) In(namespace string) string { return Query{t, Scope{Namespace: namespace}}.String() }
+
 // SpeltAs reports whether kubectl takes spelling for this kind.
 func (t *Type) SpeltAs(spelling string) bool {
 	name, qualifier, _ := strings.Cut(strings.ToLower(spelling), ".")

@@ -146,6 +146,8 @@ func (w *walk) judgeTLS(seen *probe.Replica) *fault {
 	case symptom != probe.Worked && proxied.Symptom.Connected() && !proxied.Symptom.Answered():
 		// The proxy sends no server name, and a server may need one.
 		return unverified(finding.TLSHandshakeFailed, "a TLS handshake without a server name fails (%s).", proxied.Text)
+	case proxied.Symptom == probe.Dropped && seen.Tunnelled.Symptom == probe.Worked:
+		return unverified(finding.TLSHandshakeFailed, "it answers from inside the pod, but drops the control plane's probe (%s).", proxied.Text)
 	}
 	return risk
 }

@@ -44,10 +44,7 @@ func (w *walk) settle(sightings []sighting, calls probe.EndToEnd, doubt *fault) 
 			doubt = worse(doubt, w.replicaFault(some, len(sightings)))
 		}
 	}
-	if why := calls.Failure.Text; doubt != nil && doubt.verdict == finding.Unverified && calls.Passes == 0 && why != "" {
-		if calls.Failure.Symptom == probe.Denied {
-			why = "it needs the right to " + why
-		}
+	if why := calls.Failure.Why(); doubt != nil && doubt.verdict == finding.Unverified && calls.Passes == 0 && why != "" {
 		doubt.also("plumb could not make a real call: %s.", why)
 	}
 	return doubt

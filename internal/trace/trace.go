@@ -42,9 +42,17 @@ type Outcome struct {
 	Notes []string
 	// Obstacle is what kept a probe from a replica, and NoCall what kept the API server from making a telling call.
 	Obstacle, NoCall probe.Attempt
+	// Unread is set when the verdict is Unverified for want of an object.
+	Unread *Unread
 
 	// stalls is set when calls to the backend wait out their timeout.
 	stalls bool
+}
+
+// Unread is what plumb could not read, and the error that it got.
+type Unread struct {
+	What string
+	Err  error
 }
 
 // Referrer traces the references of an object that are in scope. It gives at least one outcome.
@@ -80,6 +88,7 @@ type walk struct {
 	evidence         finding.Evidence
 	notes            []string
 	obstacle, noCall probe.Attempt
+	unread           *Unread
 }
 
 // fault is why a walk ended other than plainly Healthy.
@@ -179,7 +188,7 @@ func (w *walk) unused() *fault {
 
 func (w *walk) outcome(field, subject string, f *fault) Outcome {
 	from := w.from
-	out := Outcome{Ref: w.ref, Notes: w.notes, Obstacle: w.obstacle, NoCall: w.noCall, Result: finding.Result{
+	out := Outcome{Ref: w.ref, Notes: w.notes, Obstacle: w.obstacle, NoCall: w.noCall, Unread: w.unread, Result: finding.Result{
 		Kind: from.Kind.Kind, Namespace: from.Namespace, Name: from.Name, Field: field, Subject: text.Printable(subject),
 		Target: w.target(), Verdict: finding.Healthy, Evidence: cmp.Or(w.evidence, finding.Objects),
 	}}
@@ -228,6 +237,7 @@ func (w *walk) backendHop() string {
 // unreadable is the verdict on an object that plumb does not know.
 func (w *walk) unreadable(kind *resource.Type, namespace string, err error) *fault {
 	why := w.noteUnread(kind, namespace, err)
+	w.unread = &Unread{kind.In(namespace), err}
 	if apierrors.IsForbidden(err) {
 		return unverified(finding.Forbidden, "%s", why).fixBy("Grant get and list on " + kind.Plural() + ", or run plumb as a user who has them.")
 	}
@@ -236,7 +246,7 @@ func (w *walk) unreadable(kind *resource.Type, namespace string, err error) *fau
 
 // noteUnread says, in the summary too, what plumb could not read.
 func (w *walk) noteUnread(kind *resource.Type, namespace string, err error) string {
-	what := resource.Query{Type: kind, Scope: resource.Scope{Namespace: namespace}}.String()
+	what := kind.In(namespace)
 	switch {
 	case errors.Is(err, state.ErrUnread):
 		return "Reading " + what + "."

@@ -4,9 +4,11 @@ package sample
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
@@ -26,7 +28,7 @@ const Name = "plumb-probe"
 
 const (
 	// lookupLimit is how long one look-up may take. Its failure only costs evidence.
-	lookupLimit = 3 * time.Second
+	lookupLimit = 10 * time.Second
 	maxTargets  = 4
 )
 
@@ -35,10 +37,14 @@ type Source struct {
 	client    *kube.Client
 	home      string
 	documents memo.Map[string, []byte]
+	failed    atomic.Bool
 }
 
 // NewSource returns a source that prefers the namespace home.
 func NewSource(client *kube.Client, home string) *Source { return &Source{client: client, home: home} }
+
+// Failed reports whether a look-up got no answer, so that there may be trials which the source did not find.
+func (s *Source) Failed() bool { return s.failed.Load() }
 
 // lookUp returns nil for a document that cannot be read.
 func lookUp[T any](ctx context.Context, s *Source, request kube.Request) *T {
@@ -46,6 +52,9 @@ func lookUp[T any](ctx context.Context, s *Source, request kube.Request) *T {
 		ctx, cancel := context.WithTimeout(ctx, lookupLimit)
 		defer cancel()
 		reply, err := s.client.Do(ctx, request)
+		if err != nil || reply.Code == http.StatusTooManyRequests {
+			s.failed.Store(true)
+		}
 		if err != nil || !reply.OK() {
 			return nil
 		}

@@ -152,7 +152,7 @@ func (w *Watcher) keep(ctx context.Context, query resource.Query) {
 					table.Batch(query.Scope).Commit()
 				}
 				table.Fail(query.Scope, err)
-			} else if w.broken[query] = err; !apierrors.IsForbidden(err) {
+			} else if w.broken[query] = err; !apierrors.IsForbidden(err) && !apierrors.IsUnauthorized(err) {
 				w.lastBreak = time.Now()
 			}
 			w.note(query.Type, query.Namespace)
@@ -164,8 +164,7 @@ func (w *Watcher) keep(ctx context.Context, query resource.Query) {
 	}
 }
 
-// ErrWatchEnded is a watch that had started. The next list normally works.
-var ErrWatchEnded = errors.New("the watch ended")
+var errWatchEnded = errors.New("the watch ended")
 
 func (w *Watcher) follow(ctx context.Context, query resource.Query) error {
 	table := w.store.Table(query.Type)
@@ -190,7 +189,7 @@ func (w *Watcher) follow(ctx context.Context, query resource.Query) error {
 	for {
 		object, deleted, err := changes.Next()
 		if err != nil {
-			return ErrWatchEnded
+			return errWatchEnded
 		}
 		w.locked(ctx, func() {
 			if deleted {

@@ -1,0 +1,175 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/text"
+)
+
+// The ways in which a wait ends without the objects serving.
+var (
+	ErrTimeout  = errors.New("timed out")
+	ErrNeedsFix = errors.New("a fault will not heal by itself")
+)
+
+const (
+	// A failed probe is retried after a fifth of the time since the last change, within these bounds.
+	quickestRetry = 80 * time.Millisecond
+	slowestRetry  = 2 * time.Second
+	// lastLook bounds the look after the timeout.
+	lastLook = 3 * time.Second
+)
+
+// WaitJob is what a wait is to do.
+type WaitJob struct {
+	Job
+	Timeout time.Duration
+	// Once looks a single time, without watching.
+	Once           bool
+	FailFast       bool
+	AllowNoAddress bool
+	// Progress gets what is unmet, and what keeps plumb from seeing the cluster, whenever either changes.
+	Progress func(unmet []Unmet, trouble error)
+}
+
+type waiter struct {
+	WaitJob
+	last *readiness
+	told string
+}
+
+// Wait returns nil once everything in the selection serves. It always returns the last report that it had, and what was unmet.
+func Wait(ctx context.Context, job WaitJob) (*finding.Report, []Unmet, error) {
+	job.Rollouts = true
+	w := &waiter{WaitJob: job, last: &readiness{undecided: true}}
+	err := w.wait(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("%w: %w", ErrTimeout, err)
+	}
+	unmet := w.last.unmet
+	if err != nil {
+		unmet = append(unmet, w.last.unanswered...)
+	}
+	return w.last.report(), unmet, err
+}
+
+func (w *waiter) wait(ctx context.Context) error {
+	if w.Once {
+		return w.lookOnce(ctx)
+	}
+	expired := fmt.Errorf("%w after %s", ErrTimeout, w.Timeout)
+	watching, cancel := context.WithTimeoutCause(ctx, w.Timeout, expired)
+	defer cancel()
+	err := w.watch(watching)
+	if !errors.Is(err, expired) {
+		if err != nil && ctx.Err() != nil {
+			// Callers test for the context's error, not for its cause.
+			return ctx.Err()
+		}
+		return err
+	}
+	// A watch may have died unnoticed, or a retry may be a moment away.
+	looking, cancel := context.WithTimeout(ctx, lastLook)
+	defer cancel()
+	if w.lookOnce(looking) == nil {
+		return nil
+	}
+	return cmp.Or(ctx.Err(), expired)
+}
+
+func (w *waiter) lookOnce(ctx context.Context) error {
+	snapshot, err := look(ctx, w.Job)
+	if err != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	w.last = w.assess(snapshot)
+	switch {
+	case w.last.ready():
+		return nil
+	case len(w.last.denied) > 0:
+		return w.forbidden()
+	case len(snapshot.Empty) > 0:
+		return fmt.Errorf("%s %w", snapshot.Empty[0].query(), ErrNotFound)
+	}
+	return fmt.Errorf("%w: not serving at a single look", ErrTimeout)
+}
+
+func (w *waiter) forbidden() error {
+	return fmt.Errorf("%w to %s, which the wait needs", ErrForbidden, text.Or(w.last.denied))
+}
+
+func (w *waiter) pace(status Status, sinceChange time.Duration) time.Duration {
+	if denied, hindered := w.hindrance(status.Outcome); !status.Pending && !w.holds(status.Outcome) && denied+hindered == "" {
+		// What serves is probed again when all else does.
+		return w.Timeout
+	}
+	// A slow probe is given time before another overtakes it.
+	if status.Unknown {
+		return min(max(sinceChange/2, 3*quickestRetry), slowestRetry)
+	}
+	return min(max(sinceChange/5, quickestRetry), slowestRetry)
+}
+
+func (w *waiter) watch(ctx context.Context) error {
+	job := w.Job
+	job.Probes.Retried = true
+	monitor := NewMonitor(ctx, job, Schedule{Pace: w.pace, Retries: 25, Resync: slowestRetry, HintsAfter: 5 * time.Second})
+	defer monitor.Close()
+	// readySince is when everything first served together.
+	var readySince time.Time
+	for {
+		snapshot, err := monitor.Next()
+		if err != nil {
+			return err
+		}
+		w.last = w.assess(snapshot)
+		switch {
+		case snapshot.Trouble != nil && (!snapshot.Connected || apierrors.IsUnauthorized(snapshot.Trouble) && !snapshot.Shaken):
+			return snapshot.Trouble
+		case len(w.last.denied) > 0 && !snapshot.Shaken:
+			return w.forbidden()
+		}
+		w.tell(snapshot.Trouble)
+		switch {
+		case w.FailFast && snapshot.Trouble == nil && slices.ContainsFunc(w.last.unmet, func(u Unmet) bool { return u.NeedsFix }):
+			return ErrNeedsFix
+		case !w.last.ready():
+			readySince = time.Time{}
+			continue
+		case readySince.IsZero():
+			// Earlier passes may be minutes old, and the first may predate the API server's loading of a new webhook.
+			readySince = time.Now()
+			monitor.Reprobe()
+		}
+		if !slices.ContainsFunc(snapshot.Statuses, func(s Status) bool { return !s.ProbedAt.IsZero() && s.ProbedAt.Before(readySince) }) {
+			return nil
+		}
+	}
+}
+
+func (w *waiter) tell(trouble error) {
+	unmet := w.last.unmet
+	if len(unmet) == 0 {
+		unmet = w.last.unanswered
+	}
+	var news strings.Builder
+	if trouble != nil {
+		news.WriteString("trouble")
+	}
+	for _, u := range unmet {
+		fmt.Fprintln(&news, u.Step, u.Result.Kind, u.Result.Namespace, u.Result.Name, u.Result.Field, u.Result.Message)
+	}
+	if news.Len() > 0 && news.String() != w.told {
+		w.told = news.String()
+		w.Progress(unmet, trouble)
+	}
+}

@@ -1,0 +1,155 @@
+package plumb
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/engine"
+)
+
+// DefaultTimeout is how long [Wait] waits unless told otherwise.
+const DefaultTimeout = 10 * time.Minute
+
+// Steps is how many steps a wait has.
+const Steps = engine.Steps
+
+// WaitOptions say what to wait for. At least one of Objects, Selector and Named must be set.
+type WaitOptions struct {
+	Options
+	// Named adds objects that may be in different namespaces.
+	Named []Object
+
+	// Timeout defaults to DefaultTimeout.
+	Timeout time.Duration
+	// Once looks a single time instead of waiting, and needs no right to watch.
+	Once bool
+	// FailFast ends the wait with ErrNeedsFix at a fault that will not heal by itself.
+	FailFast bool
+	// AllowNoAddress is for Ingress controllers that publish no address.
+	AllowNoAddress bool
+	// RequestIngress also waits for a GET of each host and path, sent from here to the Ingress's address, to get an answer.
+	RequestIngress bool
+}
+
+// Object names a referring object. An empty Namespace means that of the options.
+type Object struct {
+	Kind, Namespace, Name string
+}
+
+// Unmet is one thing that a wait waits for.
+type Unmet struct {
+	// Step counts from 1 to Steps. Awaited is what that step waits for, such as "an address".
+	Step    int
+	Awaited string
+	// Result says why it is unmet.
+	Result finding.Result
+	// NeedsFix is set for a fault that will not heal by itself.
+	NeedsFix bool
+}
+
+// More errors to test for with [errors.Is]. A wait that was cancelled gives [context.Canceled].
+var (
+	// ErrTimeout means that the objects did not serve in time, by the options or by the context's deadline.
+	ErrTimeout = engine.ErrTimeout
+	// ErrNeedsFix means that FailFast ended the wait.
+	ErrNeedsFix = engine.ErrNeedsFix
+)
+
+// WaitError is every error of a wait that began.
+type WaitError struct {
+	// Err is why the wait ended.
+	Err error
+	// Report and Unmet are the last that the wait saw.
+	Report *finding.Report
+	Unmet  []Unmet
+}
+
+func (e *WaitError) Error() string {
+	if len(e.Unmet) == 0 {
+		return e.Err.Error()
+	}
+	first := e.Unmet[0]
+	return fmt.Sprintf("%v: waiting for %s: %s", e.Err, first.Awaited, first.Result.Message)
+}
+
+func (e *WaitError) Unwrap() error { return e.Err }
+
+// Wait returns nil once the objects exist and really serve, so that the next request works.
+// They, their namespaces and their Services may appear in any order.
+//
+// The report is the last one, whether or not there is an error. With Once, an
+// object that does not exist gives [ErrNotFound].
+func Wait(ctx context.Context, config *rest.Config, options WaitOptions) (*finding.Report, error) {
+	job, err := options.parse()
+	if err != nil {
+		return nil, err
+	}
+	if job.Client, err = connect(config); err != nil {
+		return nil, err
+	}
+	defer job.Client.Close()
+	report, unmet, err := engine.Wait(ctx, job)
+	if err != nil {
+		return report, &WaitError{Err: err, Report: report, Unmet: publish(unmet)}
+	}
+	return report, nil
+}
+
+// Validate finds what is wrong with the options without a cluster.
+func (o WaitOptions) Validate() error {
+	_, err := o.parse()
+	return err
+}
+
+func (o WaitOptions) parse() (engine.WaitJob, error) {
+	base, err := o.Options.parse()
+	job := engine.WaitJob{
+		Job: base, Timeout: cmp.Or(o.Timeout, DefaultTimeout), Once: o.Once, FailFast: o.FailFast, AllowNoAddress: o.AllowNoAddress,
+		Progress: o.progress,
+	}
+	job.Probes.RequestIngress = o.RequestIngress
+	switch {
+	case err != nil:
+		return job, err
+	case o.Timeout < 0:
+		return job, errors.New("the timeout is negative")
+	case o.RequestIngress && o.AllowNoAddress:
+		return job, errors.New("a request through an Ingress needs its address, so the two options exclude each other")
+	case len(o.Objects) == 0 && o.Selector == "" && len(o.Named) == 0:
+		return job, errors.New("nothing to wait for: give KIND/NAME, a label selector or a file")
+	case len(o.Objects) == 0 && o.Selector == "":
+		job.Selection.Picks = nil
+	}
+	for _, object := range o.Named {
+		picks, err := engine.ParsePicks([]string{object.Kind + "/" + object.Name}, cmp.Or(object.Namespace, job.Probes.Home), "")
+		if err != nil {
+			return job, err
+		}
+		job.Selection.Picks = append(job.Selection.Picks, picks...)
+	}
+	return job, nil
+}
+
+func (o WaitOptions) progress(unmet []engine.Unmet, trouble error) {
+	progress := Progress{Unmet: publish(unmet)}
+	if trouble != nil {
+		progress.Text = "reconnecting: " + trouble.Error()
+	} else {
+		progress.Text = fmt.Sprintf("[%d/%d] waiting for %s", unmet[0].Step, Steps, unmet[0].Awaited)
+	}
+	o.tell(progress)
+}
+
+func publish(unmet []engine.Unmet) []Unmet {
+	published := make([]Unmet, len(unmet))
+	for i, u := range unmet {
+		published[i] = Unmet(u)
+	}
+	return published
+}
