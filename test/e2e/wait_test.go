@@ -1,0 +1,308 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/lab"
+)
+
+func TestWaitKeepsItsPromiseInAnyOrderOfInstall(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for round := range 3 {
+		for _, app := range oneOfEachKind(fmt.Sprint("order", round)) {
+			t.Run(app.Name, func(t *testing.T) {
+				removeAfter(t, app)
+				steps := []func(context.Context) error{app.CreateService, app.CreateReplicas, app.CreateExtra, app.CreateReferrer}
+				random.Shuffle(len(steps), func(i, j int) { steps[i], steps[j] = steps[j], steps[i] })
+				w := startWait(t, waitArguments(app, "-o", "json")...)
+				w.holdsOn(t, "[1/3] waiting for the objects to exist")
+				for _, step := range steps {
+					must(t, step(t.Context()))
+				}
+				evidence := finding.EndToEnd
+				if app.Kind == lab.Ingress {
+					evidence = finding.Objects
+				}
+				got := worstFor(t, w.keepsPromise(t, app).report(t), app)
+				// A CRD's first object comes a moment after the CRD.
+				if got.Verdict != finding.Healthy || got.Evidence != evidence && app.Kind != lab.Conversion {
+					t.Errorf("got %s", describe(got))
+				}
+			})
+		}
+	}
+}
+
+func deploymentOf(app *lab.App, replicas int32) *appsv1.Deployment {
+	labels := app.Service.Spec.Selector
+	return &appsv1.Deployment{ObjectMeta: app.Meta(app.Name), Spec: appsv1.DeploymentSpec{
+		Replicas: &replicas,
+		Selector: &metav1.LabelSelector{MatchLabels: labels},
+		Template: corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: labels},
+			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "server", Image: "example.invalid/server"}}},
+		},
+	}}
+}
+
+func setStatus[T any](ctx context.Context, object lab.Object, status T) error {
+	return cluster.Patch(ctx, object, map[string]T{"status": status}, "status")
+}
+
+func TestWaitHoldsUntilMended(t *testing.T) {
+	type mend = func(context.Context) error
+	for _, c := range []struct {
+		name  string
+		kind  lab.Kind
+		says  string
+		fault func(*lab.App) mend
+	}{
+		{"reloaded-certificate", lab.Validating, "CertificateUntrusted", func(app *lab.App) mend {
+			stale := app.AddReplica()
+			good := stale.Certificate()
+			stale.SetCertificate(lab.NewCA("stale").Issue(lab.For(app.Host())))
+			return func(context.Context) error { stale.SetCertificate(good); return nil }
+		}},
+		{"port-opens-late", lab.Mutating, "ConnectionRefused", func(app *lab.App) mend {
+			app.Replicas[0].Stopped = true
+			return app.Replicas[0].Start
+		}},
+		{"firewall", lab.Validating, "No answer yet", func(app *lab.App) mend {
+			app.Webhooks[0].TimeoutSeconds, app.Replicas[0].Firewalled = new(int32(30)), true
+			return func(ctx context.Context) error { return cluster.Unblock(ctx, app.Replicas[0].IP) }
+		}},
+		{"injected-bundle", lab.APIService, "CABundleMissing", func(app *lab.App) mend {
+			app.Ref.CABundle = nil
+			return func(ctx context.Context) error {
+				return cluster.Patch(ctx, app.Referrer(), map[string]map[string][]byte{"spec": {"caBundle": app.CA.PEM()}})
+			}
+		}},
+		{"rules-come-late", lab.Validating, "the webhook's rules", func(app *lab.App) mend {
+			complete := app.Referrer().(*registrationv1.ValidatingWebhookConfiguration)
+			app.Webhooks[0].Rules = nil
+			return func(ctx context.Context) error { return cluster.Patch(ctx, complete, complete) }
+		}},
+		{"fails-open", lab.Validating, "PodsNotReady", func(app *lab.App) mend {
+			app.Webhooks[0].FailurePolicy = new(registrationv1.Ignore)
+			lab.MarkReady(app.Replicas[0].Pod, false)
+			return func(ctx context.Context) error { return app.Replicas[0].SetReady(ctx, true) }
+		}},
+		{"address", lab.Ingress, "--allow-no-address", func(app *lab.App) mend {
+			status := app.Ingress.Status
+			app.Ingress.Status = networkingv1.IngressStatus{}
+			return func(ctx context.Context) error { return setStatus(ctx, app.Ingress, status) }
+		}},
+		{"default-backend", lab.Ingress, "ServiceNotFound", func(app *lab.App) mend {
+			app.Ingress.Spec.DefaultBackend = &networkingv1.IngressBackend{Service: &networkingv1.IngressServiceBackend{
+				Name: "fallback", Port: networkingv1.ServiceBackendPort{Number: 80},
+			}}
+			return func(ctx context.Context) error {
+				return app.Create(ctx, &corev1.Service{ObjectMeta: app.Meta("fallback"), Spec: app.Service.Spec})
+			}
+		}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			app := cluster.NewApp("wait-"+c.name, c.kind)
+			mend := c.fault(app)
+			installApps(t, app)
+			w := startWait(t, waitArguments(app)...)
+			w.holdsOn(t, c.says)
+			must(t, mend(t.Context()))
+			w.keepsPromise(t, app)
+		})
+	}
+}
+
+func TestWaitHoldsThroughARollout(t *testing.T) {
+	for _, owned := range []bool{true, false} {
+		app := cluster.NewApp(fmt.Sprint("wait-rollout-", owned), lab.Validating)
+		deployment, old := deploymentOf(app, 1), app.Replicas[0]
+		if owned {
+			replicaSet := &appsv1.ReplicaSet{ObjectMeta: app.Meta(app.Name + "-abc"), Spec: appsv1.ReplicaSetSpec{Selector: deployment.Spec.Selector, Template: deployment.Spec.Template}}
+			must(t, app.Create(t.Context(), replicaSet))
+			must(t, cluster.Get(t.Context(), replicaSet))
+			old.Pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey] = "abc"
+			old.Pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(replicaSet, appsv1.SchemeGroupVersion.WithKind("ReplicaSet"))}
+		}
+		app.Extra = append(app.Extra, deployment)
+		installWorking(t, app)
+		must(t, setStatus(t.Context(), deployment, appsv1.DeploymentStatus{ObservedGeneration: 1, Replicas: 1, UpdatedReplicas: 1}))
+		plumb(t, waitArguments(app, "--timeout=0")...).expectExit(t, 0)
+
+		// The status now describes an earlier generation.
+		deployment.Spec.Template.Spec.Containers[0].Image += ":2"
+		must(t, cluster.Patch(t.Context(), deployment, map[string]appsv1.DeploymentSpec{"spec": deployment.Spec}))
+		w := startWait(t, waitArguments(app)...)
+		w.holdsOn(t, "RolloutUnderWay")
+
+		must(t, setStatus(t.Context(), deployment, appsv1.DeploymentStatus{ObservedGeneration: 2, Replicas: 2, UpdatedReplicas: 1}))
+		next := app.AddReplica()
+		next.Stopped = true
+		must(t, next.Create(t.Context()))
+		must(t, old.Delete(t.Context()))
+		must(t, setStatus(t.Context(), deployment, appsv1.DeploymentStatus{ObservedGeneration: 2, Replicas: 1, UpdatedReplicas: 1}))
+		w.holdsOn(t, "ConnectionRefused")
+		must(t, next.Start(t.Context()))
+		w.keepsPromise(t, app)
+	}
+}
+
+func TestWaitNamesWhatWaitingCannotChangeAndPasses(t *testing.T) {
+	idle := cluster.NewApp("wait-idle", lab.Ingress)
+	idle.Replicas, idle.Extra = nil, []lab.Object{deploymentOf(idle, 0)}
+	ignored := withoutBackend(cluster.NewApp("wait-ignored", lab.Ingress))
+	ignored.Annotations = map[string]string{finding.IgnoreAnnotation: "ServiceNotFound"}
+	external := cluster.NewApp("wait-external", lab.Ingress)
+	external.Service.Spec = corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "elsewhere.invalid"}
+	unaddressed := cluster.NewApp("wait-unaddressed", lab.Ingress)
+	unaddressed.Ingress.Status = networkingv1.IngressStatus{}
+	failsOpen := cluster.NewApp("wait-uncallable", lab.Validating)
+	failsOpen.Webhooks[0].FailurePolicy = new(registrationv1.Ignore)
+	installApps(t, idle, ignored, external, unaddressed, failsOpen)
+
+	plumb(t, waitArguments(idle)...).expectExit(t, 0).expectSaid(t, "ScaledToZero")
+	plumb(t, waitArguments(ignored)...).expectExit(t, 0).expectSaid(t, "Ignored by annotation")
+	plumb(t, waitArguments(external)...).expectExit(t, 0).expectSaid(t, "ExternalName")
+	plumb(t, waitArguments(unaddressed, "--allow-no-address")...).expectExit(t, 0).expectSaid(t, "NoAddress")
+	plumb(t, waitArguments(failsOpen)...).expectExit(t, 0).expectSaid(t, "No end-to-end request was possible", "fails open")
+}
+
+func TestWaitEndsWithWhatIsUnmet(t *testing.T) {
+	wrongPort := cluster.NewApp("wait-wrong-port", lab.Validating)
+	wrongPort.Ref.Port = 8443
+	bare := withoutBackend(cluster.NewApp("wait-bare", lab.Ingress))
+	bare.Ingress.Status = networkingv1.IngressStatus{}
+	installApps(t, wrongPort, bare)
+
+	timedOut := plumb(t, waitArguments(bare, "--timeout=700ms", "-o", "json")...).expectExit(t, 1).
+		expectSaid(t, "timed out after 700ms", "[2/3] still waiting for an address", "[3/3] still waiting for the backends", "Service wait-bare/wait-bare does not exist")
+	expectResult(t, timedOut.report(t), bare, finding.Broken, finding.ServiceNotFound, finding.Objects)
+	if n := strings.Count(timedOut.stderr, "[2/3] waiting"); n != 1 || strings.Contains(timedOut.stderr, "\x1b") {
+		t.Errorf("a log should get each line once, with no escape codes:\n%s", timedOut.stderr)
+	}
+
+	plumb(t, waitArguments(wrongPort, "--fail-fast")...).expectExit(t, 1).expectSaid(t, "will not heal by itself", "Change the port in the reference to 443")
+	plumb(t, "wait", "ingress/absent", "--timeout=0").expectExit(t, 1).expectSaid(t, "ObjectNotFound")
+	plumb(t, "wait", "-l", "matches=nothing", "--timeout=300ms").expectExit(t, 1).expectSaid(t, "Nothing matches matches=nothing")
+	plumb(t, "wait").expectUnable(t, "nothing to wait for")
+	plumb(t, "wait", "ingress/x", "--timeout=-1s").expectUnable(t, "negative")
+	plumbInLab(t, "wait", "ingress/x", "--server=https://127.0.0.1:1", "--token=none").expectUnable(t, "cannot reach the API server")
+
+	// A missing Service may yet come, so --fail-fast waits for it.
+	interrupted := startWait(t, waitArguments(bare, "--fail-fast")...)
+	interrupted.holdsOn(t, "ServiceNotFound")
+	must(t, interrupted.cmd.Process.Signal(os.Interrupt))
+	interrupted.finish().expectExit(t, 1).expectSaid(t, "plumb: interrupted", "still waiting for an address")
+}
+
+func TestWaitNamesAMissingPermission(t *testing.T) {
+	hook, site := cluster.NewApp("wait-rights", lab.Validating), cluster.NewApp("wait-rights-site", lab.Ingress)
+	installWorking(t, hook, site)
+	reader := func(verbs ...string) string {
+		groups := []string{"", "apps", "discovery.k8s.io", "networking.k8s.io", "admissionregistration.k8s.io"}
+		resources := []string{"services", "endpointslices", "ingresses", "validatingwebhookconfigurations", "mutatingwebhookconfigurations"}
+		return "--kubeconfig=" + userWith(t, "", []rbacv1.PolicyRule{{APIGroups: groups, Resources: resources, Verbs: verbs}}).Kubeconfig
+	}
+	lister, watcher := reader("get", "list"), reader("list", "watch")
+
+	plumb(t, waitArguments(site, lister)...).expectUnable(t, "not allowed to watch Ingress")
+	plumb(t, waitArguments(site, lister, "--timeout=0")...).expectExit(t, 0)
+	plumb(t, waitArguments(site, watcher)...).expectExit(t, 0).expectSaid(t, "Not allowed to get or list pods")
+	plumb(t, waitArguments(hook, watcher)...).expectExit(t, 2).expectSaid(t, "create pods/proxy", "--probe=none")
+	plumb(t, waitArguments(hook, watcher, "--probe=none")...).expectExit(t, 0)
+}
+
+func TestWaitSurvivesDeletionAndARestart(t *testing.T) {
+	app := cluster.NewApp("wait-restart", lab.Ingress)
+	lab.MarkReady(app.Replicas[0].Pod, false)
+	installApps(t, app)
+	w := startWait(t, waitArguments(app)...)
+	w.holdsOn(t, "PodsNotReady")
+	must(t, cluster.Delete(t.Context(), app.Ingress))
+	w.holdsOn(t, "ObjectNotFound")
+
+	must(t, cluster.RestartAPIServer(t.Context()))
+	w.holdsOn(t, "reconnecting")
+	must(t, app.Replicas[0].SetReady(t.Context(), true))
+	must(t, cluster.Create(t.Context(), app.Ingress))
+	w.keepsPromise(t, app)
+	// Later tests need kube-proxy back.
+	must(t, cluster.AwaitProxy(t.Context()))
+}
+
+func TestWaitSharesWatchesAndSurvivesTheirLoss(t *testing.T) {
+	app := cluster.NewApp("wait-many", lab.Ingress)
+	manifests := "# Source: a chart\n---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: other}\n"
+	for i := range 40 {
+		ingress := app.Ingress.DeepCopy()
+		ingress.Name = fmt.Sprint("site-", i)
+		app.Extra = append(app.Extra, ingress)
+		manifests += "---\napiVersion: networking.k8s.io/v1\nkind: Ingress\nmetadata:\n  name: " + ingress.Name + "\n"
+	}
+	lab.MarkReady(app.Replicas[0].Pod, false)
+	installApps(t, app)
+
+	var watches atomic.Int32
+	open, drop := context.WithCancel(t.Context())
+	server := gateway(t, func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
+		if r.URL.Query().Has("watch") && open.Err() == nil {
+			watches.Add(1)
+			r = r.WithContext(open)
+		}
+		apiServer.ServeHTTP(w, r)
+	})
+	cmd := exec.CommandContext(t.Context(), plumbBinary, "wait", "-f", "-", "-n", app.Name, "-o", "json", "--timeout=90s", server)
+	cmd.Stdin, cmd.Env = strings.NewReader(manifests), []string{"KUBECONFIG=" + os.DevNull}
+	w := start(t, cmd)
+	w.holdsOn(t, "site-39")
+	if n := watches.Load(); n > 8 {
+		t.Errorf("%d watches for 40 Ingresses of one Service", n)
+	}
+	drop()
+	must(t, app.Replicas[0].SetReady(t.Context(), true))
+	if healthy := w.keepsPromise(t, app).report(t).Summary.Healthy; healthy != 40 {
+		t.Errorf("%d healthy results, want 40", healthy)
+	}
+}
+
+func TestWaitRequestsThroughTheIngressAddress(t *testing.T) {
+	app := cluster.NewApp("wait-request", lab.Ingress)
+	address := cluster.NewPodIP()
+	app.Ingress.Status.LoadBalancer.Ingress[0].IP = address
+	installApps(t, app)
+	args := waitArguments(app, "--request-ingress", "-o", "json", "--kubeconfig="+cluster.Kubeconfig)
+	w := start(t, exec.CommandContext(t.Context(), plumbBinary, args...))
+	w.holdsOn(t, "connection refused")
+
+	var loaded atomic.Bool
+	listener, err := net.Listen("tcp", address+":80")
+	must(t, err)
+	defer listener.Close()
+	go func() {
+		_ = http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if !loaded.Load() || r.Host != app.Domain() || r.Header.Get("Authorization") != "" {
+				w.WriteHeader(http.StatusNotFound)
+			}
+		}))
+	}()
+	w.holdsOn(t, "404")
+	loaded.Store(true)
+	expectResult(t, w.keepsPromise(t, app).report(t), app, finding.Healthy, "", finding.EndToEnd)
+}
