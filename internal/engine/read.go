@@ -43,8 +43,6 @@ func (c *checker) readSelection(ctx context.Context) error {
 	for _, pick := range c.Selection.Picks {
 		ok := c.wasRead(pick)
 		switch {
-		case ok && pick.Name != "" && len(c.store.Referrers(pick.Kind, pick.Scope)) == 0:
-			return fmt.Errorf("%s %w", pick.query(), ErrNotFound)
 		case ok:
 		case pick.Kind.Namespaced && pick.Namespace == "":
 			var err error
@@ -53,6 +51,9 @@ func (c *checker) readSelection(ctx context.Context) error {
 			}
 		case pick.Name != "":
 			c.unread = append(c.unread, pick.forbidden())
+		}
+		if ok && pick.Name != "" && len(c.store.Referrers(pick.Kind, pick.Scope)) == 0 {
+			return fmt.Errorf("%s %w", pick.query(), ErrNotFound)
 		}
 		if readable = readable || ok; !ok {
 			denied = append(denied, pick.query().String())

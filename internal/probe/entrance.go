@@ -58,7 +58,7 @@ func (r *Round) observeEntrance(ref *refs.Reference) *Attempt {
 	reply, err := kube.Send(ctx, transport, base, kube.Request{Path: path, Accept: "*/*"})
 	switch {
 	case reply == nil:
-		return new(Classify(err.Error()))
+		return new(classifyTransport(err.Error()))
 	// A controller answers 404 until it has loaded the rule.
 	case reply.Code >= http.StatusInternalServerError || reply.Code == http.StatusNotFound && isRule:
 		return &Attempt{Errored, fmt.Sprintf("%d %s", reply.Code, http.StatusText(reply.Code))}

@@ -1,13 +1,7 @@
 // Package probe observes backends through the API server. It reports what it saw, and knows nothing of verdicts.
 package probe
 
-import (
-	"crypto/x509"
-	"regexp"
-	"strings"
-
-	"github.com/kubeplumb/plumb/internal/text"
-)
+import "crypto/x509"
 
 // Symptom is how an attempt to reach a backend ended.
 type Symptom int
@@ -116,92 +110,3 @@ type EndToEnd struct {
 	// Reached is set when a call got through, and shows no more than that.
 	Reached bool
 }
-
-// signs are the words of Go and of the API server, most telling first.
-var signs = []struct {
-	words   string
-	symptom Symptom
-}{
-	{"received invalid webhook response", Malformed},
-	{"an error on the server", Errored},
-	{"unable to load root certificates", BadBundle},
-	{`cannot route to service with ClusterIP "None"`, Headless},
-	{`unsupported service type "ExternalName"`, ExternalName},
-	{"no service port", NoServicePort},
-	{"no endpoints available", NoEndpoints},
-	{"No agent available", NoAgent},
-	{"Address is not allowed", AddressRejected},
-	{"proxyconnect", Unreachable},
-	{"connection refused", Refused},
-	{"dial tcp", Unreachable},
-	{"no route to host", Unreachable},
-	{"HTTP response to HTTPS client", NotTLS},
-	{"does not look like a TLS handshake", NotTLS},
-	{"tls: certificate required", ClientCertificate},
-	{"tls: bad certificate", ClientCertificate},
-	{"remote error: tls: unknown certificate", ClientCertificate},
-	{" is before ", NotYetValid},
-	{"certificate has expired", Expired},
-	{"certificate is valid for", NameMismatch},
-	{"certificate is not valid for any names", NameMismatch},
-	{"legacy Common Name", NameMismatch},
-	{"cannot validate certificate for", NameMismatch},
-	{"insecure algorithm", InvalidCertificate},
-	{"unknown authority", Untrusted},
-	{"failed to load system roots", Untrusted},
-	{"x509: ", InvalidCertificate},
-	{"failed to parse certificate", InvalidCertificate},
-	{"tls: ", HandshakeFailed},
-	{"deadline exceeded", TimedOut},
-	{"Client.Timeout", TimedOut},
-	{"timeout", TimedOut},
-	{"timed out", TimedOut},
-	{"context canceled", TimedOut},
-	{"could not find the requested resource", NotFound},
-	{"bad status from", Errored},
-	{"EOF", Dropped},
-	{"connection reset", Dropped},
-	{"broken pipe", Dropped},
-	{"stream error", Dropped},
-	{"closed", Dropped},
-	{"http2: ", Dropped},
-	{"malformed HTTP", Malformed},
-	{"redirects", Errored},
-}
-
-// Classify reads an error that the API server or plumb got from calling a backend.
-func Classify(message string) Attempt {
-	cause, transport := withoutRequest(message)
-	attempt := Attempt{Symptom: Errored, Text: text.Clip(fleeting.ReplaceAllString(cause, ""))}
-	for _, sign := range signs {
-		if strings.Contains(cause, sign.words) {
-			attempt.Symptom = sign.symptom
-			return attempt
-		}
-	}
-	switch {
-	case strings.HasPrefix(cause, `service "`) && strings.HasSuffix(cause, "not found"):
-		attempt.Symptom = NoService
-	case transport:
-		// An HTTP proxy's refusal to connect is only its status line, such as "Forbidden".
-		attempt.Symptom = Unreachable
-	}
-	return attempt
-}
-
-// withoutRequest drops the `Post "URL": ` of a transport error, since the URL
-// differs between references that share a cause, and may hold any word.
-func withoutRequest(message string) (cause string, transport bool) {
-	if parts := transportError.FindStringSubmatch(message); parts != nil {
-		return parts[2], true
-	}
-	return strings.TrimPrefix(strings.TrimPrefix(message, reachError), "failed to call webhook: "), strings.HasPrefix(message, reachError)
-}
-
-// fleeting matches what differs each time that one fault is met: a source port, the time, a review's uid.
-var fleeting = regexp.MustCompile(`\S+:\d+->|\d{4}-\d\d-\d\dT\S+ is |[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|stream ID \d+; `)
-
-// reachError starts the API server's message when it could not pass a request on.
-const reachError = "error trying to reach service: "
-
-var transportError = regexp.MustCompile(`(?s)^(?:failed to call webhook: |failing or missing response from \S+ )?(?:Post|Get) "?(https://[^\s"]+)"?: (.*)`)

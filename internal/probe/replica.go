@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeplumb/plumb/internal/kube"
@@ -95,15 +93,13 @@ func (r *Round) viaProxy(at Address, call call, timeout time.Duration) (_ Attemp
 		return blind(ctx, err), false
 	}
 
-	// An error may be the backend's or the API server's own.
-	status, isStatus := reply.Status()
-	aboutPod := status.Details != nil && status.Details.Kind == "pods"
+	// An error may be the backend's, the API server's own, or that of a gateway in front of it.
+	status, _ := reply.Status()
 	switch {
 	case reply.OK():
 	case reply.Code == http.StatusServiceUnavailable && strings.HasPrefix(status.Message, reachError):
 		return Classify(status.Message), false
-	case !isStatus:
-	case aboutPod && reply.Code == http.StatusNotFound && status.Details.Name == at.Pod:
+	case noSuchPod(status, at.Pod):
 		return Attempt{}, true
 	case reply.Code == http.StatusBadRequest && status.Message == "address not allowed":
 		return Attempt{Inconclusive, "the API server does not proxy to the pod's address"}, false
@@ -129,82 +125,6 @@ func blind(ctx context.Context, err error) Attempt {
 	return Attempt{Blind, text.Clip(err.Error())}
 }
 
-type controlKey struct{ namespace, method string }
-
-// control is a proxy request for a pod that does not exist. It goes through
-// everything that a probe does but the backend, so it shows what is not the backend's doing.
-type control struct {
-	took time.Duration
-	// obstacle is what stops probes, if anything does.
-	obstacle Attempt
-}
-
-func (r *Round) control(key controlKey) control {
-	return r.controls.Get(key, func() control {
-		ctx, cancel := context.WithTimeout(r.ctx, requestLimit)
-		defer cancel()
-		path, _ := podPath(Address{Namespace: key.namespace, Pod: "plumb-probe.no-such-pod", Port: 443})
-		start := time.Now()
-		reply, err := r.client.Do(ctx, kube.Request{Method: key.method, Path: path})
-		if err != nil {
-			return control{obstacle: blind(ctx, err)}
-		}
-		if reply.Code == http.StatusNotFound {
-			return control{took: time.Since(start)}
-		}
-		permission := "create pods/proxy"
-		if key.method == http.MethodGet {
-			permission = "get pods/proxy"
-		}
-		status, _ := reply.Status()
-		return control{obstacle: r.refusal(status, permission)}
-	})
-}
-
-// refusal reads the API server's refusal to let a probe start.
-func (r *Round) refusal(status metav1.Status, permission string) Attempt {
-	if rejection, ok := r.noteRejection(status, nil); ok {
-		return Attempt{Blind, fmt.Sprintf("the failing webhook %q rejects probes", rejection.webhook)}
-	}
-	if deniedByRBAC(status) {
-		return Attempt{Denied, permission}
-	}
-	return otherFailure("", status)
-}
-
-// passing reports whether an error is one that a later try may not meet.
-func passing(status metav1.Status) bool {
-	return status.Code >= http.StatusInternalServerError ||
-		slices.Contains([]int32{http.StatusUnauthorized, http.StatusNotFound, http.StatusConflict, http.StatusTooManyRequests}, status.Code)
-}
-
-// otherFailure is an error of the API server's that is not about the backend.
-func otherFailure(prefix string, status metav1.Status) Attempt {
-	if passing(status) {
-		return Attempt{Blind, prefix + text.Clip(status.Message)}
-	}
-	return Attempt{Inconclusive, prefix + text.Clip(status.Message)}
-}
-
-func deniedByRBAC(status metav1.Status) bool {
-	return apierrors.IsForbidden(&apierrors.StatusError{ErrStatus: status}) && strings.Contains(status.Message, " cannot ")
-}
-
-// expire cancels with errTimedOut after limit, plus whatever time the API server takes for itself.
-// Latency, or a dead webhook that delays every request, is then not held against the backend.
-func (r *Round) expire(ctx context.Context, cancel context.CancelCauseFunc, key controlKey, limit time.Duration) {
-	start := time.Now()
-	r.helpers.Go(func() {
-		if !sleep(ctx, slow) {
-			return
-		}
-		control := r.control(key)
-		cause := errTimedOut
-		if control.obstacle.Symptom == Blind {
-			cause = errors.New(control.obstacle.Text)
-		}
-		if sleep(ctx, time.Until(start.Add(limit+control.took+grace))) {
-			cancel(cause)
-		}
-	})
+func noSuchPod(status metav1.Status, name string) bool {
+	return status.Code == http.StatusNotFound && status.Details != nil && status.Details.Kind == "pods" && status.Details.Name == name
 }

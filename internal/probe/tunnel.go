@@ -59,7 +59,7 @@ func (r *Round) viaTunnel(ctx context.Context, ref *refs.Reference, at Address, 
 		case forward != nil || ctx.Err() != nil:
 			return blind(ctx, err)
 		}
-		return Classify(err.Error())
+		return classifyTransport(err.Error())
 	}
 
 	handshake := Handshake{Attempt: Attempt{Symptom: Worked}}

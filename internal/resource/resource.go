@@ -83,7 +83,7 @@ func (q Query) String() string {
 	switch {
 	case q.Name != "" && q.Type.NameLabel == "" && q.Namespace != "":
 		return q.Type.Kind + " " + q.Namespace + "/" + q.Name
-	case q.Name != "" && !q.Type.Namespaced:
+	case q.Name != "" && q.Type.NameLabel == "":
 		return q.Type.Kind + " " + q.Name
 	case q.Namespace != "":
 		return q.Type.Plural() + " in namespace " + q.Namespace

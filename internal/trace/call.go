@@ -64,7 +64,7 @@ func (w *walk) unprobed(doubt *fault) *fault {
 }
 
 func (w *walk) external(at probe.Address, doubt *fault) *fault {
-	if !w.Probes.DialExternal {
+	if !w.Probes.DialExternal || w.Probes.Level == probe.None {
 		return w.unprobed(doubt)
 	}
 	s := w.sight(Replica{Endpoint: state.Endpoint{Address: at.Host, Serving: true}, Port: at.Port}, at)

@@ -1,0 +1,114 @@
+package probe
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/kubeplumb/plumb/internal/text"
+)
+
+type sign struct {
+	words   string
+	symptom Symptom
+}
+
+// openings are how the API server starts its own account of a failed call.
+var openings = []sign{
+	{"received invalid webhook response", Malformed},
+	{"could not get REST client: unable to load root certificates", BadBundle},
+	{"unable to load root certificates", BadBundle},
+	{`cannot route to service with ClusterIP "None"`, Headless},
+	{`unsupported service type "ExternalName"`, ExternalName},
+	{`service "`, NoService},
+	{"no service port", NoServicePort},
+	{"no endpoints available", NoEndpoints},
+	{"the server could not find the requested resource", NotFound},
+	{"timed out waiting for", TimedOut},
+	{"unexpected error when reading response body", Unfinished},
+	{"stream error when reading response body", Unfinished},
+}
+
+// transportSigns are found anywhere in an error of Go's transport, most telling first.
+var transportSigns = []sign{
+	{"No agent available", NoAgent},
+	{"Address is not allowed", AddressRejected},
+	{"proxyconnect", Unreachable},
+	{"connection refused", Refused},
+	{"dial tcp", Unreachable},
+	{"no route to host", Unreachable},
+	{"HTTP response to HTTPS client", NotTLS},
+	{"does not look like a TLS handshake", NotTLS},
+	{"tls: certificate required", ClientCertificate},
+	{"tls: bad certificate", ClientCertificate},
+	{"remote error: tls: unknown certificate", ClientCertificate},
+	{" is before ", NotYetValid},
+	{"certificate has expired", Expired},
+	{"certificate is valid for", NameMismatch},
+	{"certificate is not valid for any names", NameMismatch},
+	{"legacy Common Name", NameMismatch},
+	{"cannot validate certificate for", NameMismatch},
+	{"insecure algorithm", InvalidCertificate},
+	{"unknown authority", Untrusted},
+	{"failed to load system roots", Untrusted},
+	{"x509: ", InvalidCertificate},
+	{"failed to parse certificate", InvalidCertificate},
+	{"tls: ", HandshakeFailed},
+	{"deadline exceeded", TimedOut},
+	{"Client.Timeout", TimedOut},
+	{"timeout", TimedOut},
+	{"timed out", TimedOut},
+	{"context canceled", TimedOut},
+	{"EOF", Dropped},
+	{"connection reset", Dropped},
+	{"broken pipe", Dropped},
+	{"stream error", Dropped},
+	{"closed", Dropped},
+	{"http2: ", Dropped},
+	{"malformed HTTP", Malformed},
+	{"redirects", Errored},
+}
+
+// Classify reads an error that the API server got from calling a backend.
+func Classify(message string) Attempt {
+	// The URL is dropped: it differs between references that share a cause, and may hold any word.
+	if parts := transportError.FindStringSubmatch(message); parts != nil {
+		return classifyTransport(parts[2])
+	}
+	if cause, transport := strings.CutPrefix(message, reachError); transport {
+		return classifyTransport(cause)
+	}
+	// The rest may be the backend's own words, which say nothing of the network.
+	return classifyOpening(strings.TrimPrefix(message, "failed to call webhook: "))
+}
+
+func classifyOpening(cause string) Attempt {
+	attempt := Attempt{Symptom: Errored, Text: text.Clip(fleeting.ReplaceAllString(cause, ""))}
+	for _, sign := range openings {
+		if strings.HasPrefix(cause, sign.words) {
+			attempt.Symptom = sign.symptom
+		}
+	}
+	return attempt
+}
+
+func classifyTransport(cause string) Attempt {
+	attempt := classifyOpening(cause)
+	if attempt.Symptom != Errored {
+		return attempt
+	}
+	for _, sign := range transportSigns {
+		if strings.Contains(cause, sign.words) {
+			return Attempt{sign.symptom, attempt.Text}
+		}
+	}
+	// An HTTP proxy's refusal to connect is only its status line, such as "Forbidden".
+	return Attempt{Unreachable, attempt.Text}
+}
+
+// fleeting matches what differs each time that one fault is met: a source port, the time, a review's uid.
+var fleeting = regexp.MustCompile(`\S+:\d+->|\d{4}-\d\d-\d\dT\S+ is |[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|stream ID \d+; `)
+
+// reachError starts the API server's message when it could not pass a request on.
+const reachError = "error trying to reach service: "
+
+var transportError = regexp.MustCompile(`(?s)^(?:failed to call webhook: |failing or missing response from \S+ )?(?:Post|Get) "?(https://[^\s"]+)"?: (.*)`)
