@@ -33,6 +33,26 @@ bench: lab-programs
 	go build -o bin/bench/ ./cmd/plumb ./test/bench/...
 	@bin/bench/bench -only="$$ONLY"
 
+# make image IMAGE=registry.example/plumb-controller:0.1.0 PUSH=true; see docs/controller.md.
+IMAGE ?= plumb-controller:0.1.0
+PUSH ?= false
+.PHONY: controller generate image test-image
+
+controller:
+	go build -o bin/plumb-controller ./cmd/plumb-controller
+
+generate:
+	go -C deploy/tools build -o "$(CURDIR)/bin/" sigs.k8s.io/controller-tools/cmd/controller-gen
+	bin/controller-gen object crd paths=./api/... output:crd:dir=deploy/chart/crds
+	bin/controller-gen rbac:roleName=unnamed paths='./internal/controller;./internal/controller/health;./internal/controller/apiservices' output:rbac:dir=deploy/chart/generated
+
+image:
+	CGO_ENABLED=0 GOOS=linux go build -trimpath -ldflags='-s -w' -o bin/image/plumb-controller ./cmd/plumb-controller
+	GOARCH= go -C deploy/tools run ./image -binary="$(CURDIR)/bin/image/plumb-controller" -output="$(CURDIR)/bin/plumb-controller.tar" -tag="$(IMAGE)" -push=$(PUSH)
+
+test-image:
+	go -C deploy/tools test ./image
+
 lab-programs:
 	go build -o bin/lab ./internal/lab/cmd/lab
 	@bin/lab programs

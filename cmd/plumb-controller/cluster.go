@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kubeplumb/plumb/internal/controller"
 )
 
 // clusterFlags say which cluster to watch.
@@ -38,7 +40,7 @@ func (c *clusterFlags) config() (config *rest.Config, inPod bool, err error) {
 	raw, err := loader.RawConfig()
 	// The API server's priority and fairness does the throttling.
 	config.QPS = -1
-	config.UserAgent = "plumb-controller"
+	config.UserAgent = controller.Name
 	return config, len(raw.Clusters) == 0, err
 }
 

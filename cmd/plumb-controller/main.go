@@ -46,7 +46,7 @@ func newCommand() *cobra.Command {
 
 	flags := cmd.Flags()
 	all := newRegistry(flags)
-	flags.StringSliceVar(&names, "controllers", []string{"health"}, "controllers to run, of "+text.And(all.names()))
+	cmd.PersistentFlags().StringSliceVar(&names, "controllers", []string{"health"}, "controllers to run, of "+text.And(all.names()))
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "where to serve /metrics, or 0 for nowhere")
 	flags.StringVar(&options.HealthAddress, "health-probe-bind-address", ":8081", "where to serve /healthz and /readyz, or 0 for nowhere")
 	flags.DurationVar(&options.ProbeInterval, "probe-interval", time.Minute, "about how often to probe each backend")
@@ -75,6 +75,22 @@ func newCommand() *cobra.Command {
 		log.Log.Info("Starting", "controllers", names, "inPod", options.InPod, "lease", options.Lease.Namespace+"/"+options.Lease.Name)
 		return controller.Run(cmd.Context(), options, chosen...)
 	}
+	cmd.AddCommand(&cobra.Command{
+		Use:   "cleanup",
+		Short: "Remove the conditions and finalizers that stopped controllers left behind",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			chosen, err := all.choose(names)
+			if err != nil {
+				return err
+			}
+			config, _, err := cluster.config()
+			if err != nil {
+				return err
+			}
+			return controller.CleanUp(cmd.Context(), config, chosen...)
+		},
+	})
 	return cmd
 }
 

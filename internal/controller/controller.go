@@ -10,12 +10,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
 // Controller is one of the jobs that --controllers names. Any field may be nil.
 type Controller struct {
-	// AddToScheme adds its kinds to those of client-go.
+	// AddToScheme adds its kinds to those of client-go, APIService and plumb's own.
 	AddToScheme func(*runtime.Scheme) error
 	// Cache narrows or trims what the leader's manager caches.
 	Cache func(*cache.Options)
@@ -25,10 +26,12 @@ type Controller struct {
 	// OnLeader adds reconcilers. It is called anew, with a new manager, before
 	// each campaign for the lease; what it adds starts when that is won.
 	OnLeader func(context.Context, manager.Manager) error
+	// CleanUp takes away what would mislead or hang once the controller is uninstalled.
+	CleanUp func(context.Context, client.Client) error
 }
 
 // Replica is what runs whether or not this process leads.
 type Replica struct {
 	manager.Manager
-	options Options
+	Options Options
 }

@@ -21,6 +21,11 @@ var leading = promauto.With(metrics.Registry).NewGauge(prometheus.GaugeOpts{
 	Help: "1 while this replica holds the lease, and so writes conditions and events.",
 })
 
+// The chart grants these in its own namespace only.
+// +kubebuilder:rbac:roleName=lease,groups=coordination.k8s.io,resources=leases,verbs=create
+// +kubebuilder:rbac:roleName=lease,groups=coordination.k8s.io,resources=leases,resourceNames=plumb-controller,verbs=get;update
+// +kubebuilder:rbac:roleName=lease,groups="",resources=events,verbs=create;patch
+
 // Lease says how replicas choose the one that writes.
 type Lease struct {
 	// Enabled is false for a process that writes without asking.

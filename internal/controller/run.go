@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -9,9 +10,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/kubeplumb/plumb/api/v1alpha1"
 )
 
 // Options are what the controllers share.
@@ -28,14 +34,8 @@ type Options struct {
 
 // Run runs the controllers until the context ends.
 func Run(ctx context.Context, options Options, controllers ...Controller) error {
-	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme)
-	for _, c := range controllers {
-		if c.AddToScheme != nil {
-			kinds.Register(c.AddToScheme)
-		}
-	}
-	if err := kinds.AddToScheme(scheme); err != nil {
+	scheme, err := newScheme(controllers)
+	if err != nil {
 		return err
 	}
 	mgr, err := manager.New(options.Config, manager.Options{
@@ -52,7 +52,7 @@ func Run(ctx context.Context, options Options, controllers ...Controller) error 
 	if err := mgr.AddReadyzCheck("running", func(*http.Request) error { return ctx.Err() }); err != nil {
 		return err
 	}
-	replica := &Replica{Manager: mgr, options: options}
+	replica := &Replica{Manager: mgr, Options: options}
 	for _, c := range controllers {
 		if c.OnEveryReplica == nil {
 			continue
@@ -65,4 +65,34 @@ func Run(ctx context.Context, options Options, controllers ...Controller) error 
 		return err
 	}
 	return mgr.Start(ctx)
+}
+
+// CleanUp is for after the controllers have stopped for good.
+func CleanUp(ctx context.Context, config *rest.Config, controllers ...Controller) error {
+	scheme, err := newScheme(controllers)
+	if err != nil {
+		return err
+	}
+	cluster, err := client.New(config, client.Options{Scheme: scheme})
+	if err != nil {
+		return err
+	}
+	var errs []error
+	for _, c := range controllers {
+		if c.CleanUp != nil {
+			errs = append(errs, retry.RetryOnConflict(retry.DefaultRetry, func() error { return c.CleanUp(ctx, cluster) }))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func newScheme(controllers []Controller) (*runtime.Scheme, error) {
+	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiregistrationv1.AddToScheme, v1alpha1.AddToScheme)
+	for _, c := range controllers {
+		if c.AddToScheme != nil {
+			kinds.Register(c.AddToScheme)
+		}
+	}
+	scheme := runtime.NewScheme()
+	return scheme, kinds.AddToScheme(scheme)
 }

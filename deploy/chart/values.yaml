@@ -1,0 +1,47 @@
+# The controllers to run: health, apiservices, neg. Each brings its own RBAC, and no more.
+controllers: [health]
+
+# No image is published. Build one with `make image`; see docs/controller.md.
+image:
+  repository: plumb-controller
+  # Defaults to the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Every replica traces and serves metrics. One holds the lease and writes.
+replicas: 2
+
+# About how often each backend is probed.
+probeInterval: 1m
+
+# Lets health list Secrets, to check the certificates of Ingresses. Without it those are Unverified.
+# RBAC cannot limit this to TLS Secrets.
+readSecrets: false
+
+extraArgs: []
+
+serviceAccount:
+  annotations: {}
+
+resources:
+  requests:
+    cpu: 20m
+    memory: 100Mi
+  limits:
+    memory: 512Mi
+
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+
+monitoring:
+  # These two need the Prometheus Operator's CRDs.
+  serviceMonitor: false
+  prometheusRule: false
+  # A ConfigMap with the label grafana_dashboard.
+  dashboard: false
+  # Added to all three.
+  labels: {}
