@@ -21,7 +21,7 @@ func checkCRDs(ctx context.Context, b *bench) error {
 		return err
 	}
 	note("one CRD, as stored", fmt.Sprintf("%d KiB", size>>10))
-	check := b.check("plumb check -A -o json", 0, exactly(crds, string(lab.Conversion), finding.Idle, ""))
+	check := b.check("plumb check -A -o json", 0, exactly(crds, string(lab.Conversion), finding.Idle, finding.ServiceNotFound))
 	if err := b.measure(ctx, 3, check); err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/lab"
 )
 
-// LoadCRDs installs CRDs that each have a conversion webhook and two versions
+// LoadCRDs installs CRDs that each have a conversion webhook with no Service, and two versions
 // with a large schema, and returns the bytes that one takes in etcd. No version
 // is served: a thousand that are would keep the control plane busy for minutes.
 func LoadCRDs(ctx context.Context, l *lab.Lab, count int) (size int, _ error) {
