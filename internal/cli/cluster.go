@@ -65,7 +65,10 @@ func (c *clusterFlags) load() (*rest.Config, string, error) {
 // aim makes the commands in fixes go to the cluster that was checked, not to the current one.
 func (c *clusterFlags) aim(results []finding.Result) {
 	var flags []string
-	for flag, value := range map[string]string{"kubeconfig": c.rules.ExplicitPath, "context": c.overrides.CurrentContext, "cluster": c.overrides.Context.Cluster} {
+	for flag, value := range map[string]string{
+		"kubeconfig": c.rules.ExplicitPath, "context": c.overrides.CurrentContext,
+		"cluster": c.overrides.Context.Cluster, "server": c.overrides.ClusterInfo.Server,
+	} {
 		if value != "" {
 			flags = append(flags, "--"+flag+"="+value)
 		}

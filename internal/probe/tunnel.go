@@ -38,9 +38,17 @@ func (r *Round) handshake(ref *refs.Reference, at Address) Handshake {
 func offersHTTP2(ref *refs.Reference) bool { return ref.Call.Aggregation != nil }
 
 // viaTunnel shakes hands with a replica as the API server would, and then sends the call if there is one.
-func (r *Round) viaTunnel(ctx context.Context, ref *refs.Reference, at Address, call call) (Handshake, Attempt) {
-	ctx, cancel := context.WithCancelCause(ctx)
+// The end of wanted drops the call at once, but a handshake that was cut off would be an error in the backend's log.
+func (r *Round) viaTunnel(wanted context.Context, ref *refs.Reference, at Address, call call) (Handshake, Attempt) {
+	if wanted.Err() != nil {
+		return Handshake{}, Attempt{}
+	}
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(wanted))
 	defer cancel(nil)
+	defer context.AfterFunc(r.ctx, func() {
+		sleep(ctx, slow)
+		cancel(nil)
+	})()
 	start := time.Now()
 	raw, obstacle := r.dial(ctx, cancel, at)
 	if raw == nil {
@@ -72,6 +80,7 @@ func (r *Round) viaTunnel(ctx context.Context, ref *refs.Reference, at Address, 
 	if call.judge == nil {
 		return handshake, Attempt{}
 	}
+	defer context.AfterFunc(wanted, func() { cancel(nil) })()
 	transport := &http.Transport{
 		DialTLSContext:    func(context.Context, string, string) (net.Conn, error) { return conn, nil },
 		ForceAttemptHTTP2: offersHTTP2(ref),

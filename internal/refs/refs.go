@@ -52,6 +52,8 @@ type Referrer struct {
 	Unused string
 	// Entrance is set for an Ingress.
 	Entrance *Entrance
+	// Source is set for an object from a file, whose status says nothing yet.
+	Source *Source
 }
 
 // Reference is one place where a referrer trusts that something answers.

@@ -51,7 +51,7 @@ func (w *walk) backend() *fault {
 		}
 	case len(replicas) > 0 && ref.Call.Aggregation == nil:
 		// With nothing ready, the cluster IP still leads to pods that are draining.
-		if calls := w.endToEnd(replicas); calls.Failures == 0 {
+		if draining := w.probed(replicas); w.evidence != "" && (draining == nil || !draining.verdict.AtLeast(finding.Degraded)) {
 			return f.as(finding.AtRisk).also("For now, terminating pods still answer.")
 		}
 	}
