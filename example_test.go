@@ -1,0 +1,58 @@
+package plumb_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kubeplumb/plumb"
+	"github.com/kubeplumb/plumb/finding"
+)
+
+func currentCluster() *rest.Config {
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), nil).ClientConfig()
+	if err != nil {
+		log.Fatal(err)
+	}
+	return config
+}
+
+func ExampleCheck() {
+	report, err := plumb.Check(context.Background(), currentCluster(), plumb.Options{AllNamespaces: true})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, result := range report.Results {
+		if result.Fails(finding.Degraded) {
+			fmt.Println(result.Kind, result.Name, result.Reason, result.Message)
+		}
+	}
+}
+
+// An operator's test waits for its webhook before it creates the first object.
+func ExampleWait() {
+	_, err := plumb.Wait(context.Background(), currentCluster(), plumb.WaitOptions{
+		Options:  plumb.Options{Objects: []string{"validatingwebhookconfiguration/widgets"}},
+		Timeout:  2 * time.Minute,
+		FailFast: true,
+	})
+	var ended *plumb.WaitError
+	if errors.As(err, &ended) {
+		for _, unmet := range ended.Unmet {
+			log.Println(unmet.Result.Message, unmet.Result.Fix)
+		}
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func ExampleWaitOptions_Validate() {
+	fmt.Println(plumb.WaitOptions{}.Validate())
+	// Output: nothing to wait for: give KIND/NAME, a label selector or a file
+}
