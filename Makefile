@@ -30,7 +30,7 @@ lab: lab-programs build
 # make bench ONLY='^check'; see docs/performance.md.
 bench: export ONLY := $(value ONLY)
 bench: lab-programs
-	go build -o bin/bench/ ./cmd/plumb ./test/bench/...
+	go build -o bin/bench/ ./cmd/plumb ./cmd/plumb-controller ./test/bench/...
 	@bin/bench/bench -only="$$ONLY"
 
 # make image IMAGE=registry.example/plumb-controller:0.1.0 PUSH=true; see docs/controller.md.

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -31,26 +33,25 @@ var reconcileFailures = promauto.With(metrics.Registry).NewCounter(prometheus.Co
 	Help: "Reconciles that could not read or write what they had to. Lost races and shutdowns do not count.",
 })
 
-// Reconciling returns the options of a controller that retries soon, however long it has failed.
-func Reconciling(workers int, reconciler reconcile.Func) controller.Options {
-	return controller.Options{
+// Complete builds a controller that retries soon, however long it has failed.
+func Complete(b *builder.Builder, workers int, reconciler reconcile.Func) error {
+	return b.WithOptions(controller.Options{
 		MaxConcurrentReconciles: workers,
 		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](10*time.Millisecond, 5*time.Second),
 		ReconciliationTimeout:   time.Minute,
-		Reconciler: reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-			result, err := reconciler(ctx, request)
-			switch {
-			case err == nil:
-				return result, nil
-			case ctx.Err() == context.Canceled:
-				return reconcile.Result{}, nil
-			case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
-				return reconcile.Result{RequeueAfter: 20 * time.Millisecond}, nil
-			}
-			reconcileFailures.Inc()
-			return reconcile.Result{}, err
-		}),
-	}
+	}).Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+		result, err := reconciler(ctx, request)
+		switch {
+		case err == nil:
+			return result, nil
+		case errors.Is(ctx.Err(), context.Canceled):
+			return reconcile.Result{}, nil
+		case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
+			return reconcile.Result{RequeueAfter: 20 * time.Millisecond}, nil
+		}
+		reconcileFailures.Inc()
+		return reconcile.Result{}, err
+	}))
 }
 
 // Trigger is a source of requests for a controller of cluster-scoped objects. It never blocks, and does nothing before the controller starts.
