@@ -1,0 +1,11 @@
+# Optional: lets plumb judge the certificates that Ingresses name.
+# RBAC cannot limit this to TLS Secrets, so its holder can read every Secret.
+# Prefer a RoleBinding in each namespace that needs it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: plumb-tls-secrets
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch]
