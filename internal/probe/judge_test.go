@@ -1,0 +1,182 @@
+package probe
+
+import (
+	"encoding/json"
+	"testing"
+	"unicode/utf8"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	admissionv1beta1 "k8s.io/api/admission/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apiserver/pkg/admission/plugin/webhook/request"
+
+	"github.com/kubeplumb/plumb/internal/kube"
+	"github.com/kubeplumb/plumb/internal/refs"
+)
+
+const uid types.UID = "the-uid"
+
+// apiServerAccepts is the API server's own check of a reply. It comes before any patch is read.
+func apiServerAccepts(body []byte, hook *refs.Admission) bool {
+	var review runtime.Object = &admissionv1.AdmissionReview{}
+	if hook.ReviewVersion == "v1beta1" {
+		review = &admissionv1beta1.AdmissionReview{}
+	}
+	if utiljson.Unmarshal(body, review) != nil {
+		return false
+	}
+	_, err := request.VerifyAdmissionResponse(uid, hook.Mutating, review)
+	return err == nil
+}
+
+var hooks = []*refs.Admission{{ReviewVersion: "v1"}, {ReviewVersion: "v1", Mutating: true}, {ReviewVersion: "v1beta1"}, {ReviewVersion: "v1beta1", Mutating: true}}
+
+func everyResponse() []*admissionv1.AdmissionResponse {
+	responses := []*admissionv1.AdmissionResponse{nil}
+	for _, repeated := range []types.UID{uid, "", "other"} {
+		for _, patch := range []string{"", "[]"} {
+			for _, patchType := range []*admissionv1.PatchType{nil, new(admissionv1.PatchTypeJSONPatch)} {
+				allowed := admissionv1.AdmissionResponse{UID: repeated, Allowed: true, Patch: []byte(patch), PatchType: patchType}
+				denied := allowed
+				denied.Allowed, denied.Result = false, &metav1.Status{Message: "no"}
+				responses = append(responses, &allowed, &denied)
+			}
+		}
+	}
+	return responses
+}
+
+func TestAdmissionRepliesAreJudgedAsTheAPIServerDoes(t *testing.T) {
+	for _, envelope := range []metav1.TypeMeta{
+		{}, {Kind: "AdmissionReview"},
+		{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"}, {APIVersion: "admission.k8s.io/v1beta1", Kind: "AdmissionReview"},
+	} {
+		for _, response := range everyResponse() {
+			body, _ := json.Marshal(admissionv1.AdmissionReview{TypeMeta: envelope, Response: response})
+			for _, hook := range hooks {
+				if got, want := judgeAdmission(body, hook, uid), apiServerAccepts(body, hook); (got.Symptom == Worked) != want {
+					t.Errorf("%s, mutating %t: %s gave %+v; the API server accepts it: %t", hook.ReviewVersion, hook.Mutating, body, got, want)
+				}
+			}
+		}
+	}
+}
+
+func FuzzNoReplyWorksThatTheAPIServerRejects(f *testing.F) {
+	const envelope = `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":`
+	for _, response := range []string{
+		`{"uid":"the-uid","allowed":true}}`, `{"UID":"the-uid"}}`, `null}`,
+		`{"uid":"the-uid","allowed":true,"patch":"W10=","patchType":"JSONPatch"}}`,
+		`{"uid":"the-uid","allowed":false,"patch":"W10=","patchType":""}}`,
+	} {
+		f.Add([]byte(envelope + response))
+	}
+	f.Fuzz(func(t *testing.T, body []byte) {
+		for _, hook := range hooks {
+			if judgeAdmission(body, hook, uid).Symptom == Worked && !apiServerAccepts(body, hook) {
+				t.Errorf("%s, mutating %t: %q passed", hook.ReviewVersion, hook.Mutating, body)
+			}
+		}
+	})
+}
+
+func TestConversionReplies(t *testing.T) {
+	conversion := &refs.Conversion{
+		GroupResource: schema.GroupResource{Group: "example.com"}, Kind: "Widget",
+		ReviewVersion: "v1", Storage: "v1", Other: "v2", Served: []string{"v1", "v2"},
+	}
+	const (
+		success   = `"uid":"the-uid","result":{"status":"Success"},"convertedObjects":`
+		converted = `{"apiVersion":"example.com/v2","kind":"Widget","metadata":{"name":"plumb-probe"}}`
+	)
+	for response, want := range map[string]Symptom{
+		success + `[` + converted + `]`:                   Worked,
+		success + `[]`:                                    Malformed,
+		success + `[null]`:                                Malformed,
+		success + `[` + converted + `,` + converted + `]`: Malformed,
+		success + `[{"apiVersion":"example.com/v1","kind":"Widget","metadata":{"name":"plumb-probe"}}]`: Malformed,
+		`"result":{"status":"Success"},"convertedObjects":[` + converted + `]`:                          Malformed,
+		`"uid":"the-uid","convertedObjects":[` + converted + `]`:                                        Malformed,
+		`"uid":"the-uid","result":{"status":"Failure"}`:                                                 Errored,
+	} {
+		body := `{"apiVersion":"apiextensions.k8s.io/v1","kind":"ConversionReview","response":{` + response + `}}`
+		if got := judgeConversion([]byte(body), conversion, uid); got.Symptom != want {
+			t.Errorf("%s: got %+v, want symptom %d", response, got, want)
+		}
+	}
+}
+
+func TestDiscoveryReplies(t *testing.T) {
+	const list = `{"kind":"APIResourceList"}`
+	for _, c := range []struct {
+		reply kube.Reply
+		want  Symptom
+	}{
+		{kube.Reply{Code: 200, Body: []byte(list)}, Worked},
+		{kube.Reply{Code: 403}, Worked},
+		{kube.Reply{Code: 200, Body: []byte(list), Cut: true}, Unfinished},
+		{kube.Reply{Code: 200, Body: []byte(`{"kind":"Status"}`)}, Malformed},
+		{kube.Reply{Code: 200}, Malformed},
+		{kube.Reply{Code: 302, Body: []byte(list)}, Errored},
+		{kube.Reply{Code: 404}, NotFound},
+	} {
+		if got := judgeOwnDiscovery(&c.reply); got.Symptom != c.want {
+			t.Errorf("%d %s: got %+v, want symptom %d", c.reply.Code, c.reply.Body, got, c.want)
+		}
+	}
+}
+
+// The words in this URL are signs of other symptoms.
+const posted = `failed to call webhook: Post "https://timeout.closed.svc:443/EOF?timeout=10s": `
+
+var callErrors = map[string]Symptom{
+	posted + "dial tcp 10.96.0.9:443: connect: connection refused":                   Refused,
+	posted + "dial tcp 10.96.0.9:443: i/o timeout":                                   Unreachable,
+	posted + "proxyconnect tcp: dial tcp 10.0.0.1:3128: connect: connection refused": Unreachable,
+	posted + "Forbidden":                                                                      Unreachable,
+	posted + "context deadline exceeded":                                                      TimedOut,
+	posted + "EOF":                                                                            Dropped,
+	posted + "No agent available":                                                             NoAgent,
+	posted + "Address is not allowed":                                                         AddressRejected,
+	posted + `no endpoints available for service "timeout"`:                                   NoEndpoints,
+	posted + `service "hook" not found`:                                                       NoService,
+	posted + `service "timeout" not found`:                                                    NoService,
+	posted + "http: server gave HTTP response to HTTPS client":                                NotTLS,
+	posted + "remote error: tls: certificate required":                                        ClientCertificate,
+	posted + "remote error: tls: handshake failure":                                           HandshakeFailed,
+	posted + "tls: failed to verify certificate: x509: certificate is valid for a, not b":     NameMismatch,
+	posted + "x509: certificate signed by unknown authority":                                  Untrusted,
+	posted + "x509: certificate has expired or is not yet valid: current time A is after B":   Expired,
+	posted + "x509: certificate has expired or is not yet valid: current time A is before B":  NotYetValid,
+	posted + "x509: certificate specifies an incompatible key usage":                          InvalidCertificate,
+	reachError + "dial tcp 10.244.0.9:8443: connect: connection refused":                      Refused,
+	"failed to call webhook: the server could not find the requested resource":                NotFound,
+	`failed to call webhook: an error on the server ("db: connection refused") has prevented`: Errored,
+	"timed out waiting for https://10.96.0.9:443/apis/example.com/v1":                         TimedOut,
+	"failed to call webhook: timed out waiting for the condition":                             Errored,
+	"spec.timeout: not a duration":                                                            Errored,
+	"received invalid webhook response: webhook response was absent":                          Malformed,
+}
+
+func TestClassify(t *testing.T) {
+	for message, want := range callErrors {
+		if got := Classify(message); got.Symptom != want {
+			t.Errorf("%s: got symptom %d, want %d", message, got.Symptom, want)
+		}
+	}
+}
+
+func FuzzAnErrorIsAlwaysAShortFailure(f *testing.F) {
+	for message := range callErrors {
+		f.Add(message)
+	}
+	f.Fuzz(func(t *testing.T, message string) {
+		if got := Classify(message); !got.Symptom.Made() || got.Symptom == Worked || utf8.RuneCountInString(got.Text) > 301 {
+			t.Errorf("%q gave %+v", message, got)
+		}
+	})
+}
