@@ -85,8 +85,8 @@ func (c *Client) collection(query resource.Query) *rest.Request {
 	case kind.ListFilter != "":
 		request.Param("fieldSelector", kind.ListFilter)
 	}
-	if query.Selector != "" {
-		request.Param("labelSelector", query.Selector)
+	if selector := cmp.Or(query.Selector, kind.LabelFilter); selector != "" {
+		request.Param("labelSelector", selector)
 	}
 	return request
 }

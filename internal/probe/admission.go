@@ -26,15 +26,15 @@ type Webhooks struct {
 }
 
 // rivals reports whether another webhook that passes test may see the request, or any request if that is nil.
-func (w Webhooks) rivals(ref *refs.Reference, request *refs.Request, test func(*refs.Admission) bool) bool {
+func (w Webhooks) rivals(ref *refs.Reference, request *refs.Request, test func(*refs.Reference) bool) bool {
 	return slices.ContainsFunc(w.All, func(other *refs.Reference) bool {
 		same := other.From.Kind == ref.From.Kind && other.From.Name == ref.From.Name && other.Field == ref.Field
-		return !same && test(other.Call.Admission) && (request == nil || other.Call.Admission.MaySee(*request))
+		return !same && test(other) && (request == nil || other.Call.Admission.MaySee(*request))
 	})
 }
 
 func (w Webhooks) namesake(ref *refs.Reference, request *refs.Request) bool {
-	return w.rivals(ref, request, func(other *refs.Admission) bool { return other.Name == ref.Call.Admission.Name })
+	return w.rivals(ref, request, func(other *refs.Reference) bool { return other.Subject == ref.Subject })
 }
 
 // rejection is the API server's word that it failed to call a webhook, whichever request met it.
@@ -146,6 +146,8 @@ func (r *Round) judgeDryRun(ref *refs.Reference, webhooks Webhooks, trial *sampl
 		return otherFailure("something else rejected the dry run: ", run.status), run.took < slow
 	case hook.FailsOpen && r.stalls(ref, webhooks, trial, run):
 		return Attempt{TimedOut, "each matching request waits out the webhook's timeout of " + ref.Call.Timeout.String()}, false
+	case hook.FailsOpen && run.took >= ref.Call.Timeout:
+		return Attempt{Inconclusive, SlowDryRun}, false
 	case hook.FailsOpen:
 		return Attempt{Inconclusive, "it fails open, so a request that passes proves nothing"}, false
 	case hook.Conditional || !trial.Matches:
@@ -154,15 +156,36 @@ func (r *Round) judgeDryRun(ref *refs.Reference, webhooks Webhooks, trial *sampl
 	return Attempt{Symptom: Worked}, false
 }
 
+// SlowDryRun is the text of a dry run whose delay could not be pinned on one webhook.
+const SlowDryRun = "it fails open, and a request that it matches takes its whole timeout, which may be another webhook's doing"
+
 // stalls finds the one sign that a fail-open webhook gives of a dropped call: a
-// request that only it matches takes its whole timeout, while the API server is otherwise quick.
+// request that only its backend sees takes its whole timeout, while the API server is otherwise quick.
 func (r *Round) stalls(ref *refs.Reference, webhooks Webhooks, trial *sample.Trial, run dryRun) bool {
 	timeout := ref.Call.Timeout
-	if run.took < timeout || !webhooks.Complete || webhooks.rivals(ref, &trial.Request, func(*refs.Admission) bool { return true }) {
+	elsewhere := func(other *refs.Reference) bool {
+		return !ref.HasService() || other.Service != ref.Service || other.Port != ref.Port || !r.answersPromptly(other)
+	}
+	if run.took < timeout || !webhooks.Complete || webhooks.rivals(ref, &trial.Request, elsewhere) {
 		return false
 	}
 	// This request is refused before admission, so it shows the API server's own time.
 	start := time.Now()
 	_, _ = r.do(ref, trial.Unreadable())
 	return time.Since(start) < timeout/2 && r.dryRun(ref, trial, repeats+1).took >= timeout
+}
+
+// answersPromptly reports whether this round has seen a webhook's replicas, and all of them answer.
+func (r *Round) answersPromptly(ref *refs.Reference) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	answered := false
+	for key, seen := range r.replicas {
+		if key.serverName == ServerName(ref) && key.path == Path(ref) {
+			if answered = seen != nil && seen.Proxied.Symptom == Worked; !answered {
+				return false
+			}
+		}
+	}
+	return answered
 }

@@ -136,7 +136,7 @@ func judgeAdmission(body []byte, hook *refs.Admission, uid types.UID) Attempt {
 		if !hook.Mutating && (hasPatch || hasType) {
 			return malformed("a validating webhook may not reply with a patch")
 		}
-		if hasPatch != hasType || hasPatch && response.Allowed && *response.PatchType != admissionv1.PatchTypeJSONPatch {
+		if hasPatch != hasType || hasPatch && (*response.PatchType == "" || response.Allowed && *response.PatchType != admissionv1.PatchTypeJSONPatch) {
 			return malformed("the reply must have both a patch and patchType JSONPatch, or neither")
 		}
 	}

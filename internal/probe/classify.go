@@ -23,7 +23,7 @@ var openings = []sign{
 	{"no service port", NoServicePort},
 	{"no endpoints available", NoEndpoints},
 	{"the server could not find the requested resource", NotFound},
-	{"timed out waiting for", TimedOut},
+	{"timed out waiting for http", TimedOut},
 	{"unexpected error when reading response body", Unfinished},
 	{"stream error when reading response body", Unfinished},
 }

@@ -33,6 +33,8 @@ type Type struct {
 	// ListFilter, if set, is a field selector on every list. Such a list never
 	// spans namespaces, and does not prove that an object is missing.
 	ListFilter string
+	// LabelFilter, if set, is a label selector on every list, which leaves out objects that the trace never asks for.
+	LabelFilter string
 }
 
 // Fields is a tree of protobuf field numbers. A nil value names the whole field.

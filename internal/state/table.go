@@ -21,6 +21,8 @@ type Table interface {
 	Delete(object resource.Object)
 	// Fail records that scope cannot be read.
 	Fail(scope resource.Scope, err error)
+	// Cover records that a wider batch has read all of scope.
+	Cover(scope resource.Scope)
 	// Forget makes scope unread again, and keeps its objects.
 	Forget(scope resource.Scope)
 	// Outcome is how the last read of exactly this scope ended: nil, its error, or ErrUnread.
@@ -120,6 +122,8 @@ func (t *table[T]) remove(namespace, name string) {
 
 func (t *table[T]) Fail(scope resource.Scope, err error) { t.outcomes[scope] = err }
 
+func (t *table[T]) Cover(scope resource.Scope) { t.outcomes[scope] = nil }
+
 func (t *table[T]) Forget(scope resource.Scope) { delete(t.outcomes, scope) }
 
 func (t *table[T]) Outcome(scope resource.Scope) error {
@@ -194,7 +198,12 @@ func (b *batch[T]) Add(object resource.Object) { b.rows = append(b.rows, b.table
 
 func (b *batch[T]) Commit() {
 	t := b.table
-	for _, old := range t.rows(b.scope) {
+	// Finding rows by label is a scan, which a first read can do without.
+	var replaced []row[T]
+	if b.scope.Selector == "" || !errors.Is(t.Outcome(b.scope), ErrUnread) {
+		replaced = t.rows(b.scope)
+	}
+	for _, old := range replaced {
 		// A filtered list leaves out objects that reads by name have found.
 		if own := (resource.Scope{Namespace: old.namespace, Name: old.name}); t.kind.ListFilter == "" || own == b.scope || t.Outcome(own) != nil {
 			t.remove(old.namespace, old.name)

@@ -30,7 +30,7 @@ type Workload struct {
 func (w *Workload) String() string { return strings.ToLower(w.Kind) + "/" + w.Name }
 
 func workloadTables() []*table[*Workload] {
-	return []*table[*Workload]{
+	tables := []*table[*Workload]{
 		workloadTable("Deployment", 3, func(d *appsv1.Deployment, w *Workload) {
 			w.PodLabels, w.Wanted = d.Spec.Template.Labels, ptr.Deref(d.Spec.Replicas, 1)
 			w.Replacing = !d.Spec.Paused && (unseenChange(d, d.Status.ObservedGeneration) || d.Status.Replicas > d.Status.UpdatedReplicas)
@@ -57,6 +57,9 @@ func workloadTables() []*table[*Workload] {
 			w.Independent = ptr.Deref(metav1.GetControllerOfNoCopy(r), metav1.OwnerReference{}).Kind != "Deployment"
 		}),
 	}
+	// Most ReplicaSets are Deployments' revisions, which can be left on the server.
+	tables[len(tables)-1].kind.LabelFilter = "!" + appsv1.DefaultDeploymentUniqueLabelKey
+	return tables
 }
 
 // unseenChange is false for a workload that its controller has never seen, which has no pods to replace.

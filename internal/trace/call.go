@@ -131,6 +131,9 @@ func (w *walk) endToEnd(replicas []Replica) probe.EndToEnd {
 	if w.noCall = calls.Failure; w.noCall.Symptom == probe.Denied {
 		w.note("Not allowed to make the requests that test a backend end to end, such as %s.", calls.Failure.Text)
 	}
+	if w.noCall.Text == probe.SlowDryRun {
+		w.note("Webhook %s: %s.", w.ref.Subject, probe.SlowDryRun)
+	}
 	// The condition is the API server's word on its own last call.
 	if aggregation := w.ref.Call.Aggregation; aggregation != nil {
 		if why, unavailable := aggregation.Unavailable(); unavailable {

@@ -3,7 +3,11 @@ package live
 
 import (
 	"errors"
+	"maps"
+	"slices"
+	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubeplumb/plumb/internal/resource"
@@ -47,6 +51,61 @@ func widen(queries sets.Set[resource.Query], limit int, open func(resource.Query
 		}
 	}
 	return planned
+}
+
+// valuesPerSelector keeps a request's URL well within what proxies take.
+const valuesPerSelector = 200
+
+// mergeSelectors takes many queries by label out of wanted, and returns a few of the form
+// `key in (values)` with those that each covers. Widening them would download every pod.
+func mergeSelectors(wanted sets.Set[resource.Query], open func(resource.Query) bool) map[resource.Query][]resource.Query {
+	selectors, namespaces := map[resource.Query]labels.Set{}, sets.New[string]()
+	values := map[string]sets.Set[string]{}
+	for query := range wanted {
+		if set, err := labels.ConvertSelectorToLabelsMap(query.Selector); err == nil && len(set) > 0 {
+			selectors[query] = set
+			namespaces.Insert(query.Namespace)
+			for key, value := range set {
+				if values[key] == nil {
+					values[key] = sets.New[string]()
+				}
+				values[key].Insert(value)
+			}
+		}
+	}
+	if len(selectors) <= namesPerNamespace {
+		return nil
+	}
+	type group struct {
+		resource.Query
+		key string
+	}
+	groups := map[group]map[string][]resource.Query{}
+	for query, set := range selectors {
+		// The key whose values differ most brings the fewest objects that nobody wants.
+		key := slices.MaxFunc(slices.Sorted(maps.Keys(set)), func(a, b string) int { return len(values[a]) - len(values[b]) })
+		g := group{resource.Query{Type: query.Type}, key}
+		if len(namespaces) <= readsPerKind {
+			g.Namespace = query.Namespace
+		}
+		if groups[g] == nil {
+			groups[g] = map[string][]resource.Query{}
+		}
+		groups[g][set[key]] = append(groups[g][set[key]], query)
+	}
+	merged := map[resource.Query][]resource.Query{}
+	for g, byValue := range groups {
+		for chunk := range slices.Chunk(slices.Sorted(maps.Keys(byValue)), valuesPerSelector) {
+			if g.Selector = g.key + " in (" + strings.Join(chunk, ",") + ")"; !open(g.Query) {
+				continue
+			}
+			for _, value := range chunk {
+				merged[g.Query] = append(merged[g.Query], byValue[value]...)
+				wanted.Delete(byValue[value]...)
+			}
+		}
+	}
+	return merged
 }
 
 func unread(store *state.Store, query resource.Query) bool {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,7 +18,10 @@ import (
 	"github.com/kubeplumb/plumb/internal/state"
 )
 
-const concurrentReads = 64
+const (
+	concurrentReads = 64
+	maxPodHints     = 100
+)
 
 // Reader fills a store with one-off reads.
 type Reader struct {
@@ -24,6 +29,8 @@ type Reader struct {
 	store  *state.Store
 	// reread holds what has been read a second time.
 	reread sets.Set[resource.Query]
+	// swamped is set once there were too many faults to look for near misses among all pods.
+	swamped bool
 }
 
 // NewReader returns a reader that fills store.
@@ -33,11 +40,17 @@ func NewReader(client *kube.Client, store *state.Store) *Reader {
 
 // Outstanding reports whether Fill would read anything for want.
 func (r *Reader) Outstanding(want state.Want) bool {
+	if isPodHint(want) {
+		return !r.swamped
+	}
 	return want.Need != state.Again || !r.reread.Has(want.Query)
 }
 
+func isPodHint(want state.Want) bool { return want.Need == state.Hint && want.Type == state.Pods }
+
 // Fill reads what is wanted. Where a wide read is forbidden, the same wants come back, and are then read more narrowly.
 func (r *Reader) Fill(ctx context.Context, wants []state.Want) error {
+	r.swamped = r.swamped || len(slices.DeleteFunc(slices.Clone(wants), func(want state.Want) bool { return !isPodHint(want) })) > maxPodHints
 	wanted, again := sets.New[resource.Query](), sets.New[*resource.Type]()
 	for _, want := range wants {
 		if !r.Outstanding(want) {
@@ -48,11 +61,20 @@ func (r *Reader) Fill(ctx context.Context, wants []state.Want) error {
 			again.Insert(want.Type)
 		}
 	}
-	queries := plan(wanted, func(wide resource.Query) bool {
+	open := func(wide resource.Query) bool {
 		return unread(r.store, wide) || again.Has(wide.Type) && r.store.Table(wide.Type).Outcome(wide.Scope) == nil
-	})
-	if err := r.Read(ctx, queries.UnsortedList(), state.Essential); err != nil {
+	}
+	merged := mergeSelectors(wanted, open)
+	queries := plan(wanted, open)
+	if err := r.Read(ctx, slices.AppendSeq(queries.UnsortedList(), maps.Keys(merged)), state.Essential); err != nil {
 		return err
+	}
+	for wide, narrow := range merged {
+		if table := r.store.Table(wide.Type); table.Outcome(wide.Scope) == nil {
+			for _, query := range narrow {
+				table.Cover(query.Scope)
+			}
+		}
 	}
 	for _, want := range wants {
 		if want.Need == state.Again && (queries.Has(want.Query) || r.readWider(queries, want.Query)) {
