@@ -24,6 +24,11 @@ docs:
 demo: lab-programs build
 	@$(LAB) demo
 
+.PHONY: demo-neg
+demo-neg: lab-programs controller
+	go build -o bin/demo-neg ./internal/controller/neg/neglab/demo
+	@bin/demo-neg bin/plumb-controller
+
 lab: lab-programs build
 	@$(LAB) shell --scenarios="$$SCENARIOS" --routing="$$ROUTING" $${RUN:+-- sh -c "$$RUN"}
 

@@ -54,6 +54,7 @@ func newCommand() *cobra.Command {
 	flags.StringVar(&options.Lease.Name, "leader-election-id", "plumb-controller", "name of the lease")
 	flags.StringVar(&options.Lease.Namespace, "leader-election-namespace", "", "namespace of the lease (default: that of the ServiceAccount, or else of the kubeconfig's context)")
 	flags.DurationVar(&options.Lease.Duration, "leader-election-lease-duration", 15*time.Second, "how long others wait for a leader that has died")
+	dryRun := flags.Bool("dry-run", false, "print what --controllers=neg would do, change nothing, and exit")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		chosen, err := all.choose(names)
@@ -65,6 +66,12 @@ func newCommand() *cobra.Command {
 		}
 		if options.Config, options.InPod, err = cluster.config(); err != nil {
 			return err
+		}
+		if *dryRun {
+			if len(chosen) > 1 || chosen[0].DryRun == nil {
+				return errors.New("--dry-run needs --controllers=neg alone")
+			}
+			return chosen[0].DryRun(cmd.Context(), options.Config)
 		}
 		if options.Lease.Namespace == "" {
 			options.Lease.Namespace = cluster.home(options.Config)

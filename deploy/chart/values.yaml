@@ -19,6 +19,21 @@ probeInterval: 1m
 # RBAC cannot limit this to TLS Secrets.
 readSecrets: false
 
+# For the neg controller; see docs/neg.md.
+neg:
+  # The nodes' project, VPC network and subnetwork. The controller does not start without a project.
+  project: ""
+  network: default
+  subnetwork: ""
+  # A Secret with Google credentials under credentials.json. Without one, the VM's service account is used.
+  credentialsSecret: ""
+  # The base URL of the Compute API, if it is not Google's.
+  endpoint: ""
+  resyncPeriod: 10m
+  gcPeriod: 2m
+  # Takes over the NEGs that ingress-gce made. Leave it on for as long as any of them exists.
+  adoptIngressGCE: false
+
 extraArgs: []
 
 serviceAccount:

@@ -9,6 +9,7 @@ import (
 	"context"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -28,6 +29,8 @@ type Controller struct {
 	OnLeader func(context.Context, manager.Manager) error
 	// CleanUp takes away what would mislead or hang once the controller is uninstalled.
 	CleanUp func(context.Context, client.Client) error
+	// DryRun prints what the controller would do, in place of running it.
+	DryRun func(context.Context, *rest.Config) error
 }
 
 // Replica is what runs whether or not this process leads.

@@ -33,6 +33,9 @@ spec:
             - --controllers={{ join "," .Values.controllers }}
             - --leader-election-namespace={{ .Release.Namespace }}
             - --probe-interval={{ .Values.probeInterval }}
+            {{- if has "neg" .Values.controllers }}
+            {{- include "plumb.neg.args" . | nindent 12 }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -47,3 +50,7 @@ spec:
           readinessProbe:
             httpGet: {path: /readyz, port: health}
             timeoutSeconds: 5
+      {{- if and (has "neg" .Values.controllers) .Values.neg.credentialsSecret }}
+          {{- include "plumb.neg.mount" . | nindent 10 }}
+      {{- include "plumb.neg.volume" . | nindent 6 }}
+      {{- end }}

@@ -1,0 +1,91 @@
+package neg
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/record"
+
+	"github.com/kubeplumb/plumb/internal/text"
+)
+
+// The reasons of warnings on a Service. The first two are ingress-gce's.
+const (
+	reasonProcessFailed = "ProcessServiceFailed"
+	reasonSyncFailed    = "SyncNetworkEndpointGroupFailed"
+	reasonSkipped       = "EndpointsSkipped"
+	reasonNotDeleted    = "NetworkEndpointGroupNotDeleted"
+)
+
+type events struct {
+	record.EventRecorder
+	log logr.Logger
+}
+
+func newEvents(ctx context.Context, kube kubernetes.Interface) *events {
+	// Without the reason in the key, a noisy warning would use up the Service's allowance for all others.
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{
+		SpamKeyFunc: func(e *corev1.Event) string {
+			return fmt.Sprint(e.InvolvedObject.UID, e.InvolvedObject.Namespace, "/", e.InvolvedObject.Name, "/", e.Reason)
+		},
+	}))
+	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: kube.CoreV1().Events("")})
+	return &events{broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "plumb-neg-controller"}), logr.FromContextOrDiscard(ctx)}
+}
+
+func (e *events) warn(service *corev1.Service, reason, message string) {
+	message = text.Printable(message)
+	e.log.Info("Warning", "service", nameOf(service).String(), "reason", reason, "message", message)
+	e.Event(service, corev1.EventTypeWarning, reason, message)
+}
+
+// warn reports on a Service that may no longer exist.
+func (r *run) warn(name types.NamespacedName, reason, format string, args ...any) {
+	service := r.objects.service(name)
+	if service == nil {
+		service = &corev1.Service{}
+		service.Namespace, service.Name = name.Namespace, name.Name
+	}
+	r.events.warn(service, reason, fmt.Sprintf(format, args...))
+}
+
+// complaintTries ends the retries after about 17 minutes. Only an edit can help, and that wakes the Service anyway.
+const complaintTries = 10
+
+// complaint paces the warnings about one lasting problem.
+type complaint struct {
+	message string
+	tries   int
+	next    time.Time
+}
+
+// due takes nil for no problem, and reports whether to warn now.
+func (c *complaint) due(problem error) bool {
+	switch {
+	case problem == nil:
+		*c = complaint{}
+		return false
+	case problem.Error() != c.message:
+		*c = complaint{message: problem.Error()}
+	case time.Now().Before(c.next):
+		return false
+	}
+	c.next = time.Now().Add(time.Second << min(c.tries, complaintTries-1))
+	c.tries++
+	return true
+}
+
+// retryIn is zero when there is nothing to retry.
+func (c *complaint) retryIn() time.Duration {
+	if c.tries == 0 || c.tries > complaintTries {
+		return 0
+	}
+	return max(time.Until(c.next), time.Millisecond)
+}

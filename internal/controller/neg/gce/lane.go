@@ -1,0 +1,95 @@
+package gce
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+const (
+	// laneWidth bounds the requests that one lane has open.
+	laneWidth = 32
+	// longestHold is also how late a lane notices that a quota has been refilled.
+	longestHold = time.Second
+)
+
+// lane paces one method in one zone, so that a zone in trouble holds up no other.
+// It knows no limit beforehand: it slows down when refused, and creeps back.
+type lane struct {
+	// head is held by the request that is next, and queues the rest in order.
+	head chan struct{}
+	open chan struct{}
+
+	mu sync.Mutex
+	// gap follows a steady limit. hold waits out a quota that is used up.
+	gap, hold       time.Duration
+	next, refusedAt time.Time
+}
+
+func newLane() *lane {
+	return &lane{head: make(chan struct{}, 1), open: make(chan struct{}, laneWidth)}
+}
+
+// enter waits for a turn. Unless it fails, the caller must vacate.
+func (l *lane) enter(ctx context.Context) error {
+	select {
+	case l.head <- struct{}{}:
+		defer func() { <-l.head }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	select {
+	case l.open <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	for wait := l.take(); wait > 0; wait = l.take() {
+		if err := sleep(ctx, wait); err != nil {
+			l.vacate()
+			return err
+		}
+	}
+	return nil
+}
+
+// take uses the next turn if it has come, and otherwise says how far off it is.
+func (l *lane) take() time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	wait := time.Until(l.next)
+	if wait <= 0 {
+		l.next = time.Now().Add(l.gap)
+	}
+	return wait
+}
+
+func (l *lane) vacate() { <-l.open }
+
+// learn sets the pace by how a request ended.
+func (l *lane) learn(sent time.Time, cause Cause) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case cause == Withdrawn:
+	case cause != Throttled:
+		l.gap, l.hold = l.gap*97/100, 0
+	case sent.Before(l.refusedAt):
+		// It was on its way before the last refusal, so it says nothing about the new pace.
+	default:
+		if l.hold == 0 {
+			l.gap = min(l.gap*5/4+time.Millisecond, longestHold/4)
+		}
+		l.hold = min(max(2*l.hold, l.gap), longestHold)
+		l.refusedAt = time.Now()
+		l.next = l.refusedAt.Add(l.hold)
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

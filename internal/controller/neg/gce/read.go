@@ -1,0 +1,212 @@
+package gce
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	compute "google.golang.org/api/compute/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
+	"github.com/kubeplumb/plumb/internal/text"
+)
+
+const endpointType = "GCE_VM_IP_PORT"
+
+// Group is a NEG without its endpoints.
+type Group struct {
+	plan.Ref
+	Description string
+	// Misplaced is set for a NEG of another type, network or subnetwork than those configured.
+	Misplaced bool
+}
+
+// Member is an endpoint as the API lists it.
+type Member struct {
+	plan.Endpoint
+	// IPv6 is no part of an endpoint's identity here, but a detach must repeat it.
+	IPv6 string
+	// Health is what the backend services say: HEALTHY if any does, and empty if none has spoken.
+	Health string
+}
+
+// Healthy is the Health that opens the gate.
+const Healthy = "HEALTHY"
+
+func (c *Client) group(zone string, neg *compute.NetworkEndpointGroup) Group {
+	// Links come back absolute, on another host, and perhaps with the project's number.
+	differs := func(actual, configured string) bool {
+		return actual != "" && configured != "" && path.Base(actual) != path.Base(configured)
+	}
+	return Group{
+		Ref: plan.Ref{Zone: zone, Name: neg.Name}, Description: neg.Description,
+		Misplaced: differs(neg.NetworkEndpointType, endpointType) || differs(neg.Network, c.config.Network) || differs(neg.Subnetwork, c.config.Subnetwork),
+	}
+}
+
+// Get reads one NEG.
+func (c *Client) Get(ctx context.Context, ref plan.Ref) (group Group, err error) {
+	err = c.read(ctx, "get", ref.Zone, func(ctx context.Context) error {
+		neg, err := c.api.NetworkEndpointGroups.Get(c.config.Project, ref.Zone, ref.Name).Context(ctx).Do()
+		if err == nil {
+			group = c.group(ref.Zone, neg)
+		}
+		return err
+	})
+	return group, err
+}
+
+// Members lists a NEG's endpoints.
+func (c *Client) Members(ctx context.Context, ref plan.Ref) ([]Member, error) {
+	return c.members(ctx, "list_endpoints", ref, "SKIP")
+}
+
+// Health is Members with their Health.
+func (c *Client) Health(ctx context.Context, ref plan.Ref) ([]Member, error) {
+	return c.members(ctx, "list_health", ref, "SHOW")
+}
+
+func (c *Client) members(ctx context.Context, method string, ref plan.Ref, health string) (members []Member, err error) {
+	body := &compute.NetworkEndpointGroupsListEndpointsRequest{HealthStatus: health}
+	call := c.api.NetworkEndpointGroups.ListNetworkEndpoints(c.config.Project, ref.Zone, ref.Name, body)
+	err = c.pages(ctx, method, ref.Zone, func(ctx context.Context, token string, gaps gaps) (string, error) {
+		if token != "" {
+			call.PageToken(token)
+		}
+		page, err := call.Context(ctx).Do()
+		if err != nil {
+			return "", err
+		}
+		if page.Warning != nil {
+			gaps.warn(ref.String(), page.Warning.Code)
+		}
+		for _, item := range page.Items {
+			if item.NetworkEndpoint != nil {
+				members = append(members, member(item))
+			}
+		}
+		return page.NextPageToken, nil
+	})
+	return members, err
+}
+
+func member(item *compute.NetworkEndpointWithHealthStatus) Member {
+	listed := item.NetworkEndpoint
+	instance := listed.Instance[strings.LastIndex(listed.Instance, "/")+1:]
+	m := Member{Endpoint: plan.Endpoint{Instance: instance, IP: listed.IpAddress, Port: int32(listed.Port)}, IPv6: listed.Ipv6Address}
+	for _, health := range item.Healths {
+		if health.BackendService != nil && m.Health != Healthy {
+			m.Health = health.HealthState
+		}
+	}
+	return m
+}
+
+// Groups lists the project's zonal NEGs. With an error, it returns those that it did see.
+func (c *Client) Groups(ctx context.Context) (groups []Group, err error) {
+	call := c.api.NetworkEndpointGroups.AggregatedList(c.config.Project)
+	err = c.pages(ctx, "list_groups", "", func(ctx context.Context, token string, gaps gaps) (string, error) {
+		if token != "" {
+			call.PageToken(token)
+		}
+		page, err := call.Context(ctx).Do()
+		if err != nil {
+			return "", err
+		}
+		gaps.Insert(page.Unreachables...)
+		if page.Warning != nil {
+			gaps.warn("some scopes", page.Warning.Code)
+		}
+		for scope, list := range page.Items {
+			if list.Warning != nil {
+				gaps.warn(scope, list.Warning.Code)
+			}
+			if zone, zonal := strings.CutPrefix(scope, "zones/"); zonal {
+				for _, neg := range list.NetworkEndpointGroups {
+					groups = append(groups, c.group(zone, neg))
+				}
+			}
+		}
+		return page.NextPageToken, nil
+	})
+	return groups, err
+}
+
+// Users maps each zonal NEG that a backend service uses, global or regional, to the name of one that does.
+func (c *Client) Users(ctx context.Context) (map[plan.Ref]string, error) {
+	users := map[plan.Ref]string{}
+	call := c.api.BackendServices.AggregatedList(c.config.Project)
+	return users, c.pages(ctx, "list_backend_services", "", func(ctx context.Context, token string, gaps gaps) (string, error) {
+		if token != "" {
+			call.PageToken(token)
+		}
+		page, err := call.Context(ctx).Do()
+		if err != nil {
+			return "", err
+		}
+		gaps.Insert(page.Unreachables...)
+		if page.Warning != nil {
+			gaps.warn("some scopes", page.Warning.Code)
+		}
+		for scope, list := range page.Items {
+			if list.Warning != nil {
+				gaps.warn(scope, list.Warning.Code)
+			}
+			for _, service := range list.BackendServices {
+				for _, backend := range service.Backends {
+					if zone, name, isNEG := strings.Cut(backend.Group, "/networkEndpointGroups/"); isNEG {
+						ref := plan.Ref{Zone: path.Base(zone), Name: name}
+						users[ref] = max(users[ref], service.Name)
+					}
+				}
+			}
+		}
+		return page.NextPageToken, nil
+	})
+}
+
+// gaps are the scopes that a list left out while answering 200.
+type gaps struct{ sets.Set[string] }
+
+// warn takes every warning for a gap, except those known to mean something else.
+func (g gaps) warn(scope, code string) {
+	if !slices.Contains([]string{"NO_RESULTS_ON_PAGE", "DEPRECATED_RESOURCE_USED", "DEPRECATED_TYPE_USED", "EXPERIMENTAL_TYPE_USED"}, code) {
+		g.Insert(scope)
+	}
+}
+
+func (c *Client) pages(ctx context.Context, method, zone string, page func(context.Context, string, gaps) (next string, err error)) error {
+	missing := gaps{sets.New[string]()}
+	for token, first := "", true; first || token != ""; first = false {
+		err := c.read(ctx, method, zone, func(ctx context.Context) error {
+			next, err := page(ctx, token, missing)
+			if err == nil {
+				token = next
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if missing.Len() == 0 {
+		return nil
+	}
+	err := &Error{Partial, text.Printable("the list leaves out " + text.And(sets.List(missing.Set)))}
+	countFailure(method, err)
+	return err
+}
+
+// readTries lets a long list outlive a rate limit that it runs into on the way.
+const readTries = 10
+
+func (c *Client) read(ctx context.Context, method, zone string, send func(context.Context) error) (err error) {
+	for range readTries {
+		if err = c.call(ctx, method, zone, send); CauseOf(err) != Throttled {
+			break
+		}
+	}
+	return err
+}

@@ -1,0 +1,152 @@
+// Package neglab puts the lab's cluster in the stand-in's cloud, for the NEG
+// controller's tests, demo and benchmarks.
+package neglab
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
+	"github.com/kubeplumb/plumb/internal/controller/neg/standin"
+	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/negspec"
+)
+
+// The zones. A World has VMs in all four, and starts with nodes in the first three.
+const (
+	ZoneA = "us-central1-a"
+	ZoneB = "us-central1-b"
+	ZoneC = "us-central1-c"
+	ZoneF = "us-central1-f"
+)
+
+// Zones are those that start with a node.
+var Zones = []string{ZoneA, ZoneB, ZoneC}
+
+var allZones = []string{ZoneA, ZoneB, ZoneC, ZoneF}
+
+// World is a cluster and a cloud.
+type World struct {
+	*lab.Lab
+	Cloud *standin.Server
+
+	dir string
+}
+
+// New starts an empty cloud, and gives the cluster its nodes unless it has them.
+func New(ctx context.Context, l *lab.Lab, config standin.Config) (*World, error) {
+	cloud, err := standin.Start(config)
+	if err != nil {
+		return nil, err
+	}
+	w := &World{Lab: l, Cloud: cloud}
+	for i, zone := range allZones {
+		// A zone's two VMs share a range, so that an IP can move between them.
+		for _, vm := range []string{VM(zone), VM(zone) + "2"} {
+			cloud.PutInstance(zone, vm, netip.PrefixFrom(netip.AddrFrom4([4]byte{10, byte(100 + i)}), 16))
+		}
+	}
+	for _, zone := range Zones {
+		if node := Node(zone, VM(zone)); l.Get(ctx, node) != nil {
+			if err := l.Create(ctx, node); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if w.dir, err = os.MkdirTemp("", "neglab"); err != nil {
+		return nil, err
+	}
+	return w, cloud.WriteCredentials(w.credentials())
+}
+
+// Close stops the cloud and leaves the cluster.
+func (w *World) Close() {
+	w.Cloud.Close()
+	_ = os.RemoveAll(w.dir) // It holds only a key that is good for nothing.
+}
+
+func (w *World) credentials() string { return filepath.Join(w.dir, "credentials.json") }
+
+// Aim points a plumb-controller command at the stand-in. Flags in more override the command's own.
+func (w *World) Aim(cmd *exec.Cmd, more ...string) *exec.Cmd {
+	cmd.Env = append(cmd.Env, "GOOGLE_APPLICATION_CREDENTIALS="+w.credentials())
+	cmd.Args = slices.Concat(cmd.Args, []string{
+		"--gce-endpoint=" + w.Cloud.Endpoint, "--gce-project=" + standin.Project,
+		"--gce-network=" + standin.Network, "--gce-subnetwork=" + standin.Subnetwork,
+	}, more)
+	return cmd
+}
+
+// Controller returns a command that runs the NEG controller alone, as an administrator.
+func (w *World) Controller(ctx context.Context, program string, more ...string) *exec.Cmd {
+	return w.Aim(exec.CommandContext(ctx, program, "--controllers=neg", "--kubeconfig="+w.Kubeconfig), more...)
+}
+
+// VM is the name of a zone's first VM, and of its node.
+func VM(zone string) string { return "vm-" + zone[len(zone)-1:] }
+
+// Node is a ready node on a VM.
+func Node(zone, vm string) *corev1.Node {
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: vm},
+		Spec:       corev1.NodeSpec{ProviderID: "gce://" + standin.Project + "/" + zone + "/" + vm},
+		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
+	}
+}
+
+var addresses atomic.Uint32
+
+// NewIP returns an address in a zone's range that nothing has used.
+func NewIP(zone string) string {
+	n := addresses.Add(1)
+	return fmt.Sprintf("10.%d.%d.%d", 100+slices.Index(allZones, zone), n/250, 1+n%250)
+}
+
+// Status returns a Service's status annotation, which is empty if it has none.
+func (w *World) Status(ctx context.Context, service *corev1.Service) (negspec.Status, error) {
+	live, err := w.Client.CoreV1().Services(service.Namespace).Get(ctx, service.Name, metav1.GetOptions{})
+	if err != nil || live.Annotations[negspec.StatusAnnotation] == "" {
+		return negspec.Status{}, err
+	}
+	return negspec.ParseStatus(live.Annotations[negspec.StatusAnnotation])
+}
+
+// Holds checks that the NEGs of a name are in exactly these zones, and hold exactly these pods on a port.
+func (w *World) Holds(name string, zones []string, port int32, pods ...*corev1.Pod) error {
+	got, want := sets.New[string](), sets.New(zones...)
+	for ref, group := range w.Cloud.Groups() {
+		if ref.Name != name {
+			continue
+		}
+		got.Insert(ref.Zone)
+		for endpoint := range group.Endpoints {
+			got.Insert(fmt.Sprint(ref.Zone, " ", endpoint))
+		}
+	}
+	for _, pod := range pods {
+		want.Insert(fmt.Sprint(ZoneOf(pod), " ", Endpoint(pod, port)))
+	}
+	if !got.Equal(want) {
+		return fmt.Errorf("NEG %s lacks %q and should not have %q", name, sets.List(want.Difference(got)), sets.List(got.Difference(want)))
+	}
+	return nil
+}
+
+// Refs returns the NEGs of a name in the Zones.
+func Refs(name string) []plan.Ref {
+	refs := make([]plan.Ref, len(Zones))
+	for i, zone := range Zones {
+		refs[i] = plan.Ref{Zone: zone, Name: name}
+	}
+	return refs
+}

@@ -1,0 +1,208 @@
+package neg
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/kubeplumb/plumb/internal/negspec"
+)
+
+const (
+	// byService indexes slices, and byAsking the Services that have the annotation, by namespace.
+	byService = "service"
+	byAsking  = "asking"
+)
+
+// objects is the cluster as its watches show it. Nothing that it returns may be changed.
+type objects struct {
+	factory                informers.SharedInformerFactory
+	services, slices, pods cache.SharedIndexInformer
+	backends               *backends
+	topology               *topology
+
+	serviceChanged, podHeld func(types.NamespacedName)
+
+	// layouts maps a Service to its last layout.
+	layouts sync.Map
+}
+
+func newObjects(kube kubernetes.Interface, classes []string, serviceChanged, podHeld func(types.NamespacedName)) *objects {
+	factory := informers.NewSharedInformerFactoryWithOptions(kube, 0, informers.WithTransform(trim))
+	return &objects{
+		factory:  factory,
+		services: factory.Core().V1().Services().Informer(),
+		slices:   factory.Discovery().V1().EndpointSlices().Informer(),
+		pods:     factory.Core().V1().Pods().Informer(),
+		backends: newBackends(classes), topology: newTopology(),
+		serviceChanged: serviceChanged, podHeld: podHeld,
+	}
+}
+
+// start returns when every cache and index is complete.
+func (o *objects) start(ctx context.Context) error {
+	var synced []cache.InformerSynced
+	var failures []error
+	watch := func(informer cache.SharedIndexInformer, handler cache.ResourceEventHandler) {
+		registration, err := informer.AddEventHandler(handler)
+		if failures = append(failures, err); err == nil {
+			synced = append(synced, registration.HasSynced)
+		}
+	}
+	watch(o.services, onChange(o.onService))
+	watch(o.slices, onChange(o.onSlice))
+	watch(o.pods, onChange(o.onPod))
+	watch(o.factory.Networking().V1().Ingresses().Informer(), onChange(o.onIngress))
+	watch(o.factory.Core().V1().Nodes().Informer(), onChange(o.onNode))
+	failures = append(failures,
+		o.slices.AddIndexers(cache.Indexers{byService: func(object any) ([]string, error) {
+			return []string{serviceOf(object.(*discoveryv1.EndpointSlice)).String()}, nil
+		}}),
+		o.services.AddIndexers(cache.Indexers{byAsking: func(object any) ([]string, error) {
+			if service := object.(*corev1.Service); asks(service) {
+				return []string{service.Namespace, metav1.NamespaceAll}, nil
+			}
+			return nil, nil
+		}}))
+	if err := errors.Join(failures...); err != nil {
+		return err
+	}
+	o.factory.Start(ctx.Done())
+	if !cache.WaitForCacheSync(ctx.Done(), synced...) {
+		return ctx.Err()
+	}
+	return nil
+}
+
+// onChange calls handle with nil in place of an object that is new or gone.
+func onChange[T any](handle func(before, after *T)) cache.ResourceEventHandler {
+	return cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(after any) { handle(nil, after.(*T)) },
+		UpdateFunc: func(before, after any) { handle(before.(*T), after.(*T)) },
+		DeleteFunc: func(gone any) {
+			if tombstone, missed := gone.(cache.DeletedFinalStateUnknown); missed {
+				gone = tombstone.Obj
+			}
+			if before, known := gone.(*T); known {
+				handle(before, nil)
+			}
+		},
+	}
+}
+
+func (o *objects) onService(before, after *corev1.Service) {
+	for _, service := range []*corev1.Service{before, after} {
+		if asks(service) || service != nil && metav1.HasAnnotation(service.ObjectMeta, negspec.StatusAnnotation) {
+			o.serviceChanged(nameOf(service))
+		}
+	}
+}
+
+func (o *objects) onSlice(before, after *discoveryv1.EndpointSlice) {
+	for _, slice := range []*discoveryv1.EndpointSlice{before, after} {
+		if slice != nil && asks(o.service(serviceOf(slice))) {
+			o.serviceChanged(serviceOf(slice))
+		}
+	}
+}
+
+func (o *objects) onPod(before, after *corev1.Pod) {
+	for _, pod := range []*corev1.Pod{before, after} {
+		if pod == nil {
+			continue
+		}
+		if _, held := negspec.Held(pod); held {
+			o.podHeld(nameOf(pod))
+		}
+	}
+}
+
+func (o *objects) onIngress(before, after *networkingv1.Ingress) {
+	for _, named := range o.backends.set(nameOf(cmp.Or(before, after)), after) {
+		if asks(o.service(named.service)) {
+			o.serviceChanged(named.service)
+		}
+	}
+}
+
+func (o *objects) onNode(before, after *corev1.Node) {
+	if o.topology.set(cmp.Or(before, after).Name, after) {
+		o.touchAll()
+	}
+}
+
+func (o *objects) touchAll() {
+	for _, service := range o.asking(metav1.NamespaceAll) {
+		o.serviceChanged(nameOf(service))
+	}
+}
+
+func (o *objects) service(name types.NamespacedName) *corev1.Service {
+	return cached[corev1.Service](o.services, name)
+}
+
+func (o *objects) asking(namespace string) []*corev1.Service {
+	return indexed[corev1.Service](o.services, byAsking, namespace)
+}
+
+// trim drops what is never read. Pods and nodes are most of a cluster's bytes.
+func trim(object any) (any, error) {
+	meta, ok := object.(metav1.Object)
+	if !ok {
+		return object, nil
+	}
+	meta.SetManagedFields(nil)
+	switch o := object.(type) {
+	case *corev1.Pod:
+		o.Annotations, o.OwnerReferences = nil, nil
+		o.Spec = corev1.PodSpec{ReadinessGates: o.Spec.ReadinessGates}
+		gate := slices.DeleteFunc(o.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type != negspec.Gate })
+		o.Status = corev1.PodStatus{Phase: o.Status.Phase, PodIPs: o.Status.PodIPs, Conditions: append([]corev1.PodCondition(nil), gate...)}
+	case *corev1.Node:
+		o.Annotations, o.Status = nil, corev1.NodeStatus{}
+	}
+	return object, nil
+}
+
+func cached[T any](informer cache.SharedIndexInformer, name types.NamespacedName) *T {
+	object, _, _ := informer.GetStore().GetByKey(name.String()) // A store in memory never fails.
+	found, _ := object.(*T)
+	return found
+}
+
+func indexed[T any](informer cache.SharedIndexInformer, index, key string) []*T {
+	objects, _ := informer.GetIndexer().ByIndex(index, key) // It fails only for an unknown index.
+	found := make([]*T, len(objects))
+	for i, object := range objects {
+		found[i] = object.(*T)
+	}
+	return found
+}
+
+func nameOf(object metav1.Object) types.NamespacedName {
+	return types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
+}
+
+func serviceOf(slice *discoveryv1.EndpointSlice) types.NamespacedName {
+	return types.NamespacedName{Namespace: slice.Namespace, Name: slice.Labels[discoveryv1.LabelServiceName]}
+}
+
+func asks(service *corev1.Service) bool {
+	return service != nil && metav1.HasAnnotation(service.ObjectMeta, negspec.Annotation)
+}
+
+func selects(service *corev1.Service, pod *corev1.Pod) bool {
+	return len(service.Spec.Selector) > 0 && labels.ValidatedSetSelector(service.Spec.Selector).Matches(labels.Set(pod.Labels))
+}

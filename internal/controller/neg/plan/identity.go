@@ -1,0 +1,128 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Ref names one zonal NEG.
+type Ref struct{ Zone, Name string }
+
+func (r Ref) String() string { return r.Zone + "/" + r.Name }
+
+// Owner is the port of a Service that a NEG is for.
+type Owner struct {
+	Service types.NamespacedName
+	Port    int32
+}
+
+func (o Owner) String() string { return fmt.Sprintf("%s:%d", o.Service, o.Port) }
+
+// Cluster is what tells this cluster's NEGs from all others.
+type Cluster struct {
+	// ID goes into names.
+	ID string
+	// UID is that of the kube-system Namespace, and goes into descriptions.
+	UID string
+	// Adopt makes the NEGs that ingress-gce made for this cluster count as ours.
+	Adopt bool
+}
+
+// nameBudget is what 63 characters leave for the namespace, name and port.
+const nameBudget = 38
+
+// Name is the name that ingress-gce gives a port's NEGs.
+func (c Cluster) Name(owner Owner) string {
+	parts := strings.Split(c.ID, "--")
+	id := parts[len(parts)-1]
+	id = id[:min(len(id), 8)]
+	fields := []string{owner.Service.Namespace, owner.Service.Name, strconv.Itoa(int(owner.Port))}
+	hash := sha256.Sum256([]byte(id + ";" + strings.Join(fields, ";")))
+	return fmt.Sprintf("k8s1-%s-%s-%x", id, strings.Join(shorten(fields), "-"), hash[:4])
+}
+
+// shorten cuts each field in proportion to its length.
+func shorten(fields []string) []string {
+	total := len(strings.Join(fields, ""))
+	if total <= nameBudget {
+		return fields
+	}
+	lengths, spare := make([]int, len(fields)), nameBudget
+	for i, field := range fields {
+		lengths[i] = len(field) - len(field)*(total-nameBudget)/total - 1
+		spare -= lengths[i]
+	}
+	short := make([]string, len(fields))
+	for i, field := range fields {
+		if i < spare {
+			lengths[i]++
+		}
+		short[i] = field[:lengths[i]]
+	}
+	return short
+}
+
+const marker = "kubeplumb.io"
+
+// description is ingress-gce's, which ignores the one key added at its end.
+type description struct {
+	ClusterUID string `json:"cluster-uid"`
+	Namespace  string `json:"namespace"`
+	Service    string `json:"service-name"`
+	Port       string `json:"port"`
+	ManagedBy  string `json:"managed-by"`
+}
+
+// Describe returns the description of a new NEG.
+func (c Cluster) Describe(owner Owner) string {
+	encoded, _ := json.Marshal(description{ // Strings always encode.
+		c.UID, owner.Service.Namespace, owner.Service.Name, strconv.Itoa(int(owner.Port)), marker,
+	})
+	return string(encoded)
+}
+
+// Owner returns the port that a description proves a NEG to be for, or says why the NEG is not ours.
+func (c Cluster) Owner(described string) (Owner, error) {
+	var d description
+	if json.Unmarshal([]byte(described), &d) != nil || d.ClusterUID == "" {
+		return Owner{}, errNotDescribed
+	}
+	port, err := strconv.ParseInt(d.Port, 10, 32)
+	switch {
+	case d.ClusterUID != c.UID:
+		return Owner{}, errOtherCluster
+	case err != nil || d.Namespace == "" || d.Service == "" || d.ManagedBy != "" && d.ManagedBy != marker:
+		return Owner{}, errNotDescribed
+	case d.ManagedBy == "" && !c.Adopt:
+		return Owner{}, errNotAdopted
+	}
+	return Owner{types.NamespacedName{Namespace: d.Namespace, Name: d.Service}, int32(port)}, nil
+}
+
+// User is Owner for a NEG that a port asks for by name. Early releases of ingress-gce wrote
+// no description; the generated name is then enough to adopt a NEG, though never to delete it.
+func (c Cluster) User(name, described string, asking Owner) (Owner, error) {
+	switch {
+	case described != "" || name != c.Name(asking):
+		return c.Owner(described)
+	case !c.Adopt:
+		return Owner{}, errNotAdopted
+	}
+	return asking, nil
+}
+
+// NotOurs says why a NEG may not be touched.
+type NotOurs string
+
+func (n NotOurs) Error() string { return string(n) }
+
+const (
+	errNotDescribed NotOurs = "its description does not mark it as this cluster's"
+	errOtherCluster NotOurs = "it belongs to another cluster"
+	errNotAdopted   NotOurs = "ingress-gce made it, and only --adopt-ingress-gce takes it over"
+)

@@ -1,0 +1,40 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Node is where a Kubernetes node is in Google Cloud.
+type Node struct {
+	Zone, Instance string
+	// Excluded nodes give their zone no NEG unless they run one of the Service's pods.
+	Excluded bool
+}
+
+var excludingLabels = []string{
+	"node-role.kubernetes.io/master",
+	corev1.LabelNodeExcludeBalancers,
+	"alpha.service-controller.kubernetes.io/exclude-balancer",
+}
+
+// Locate reads a providerID, gce://PROJECT/ZONE/INSTANCE. A node's readiness plays no
+// part: whether its pods serve is for the load balancer's health check to say.
+func Locate(node *corev1.Node) (Node, bool) {
+	id, onGCE := strings.CutPrefix(node.Spec.ProviderID, "gce://")
+	parts := strings.Split(id, "/")
+	if !onGCE || len(parts) != 3 || slices.Contains(parts, "") {
+		return Node{}, false
+	}
+	excluded := slices.ContainsFunc(excludingLabels, func(label string) bool { _, has := node.Labels[label]; return has })
+	return Node{Zone: parts[1], Instance: parts[2], Excluded: excluded}, true
+}
+
+// Topology is the cluster's nodes that are in Google Cloud.
+type Topology interface {
+	Node(name string) (Node, bool)
+	// Zones are those with a node that is not excluded.
+	Zones() []string
+}

@@ -1,0 +1,121 @@
+package neg
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+)
+
+const (
+	workers = 16
+	// apiTimeout bounds the requests to the API server that one step makes.
+	apiTimeout = 30 * time.Second
+)
+
+// syncFunc brings one object up to date, and may ask to be called again after a while.
+type syncFunc func(context.Context, types.NamespacedName) (again time.Duration, err error)
+
+// queue calls a syncFunc for each name that is added, and again with back-off while that fails.
+type queue struct {
+	workqueue.TypedRateLimitingInterface[types.NamespacedName]
+	kind string
+	sync syncFunc
+
+	mu sync.Mutex
+	// unfinished holds when each name that has not yet succeeded was first tried.
+	unfinished map[types.NamespacedName]time.Time
+	succeeded  time.Time
+}
+
+func newQueue(kind string, sync syncFunc) *queue {
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](50*time.Millisecond, 30*time.Second)
+	return &queue{
+		TypedRateLimitingInterface: workqueue.NewTypedRateLimitingQueue(backoff),
+		kind:                       kind, sync: sync, unfinished: map[types.NamespacedName]time.Time{},
+	}
+}
+
+func (q *queue) start(ctx context.Context, tasks *sync.WaitGroup) {
+	for range workers {
+		tasks.Go(func() {
+			for name, closed := q.Get(); !closed && ctx.Err() == nil; name, closed = q.Get() {
+				q.process(ctx, name)
+				q.Done(name)
+			}
+		})
+	}
+}
+
+func (q *queue) process(ctx context.Context, name types.NamespacedName) {
+	q.mu.Lock()
+	if _, tried := q.unfinished[name]; !tried {
+		q.unfinished[name] = time.Now()
+	}
+	q.mu.Unlock()
+
+	bounded, cancel := context.WithTimeout(ctx, apiTimeout)
+	defer cancel()
+	again, err := q.sync(bounded, name)
+	if err != nil {
+		if ctx.Err() == nil {
+			syncErrors.WithLabelValues(q.kind).Inc()
+			logr.FromContextOrDiscard(ctx).Error(err, "Could not sync; will retry", "step", q.kind, "object", name.String())
+			q.AddRateLimited(name)
+		}
+		return
+	}
+	q.Forget(name)
+	if again > 0 {
+		q.AddAfter(name, again)
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	delete(q.unfinished, name)
+	q.succeeded = time.Now()
+}
+
+// stuck returns a name that has been unfinished since before a time, if nothing else has succeeded either.
+func (q *queue) stuck(since time.Time) (types.NamespacedName, bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for name, tried := range q.unfinished {
+		if tried.Before(since) && q.succeeded.Before(since) {
+			return name, true
+		}
+	}
+	return types.NamespacedName{}, false
+}
+
+// every calls task after each period, counted from the end of the last call.
+func every(ctx context.Context, period time.Duration, task func(context.Context)) {
+	for pause(ctx, period) {
+		task(ctx)
+	}
+}
+
+// retry calls task until it succeeds or the context ends.
+func retry(ctx context.Context, failure string, task func(context.Context) error) {
+	for delay := 250 * time.Millisecond; ; delay = min(2*delay, 30*time.Second) {
+		err := task(ctx)
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		logr.FromContextOrDiscard(ctx).Error(err, failure+"; will retry")
+		if !pause(ctx, delay) {
+			return
+		}
+	}
+}
+
+// pause reports whether the context outlasted it.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}

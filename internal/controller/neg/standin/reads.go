@@ -1,0 +1,162 @@
+package standin
+
+import (
+	"cmp"
+	"encoding/base64"
+	"maps"
+	"slices"
+	"strconv"
+
+	compute "google.golang.org/api/compute/v1"
+
+	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
+)
+
+func (g *Group) resource(ref plan.Ref) *compute.NetworkEndpointGroup {
+	return &compute.NetworkEndpointGroup{
+		Kind: "compute#networkEndpointGroup", Name: ref.Name, Zone: zoneLink(ref.Zone), SelfLink: groupLink(ref), Size: int64(len(g.Endpoints)),
+		NetworkEndpointType: "GCE_VM_IP_PORT", Description: g.Description, Network: link(g.Network), Subnetwork: link(g.Subnetwork),
+	}
+}
+
+func (s *Server) get(req *request) reply {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if group := s.asOf(req.Ref, s.config.Lag); group != nil {
+		return ok(group.resource(req.Ref))
+	}
+	return notFound(req.Ref.String()).reply()
+}
+
+// page returns the items that follow the request's token, in the order of their keys.
+func page[T any](s *Server, req *request, items map[string]T) (found []T, next string) {
+	query := req.http.URL.Query()
+	size := s.config.PageSize
+	if asked, _ := strconv.Atoi(query.Get("maxResults")); asked > 0 {
+		size = min(size, asked)
+	}
+	after, _ := base64.URLEncoding.DecodeString(query.Get("pageToken")) // One that was never given out starts over.
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(items)), func(key string) bool { return key <= string(after) })
+	if len(keys) > size {
+		keys = keys[:size]
+		next = base64.URLEncoding.EncodeToString([]byte(keys[size-1]))
+	}
+	for _, key := range keys {
+		found = append(found, items[key])
+	}
+	return found, next
+}
+
+func (s *Server) listEndpoints(req *request) reply {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	group := s.asOf(req.Ref, s.config.Lag)
+	if group == nil {
+		return notFound(req.Ref.String()).reply()
+	}
+	all := map[string]plan.Endpoint{}
+	for e := range group.Endpoints {
+		all[e.String()] = e
+	}
+	endpoints, next := page(s, req, all)
+	list := compute.NetworkEndpointGroupsListNetworkEndpoints{Kind: "compute#networkEndpointGroupsListNetworkEndpoints", NextPageToken: next}
+	for _, e := range endpoints {
+		item := &compute.NetworkEndpointWithHealthStatus{NetworkEndpoint: &compute.NetworkEndpoint{
+			Instance: zoneLink(req.Zone) + "/instances/" + e.Instance, IpAddress: e.IP, Port: int64(e.Port),
+		}}
+		if req.Health {
+			item.Healths = s.healths(plan.Seat{Ref: req.Ref, Endpoint: e})
+		}
+		list.Items = append(list.Items, item)
+	}
+	return ok(list)
+}
+
+func (s *Server) healths(seat plan.Seat) (healths []*compute.HealthStatusForNetworkEndpoint) {
+	for name, backend := range s.backends {
+		if backend.Health == nil || !slices.Contains(backend.Groups, seat.Ref) {
+			continue
+		}
+		state := backend.Health(seat.Endpoint)
+		if s.draining.Has(seat) {
+			state = "DRAINING"
+		}
+		if state != "" {
+			healths = append(healths, &compute.HealthStatusForNetworkEndpoint{
+				BackendService: &compute.BackendServiceReference{BackendService: backend.link(name)}, HealthState: state,
+			})
+		}
+	}
+	return healths
+}
+
+func (b BackendService) scope() string {
+	if b.Region == "" {
+		return "global"
+	}
+	return "regions/" + b.Region
+}
+
+func (b BackendService) link(name string) string {
+	return link("projects/" + Project + "/" + b.scope() + "/backendServices/" + name)
+}
+
+// emptyScope is in every aggregated list, as most of a real project's scopes are.
+const emptyScope = "regions/antarctica-north1"
+
+func (s *Server) listGroups(req *request) reply {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	all := map[string]plan.Ref{}
+	for ref := range s.history {
+		if s.asOf(ref, s.config.Lag) != nil && "zones/"+ref.Zone != req.fault.Unreachable {
+			all[ref.String()] = ref
+		}
+	}
+	refs, next := page(s, req, all)
+	list := compute.NetworkEndpointGroupAggregatedList{NextPageToken: next, Items: map[string]compute.NetworkEndpointGroupsScopedList{
+		emptyScope: {Warning: &compute.NetworkEndpointGroupsScopedListWarning{Code: "NO_RESULTS_ON_PAGE"}},
+	}}
+	for _, ref := range refs {
+		// Time has passed since the first look.
+		if group := s.asOf(ref, s.config.Lag); group != nil {
+			scope := list.Items["zones/"+ref.Zone]
+			scope.NetworkEndpointGroups = append(scope.NetworkEndpointGroups, group.resource(ref))
+			list.Items["zones/"+ref.Zone] = scope
+		}
+	}
+	if scope := req.fault.Unreachable; scope != "" {
+		list.Unreachables = []string{scope}
+	}
+	return ok(list)
+}
+
+func (s *Server) listBackends(req *request) reply {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	all := map[string]string{}
+	for name, backend := range s.backends {
+		if backend.scope() != req.fault.Unreachable {
+			all[name] = name
+		}
+	}
+	names, next := page(s, req, all)
+	list := compute.BackendServiceAggregatedList{NextPageToken: next, Items: map[string]compute.BackendServicesScopedList{}}
+	// The reference has two ways to admit a gap. This list uses the one, and that of NEGs the other.
+	gap := &compute.BackendServicesScopedListWarning{Code: "NO_RESULTS_ON_PAGE"}
+	if req.fault.Unreachable != "" {
+		gap.Code = "UNREACHABLE"
+	}
+	list.Items[cmp.Or(req.fault.Unreachable, emptyScope)] = compute.BackendServicesScopedList{Warning: gap}
+	for _, name := range names {
+		backend := s.backends[name]
+		service := &compute.BackendService{Name: name, SelfLink: backend.link(name)}
+		for _, ref := range backend.Groups {
+			service.Backends = append(service.Backends, &compute.Backend{Group: groupLink(ref)})
+		}
+		scope := list.Items[backend.scope()]
+		scope.BackendServices = append(scope.BackendServices, service)
+		list.Items[backend.scope()] = scope
+	}
+	return ok(list)
+}
