@@ -48,7 +48,7 @@ func NewReport(results []Result, notes []string) *Report {
 	return &Report{APIVersion: "kubeplumb.io/v1alpha1", Kind: "Report", Summary: summary, Results: results}
 }
 
-// Fails reports whether any result that is not ignored is at or past threshold.
+// Fails reports whether any result fails at threshold.
 func (r *Report) Fails(threshold Verdict) bool {
 	return slices.ContainsFunc(r.Results, func(result Result) bool { return result.Fails(threshold) })
 }

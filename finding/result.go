@@ -1,6 +1,6 @@
 package finding
 
-// IgnoreAnnotation, on a referring object, lists reasons separated by commas.
+// IgnoreAnnotation on a referring object lists reasons separated by commas.
 // Results with those reasons are marked Ignored and never fail a run.
 const IgnoreAnnotation = "kubeplumb.io/ignore"
 
@@ -36,7 +36,26 @@ type Result struct {
 	FailingReplicas []string `json:"failingReplicas,omitempty"`
 	// Ignored is set when the referrer's IgnoreAnnotation lists Reason.
 	Ignored bool `json:"ignored,omitempty"`
+
+	// File, Line and Column are where in the manifests the reference stands, counting from 1.
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	Column int    `json:"column,omitempty"`
+	// Change is set on faults when manifests are laid over a cluster.
+	Change Change `json:"change,omitempty"`
 }
+
+// Change says what manifests would do to a fault.
+type Change string
+
+const (
+	// Introduced is a fault that the cluster does not have now.
+	Introduced Change = "introduced"
+	// Unchanged is a fault that the cluster has already. It never fails a run.
+	Unchanged Change = "unchanged"
+	// Fixed marks a reference that has a fault now, and would not have. Its verdict is the one that it would get.
+	Fixed Change = "fixed"
+)
 
 // Target is the Service and port, or the URL, that a reference names.
 type Target struct {
@@ -47,7 +66,7 @@ type Target struct {
 	URL  string `json:"url,omitempty"`
 }
 
-// Fails reports whether the result is at or past threshold, and not ignored.
+// Fails reports whether the result is at or past threshold, and neither ignored nor unchanged.
 func (r *Result) Fails(threshold Verdict) bool {
-	return !r.Ignored && r.Verdict.AtLeast(threshold)
+	return !r.Ignored && r.Change != Unchanged && r.Verdict.AtLeast(threshold)
 }

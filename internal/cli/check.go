@@ -2,10 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
 
 	"github.com/kubeplumb/plumb"
 	"github.com/kubeplumb/plumb/finding"
@@ -30,12 +32,20 @@ flags for choosing a cluster and a user work too. Nothing is stored in the clust
   # One object, from API objects alone
   plumb check apiservice/v1beta1.metrics.k8s.io --probe=none
 
+  # Manifests, with no cluster
+  helm template shop ./chart -n shop | plumb check -n shop -f -
+
+  # What applying them would break
+  plumb check -f deploy/ --with-cluster
+
   # In a pipeline, failing on certificates that are about to expire too
   plumb check -A --fail-on AtRisk -o json`,
 	}
 	var options plumb.Options
 	job := newJobFlags(cmd, cluster, &options)
 	failOn := cmd.Flags().String("fail-on", string(finding.Degraded), "Exit 1 at this verdict or a worse one: Idle, Unverified, AtRisk, Degraded or Broken")
+	files := cmd.Flags().StringArrayP("filename", "f", nil, "Check the manifests in this file or folder, not a cluster; - is standard input")
+	withCluster := cmd.Flags().Bool("with-cluster", false, "Lay the files over the cluster, and fail only on the faults that they introduce")
 	complete(cmd, "fail-on", "Idle", "Unverified", "AtRisk", "Degraded", "Broken")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -43,14 +53,30 @@ flags for choosing a cluster and a user work too. Nothing is stored in the clust
 		if err != nil || threshold == finding.Healthy {
 			return fmt.Errorf("--fail-on %q: use Idle, Unverified, AtRisk, Degraded or Broken", *failOn)
 		}
-		config, err := job.prepare(args, func() error { return options.Validate() })
-		if err != nil {
+		if *withCluster && len(*files) == 0 {
+			return errors.New("--with-cluster needs files, given with -f")
+		}
+		if err := job.prepare(args, threshold); err != nil {
 			return err
 		}
-		status := newLive(os.Stderr)
-		options.Progress = func(progress plumb.Progress) { status.show(progress.Text + "…") }
-		result, err := plumb.Check(cmd.Context(), config, options)
-		status.show()
+		if err := options.Validate(); err != nil {
+			return err
+		}
+		var config *rest.Config
+		if len(*files) == 0 || *withCluster {
+			if config, err = job.connect(); err != nil {
+				return err
+			}
+		}
+		var result *finding.Report
+		if len(*files) > 0 {
+			result, err = plumb.CheckFiles(cmd.Context(), config, plumb.Files{Paths: *files, Stdin: stdin(cmd.Context(), *files)}, options)
+		} else {
+			status := newLive(os.Stderr)
+			options.Progress = func(progress plumb.Progress) { status.show(progress.Text + "…") }
+			result, err = plumb.Check(cmd.Context(), config, options)
+			status.show()
+		}
 		if result == nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/report"
+	"github.com/kubeplumb/plumb/internal/text"
 )
 
 // jobFlags are the flags of every command that traces a cluster.
@@ -29,9 +30,9 @@ func newJobFlags(cmd *cobra.Command, cluster *clusterFlags, options *plumb.Optio
 	flags.StringVarP(&j.options.Selector, "selector", "l", "", "Only referring objects with these labels")
 	flags.StringVar((*string)(&j.options.Probe), "probe", string(plumb.ProbeCall), "How far to go beyond reading objects: none, connect or call")
 	flags.BoolVar(&j.options.DialExternal, "dial-external", false, "Connect from here to the hosts that webhook URLs and ExternalName Services name")
-	flags.StringVarP(&j.output, "output", "o", "text", "Format of the report: text, json or yaml")
+	flags.StringVarP(&j.output, "output", "o", "text", "Format of the report: "+text.Or(formats))
 	complete(cmd, "probe", string(plumb.ProbeNone), string(plumb.ProbeConnect), string(plumb.ProbeCall))
-	complete(cmd, "output", "text", "json", "yaml")
+	complete(cmd, "output", formats...)
 	var kinds []string
 	for _, kind := range refs.Kinds() {
 		kinds = append(kinds, kind.Singular())
@@ -40,23 +41,25 @@ func newJobFlags(cmd *cobra.Command, cluster *clusterFlags, options *plumb.Optio
 	return j
 }
 
-// prepare completes the options, and returns the cluster's configuration.
-// It calls validate first, so that a slip on the command line is named even without a cluster.
-func (j *jobFlags) prepare(args []string, validate func() error) (config *rest.Config, err error) {
-	switch strings.ToLower(j.output) {
-	case "text":
-		j.write = styleOf(os.Stdout).Text
-	case "json":
-		j.write = report.JSON
-	case "yaml":
-		j.write = report.YAML
-	default:
-		return nil, fmt.Errorf("unknown output format %q: use text, json or yaml", j.output)
+var formats = []string{"text", "json", "yaml", "sarif", "junit", "github"}
+
+// prepare completes the options. Formats for CI need to know which verdicts fail the run.
+func (j *jobFlags) prepare(args []string, failOn finding.Verdict) error {
+	forCI := report.ForCI{FailOn: failOn, Version: version()}
+	j.write = map[string]report.Writer{
+		"text": styleOf(os.Stdout).Text, "json": report.JSON, "yaml": report.YAML,
+		"sarif": forCI.SARIF, "junit": forCI.JUnit, "github": forCI.GitHub,
+	}[strings.ToLower(j.output)]
+	if j.write == nil {
+		return fmt.Errorf("unknown output format %q: use %s", j.output, text.Or(formats))
 	}
 	j.options.Objects, j.options.Namespace = args, j.cluster.overrides.Context.Namespace
-	if err := validate(); err != nil {
-		return nil, err
-	}
+	return nil
+}
+
+// connect returns the cluster's configuration. Call it after the options are
+// validated, so that a slip on the command line is named even without a cluster.
+func (j *jobFlags) connect() (config *rest.Config, err error) {
 	config, j.options.DefaultNamespace, err = j.cluster.load()
 	return config, err
 }

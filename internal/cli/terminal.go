@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/mitchellh/go-wordwrap"
@@ -57,4 +60,18 @@ func (l *live) show(lines ...string) {
 	}
 	l.drawn = len(lines)
 	_, _ = l.out.WriteString(frame.String())
+}
+
+// stdin is standard input if files name it. It ends with ctx, so that an interrupt need not wait for the writer.
+func stdin(ctx context.Context, files []string) io.Reader {
+	if !slices.Contains(files, "-") {
+		return nil
+	}
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(writer, os.Stdin)
+		writer.CloseWithError(err)
+	}()
+	return reader
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/kubeplumb/plumb"
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/state/manifest"
-	"github.com/kubeplumb/plumb/internal/text"
 )
 
 func newWait(cluster *clusterFlags) *cobra.Command {
@@ -47,7 +46,13 @@ it lacks a permission or cannot reach the cluster.`,
 			return err
 		}
 		options.Once = options.Timeout == 0
-		config, err := job.prepare(args, func() error { return options.Validate() })
+		if err := job.prepare(args, finding.Degraded); err != nil {
+			return err
+		}
+		if err := options.Validate(); err != nil {
+			return err
+		}
+		config, err := job.connect()
 		if err != nil {
 			return err
 		}
@@ -79,32 +84,24 @@ it lacks a permission or cannot reach the cluster.`,
 	return cmd
 }
 
-// namedIn gives up with ctx, since standard input may never end.
 func namedIn(ctx context.Context, files []string) ([]plumb.Object, error) {
 	if len(files) == 0 {
 		return nil, nil
 	}
-	var names []manifest.Name
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		names, err = manifest.Referrers(files, os.Stdin)
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case err := <-done:
-		if err != nil {
-			return nil, err
-		}
+	input := manifest.Input{Paths: files, Stdin: stdin(ctx, files), ReferrersOnly: true}
+	read, err := manifest.Read(ctx, input)
+	if err != nil {
+		return nil, err
 	}
-	if len(names) == 0 {
-		return nil, fmt.Errorf("nothing to wait for: there is no Ingress, APIService or webhook in %s", text.Or(files))
+	if len(read.Referrers) == 0 {
+		return nil, fmt.Errorf("nothing to wait for: no object in %s names a Service", input)
 	}
-	objects := make([]plumb.Object, len(names))
-	for i, name := range names {
-		objects[i] = plumb.Object{Kind: name.Kind.Kind, Namespace: name.Namespace, Name: name.Name}
+	for _, note := range slices.Compact(read.Notes) {
+		fmt.Fprintln(os.Stderr, note)
+	}
+	objects := make([]plumb.Object, len(read.Referrers))
+	for i, referrer := range read.Referrers {
+		objects[i] = plumb.Object{Kind: referrer.Kind.Kind, Namespace: referrer.Namespace, Name: referrer.Name}
 	}
 	return objects, nil
 }

@@ -27,6 +27,9 @@ type Schedule struct {
 	Resync time.Duration
 	// HintsAfter is how long the monitor runs before it watches whole kinds only to word a fault better.
 	HintsAfter time.Duration
+	// WholeCluster is for a monitor that never stops. It watches what is behind every Service from the start, so that
+	// no fault waits for a list. It asks for Secrets once, so that a refusal is not repeated for each Ingress.
+	WholeCluster bool
 }
 
 // Status is the latest on one result.
@@ -41,6 +44,8 @@ type Status struct {
 	ProbedAt time.Time
 	// Failing counts the rounds of probes in a row that were Degraded or worse.
 	Failing int
+	// InFlight counts the rounds under way. It is set only for Pace.
+	InFlight int
 }
 
 // Snapshot is the state of everything that is selected.
@@ -85,6 +90,9 @@ func NewMonitor(ctx context.Context, job Job, schedule Schedule) *Monitor {
 		blank:   probe.NewRound(ctx, job.Client, job.Probes, nil),
 	}
 	m.watcher = live.NewWatcher(ctx, job.Client, m.store, m.signal)
+	if schedule.WholeCluster {
+		m.store.AllSecretsOrNone()
+	}
 	return m
 }
 
@@ -152,6 +160,9 @@ func (m *Monitor) Next() (*Snapshot, error) {
 		}
 		snapshot.Statuses = append(snapshot.Statuses, u.statuses...)
 	}
+	if m.schedule.WholeCluster {
+		wanted = m.watchWhole(wanted)
+	}
 	m.watcher.Want(wanted)
 	m.next = m.launch(now, m.resync)
 	snapshot.setEmpty(m.empty)
@@ -160,6 +171,20 @@ func (m *Monitor) Next() (*Snapshot, error) {
 
 func (s *Snapshot) setEmpty(picks []Pick) {
 	s.Empty = slices.DeleteFunc(slices.Clone(picks), func(pick Pick) bool { return s.Unread[pick] != nil })
+}
+
+// watchWhole returns the queries that the watches of whole kinds may not answer.
+func (m *Monitor) watchWhole(wanted []resource.Query) []resource.Query {
+	for _, kind := range m.store.Backing() {
+		m.watcher.Start(resource.Query{Type: kind})
+	}
+	return slices.DeleteFunc(wanted, func(query resource.Query) bool {
+		if query.Type != state.Secrets || m.store.Table(state.Secrets).Outcome(resource.Scope{}) == nil {
+			return false
+		}
+		m.watcher.Start(resource.Query{Type: state.Secrets})
+		return true
+	})
 }
 
 // watchPicks returns the named picks that need a watch, which they may share.

@@ -130,9 +130,7 @@ func (m *Monitor) refresh(u *unit, in trace.Input) []state.Want {
 			continue
 		}
 		if p = u.traceOver(in, r.Round); r != u.adopted {
-			if u.failing++; !slices.ContainsFunc(p.outcomes, func(o trace.Outcome) bool { return o.Verdict.AtLeast(finding.Degraded) }) {
-				u.failing = 0
-			}
+			u.countFailing(in, r, p)
 			u.adopted, u.due = r, time.Time{}
 			m.keepRounds(u, func(other *round) bool { return !other.started.Before(r.started) })
 		}
@@ -141,6 +139,21 @@ func (m *Monitor) refresh(u *unit, in trace.Input) []state.Want {
 	u.record(p)
 	m.setDue(u, in.Now)
 	return p.reads
+}
+
+// countFailing also counts the older rounds that came in together with the newest, whose pass is given.
+func (u *unit) countFailing(in trace.Input, newest *round, last pass) {
+	count := func(p pass) {
+		if u.failing++; !slices.ContainsFunc(p.outcomes, func(o trace.Outcome) bool { return o.Verdict.AtLeast(finding.Degraded) }) {
+			u.failing = 0
+		}
+	}
+	for _, r := range u.rounds {
+		if r != u.adopted && r.started.Before(newest.started) && r.Stage(u.wants) == probe.Done {
+			count(u.traceOver(in, r.Round))
+		}
+	}
+	count(last)
 }
 
 func (u *unit) record(p pass) {
@@ -168,6 +181,9 @@ func (m *Monitor) setDue(u *unit, now time.Time) {
 		return
 	}
 	for _, status := range u.statuses {
+		if status.InFlight = len(u.rounds); u.adopted != nil {
+			status.InFlight--
+		}
 		due := u.rounds[len(u.rounds)-1].started.Add(m.schedule.Pace(status, now.Sub(u.changed)))
 		if u.due.IsZero() || due.Before(u.due) {
 			u.due = due

@@ -1,6 +1,7 @@
 package refs
 
 import (
+	"bytes"
 	"crypto/x509"
 	"encoding/pem"
 	"time"
@@ -13,7 +14,7 @@ import (
 const defaultPort = 443
 
 func newCall(caBundle []byte, timeout time.Duration) *Call {
-	return &Call{Timeout: timeout, HasBundle: len(caBundle) > 0, Bundle: Certificates(caBundle)}
+	return &Call{Timeout: timeout, HasBundle: len(caBundle) > 0, Placeholder: len(caBundle) > 0 && len(bytes.TrimSpace(caBundle)) <= 2, Bundle: Certificates(caBundle)}
 }
 
 func (r *Reference) callService(namespace, name string, port *int32, path *string) {

@@ -42,6 +42,7 @@ func KindSpeltAs(spelling string) (*Kind, error) {
 type Referrer struct {
 	Kind            *Kind
 	Namespace, Name string
+	UID             types.UID
 	Labels          map[string]string
 	// Ignore lists the entries of the ignore annotation.
 	Ignore []string
@@ -82,8 +83,10 @@ type Call struct {
 	// Bundle holds the certificates of the caBundle that parse.
 	Bundle []*x509.Certificate
 	// HasBundle is false where the API server uses its host's roots.
-	HasBundle  bool
-	SkipVerify bool
+	HasBundle bool
+	// Placeholder is set for a bundle that is too short to have been meant as one, such as a line break.
+	Placeholder bool
+	SkipVerify  bool
 
 	Admission   *Admission
 	Conversion  *Conversion
@@ -97,6 +100,7 @@ func (k *Kind) Referrer(object resource.Object) *Referrer {
 		Kind:      k,
 		Namespace: object.GetNamespace(),
 		Name:      object.GetName(),
+		UID:       object.GetUID(),
 		Labels:    object.GetLabels(),
 		Ignore:    strings.Fields(strings.ReplaceAll(annotations[finding.IgnoreAnnotation], ",", " ")),
 		Injector:  injector(annotations),

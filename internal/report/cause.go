@@ -10,22 +10,23 @@ import (
 // cause is the results that share a verdict, a reason and a message.
 type cause []*finding.Result
 
-// causes groups the results that are not Healthy: the worst first, then the widest, and the ignored last.
+// causes groups the results that are not Healthy: the worst first, then the widest, and last what fails no run.
 func causes(results []finding.Result) []cause {
 	type key struct {
 		verdict finding.Verdict
 		reason  finding.Reason
 		message string
 		ignored bool
+		change  finding.Change
 	}
 	var grouped []cause
 	index := map[key]int{}
 	for i := range results {
 		r := &results[i]
-		if r.Verdict == finding.Healthy {
+		if r.Verdict == finding.Healthy && r.Change != finding.Fixed {
 			continue
 		}
-		k := key{r.Verdict, r.Reason, r.Message, r.Ignored}
+		k := key{r.Verdict, r.Reason, r.Message, r.Ignored, r.Change}
 		if _, seen := index[k]; !seen {
 			index[k] = len(grouped)
 			grouped = append(grouped, nil)
@@ -33,7 +34,7 @@ func causes(results []finding.Result) []cause {
 		grouped[index[k]] = append(grouped[index[k]], r)
 	}
 	slices.SortStableFunc(grouped, func(a, b cause) int {
-		return cmp.Or(rank(a[0].Ignored)-rank(b[0].Ignored), b[0].Verdict.Compare(a[0].Verdict), rank(a[0].Namespace != "")-rank(b[0].Namespace != ""), len(b)-len(a))
+		return cmp.Or(rank(!a[0].Fails(finding.Idle))-rank(!b[0].Fails(finding.Idle)), b[0].Verdict.Compare(a[0].Verdict), rank(a[0].Namespace != "")-rank(b[0].Namespace != ""), len(b)-len(a))
 	})
 	return grouped
 }

@@ -15,11 +15,13 @@ import (
 type Writer func(io.Writer, *finding.Report) error
 
 // JSON writes the report as one JSON document.
-func JSON(w io.Writer, report *finding.Report) error {
+func JSON(w io.Writer, report *finding.Report) error { return writeJSON(w, report) }
+
+func writeJSON[T any](w io.Writer, document T) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(report)
+	return encoder.Encode(document)
 }
 
 // YAML writes the same document as JSON does, a result at a time: the encoder needs many times its input in memory.

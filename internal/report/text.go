@@ -68,10 +68,22 @@ func (p *page) field(label string, entries []string, layout func(string) string)
 func (p *page) prose(words string) string { return p.wrap(words, gutter) }
 
 func heading(r *finding.Result) string {
-	if r.Reason == "" {
-		return string(r.Verdict)
+	title := string(r.Verdict)
+	if r.Reason != "" {
+		title += ": " + string(r.Reason)
 	}
-	return string(r.Verdict) + ": " + string(r.Reason)
+	if r.Change != "" {
+		title += " (" + string(r.Change) + ")"
+	}
+	return title
+}
+
+// location is FILE:LINE:COLUMN, which editors and terminals open.
+func location(r *finding.Result) string {
+	if r.File == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d:%d", r.File, r.Line, r.Column)
 }
 
 func (p *page) block(c cause) {
@@ -82,6 +94,7 @@ func (p *page) block(c cause) {
 	p.field("path", c.distinct(func(r *finding.Result) string {
 		return strings.Join(slices.Concat([]string{Referrer(r)}, r.Path), "\n")
 	}), p.path)
+	p.field("in", c.distinct(location), func(place string) string { return place })
 	p.field("breaks", c.distinct(func(r *finding.Result) string { return r.Consequence }), p.prose)
 	p.field("fix", fixes(c), p.fix)
 	p.line("")
@@ -136,6 +149,9 @@ func (p *page) brief(c cause) {
 	}
 	referrers := c.distinct(Referrer)
 	who := referrers[0]
+	if first.File != "" {
+		who += " at " + location(first)
+	}
 	if len(referrers) > 1 {
 		who += fmt.Sprintf(" and %d more", len(referrers)-1)
 	}
@@ -152,6 +168,9 @@ func (p *page) summary(report *finding.Report) {
 		p.line(p.Verdict(worst, "All healthy:"), " ", kinds(report.Results))
 	default:
 		p.line(p.Verdict(worst, strings.Join(counts, ", ")))
+	}
+	if changes := changes(report.Results); changes != "" {
+		p.line("  ", changes)
 	}
 	if summary.Total > 0 {
 		p.line("  ", p.faint(evidence(report.Results)))
@@ -193,6 +212,19 @@ func kinds(results []finding.Result) string {
 		order[i] = text.Count(objects[kind], kind)
 	}
 	return strings.Join(order, ", ")
+}
+
+func changes(results []finding.Result) string {
+	counts := map[finding.Change]int{}
+	for _, r := range results {
+		if r.Verdict.AtLeast(finding.AtRisk) || r.Change == finding.Fixed {
+			counts[r.Change]++
+		}
+	}
+	if delete(counts, ""); len(counts) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Faults: %d introduced, %d unchanged, %d fixed", counts[finding.Introduced], counts[finding.Unchanged], counts[finding.Fixed])
 }
 
 func evidence(results []finding.Result) string {

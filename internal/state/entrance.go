@@ -34,23 +34,35 @@ type Secret struct {
 	Leaf *x509.Certificate
 	// WrongKey is set when tls.key is the key of another certificate.
 	WrongKey bool
+	// Empty is set when there is no tls.crt at all.
+	Empty bool
+	// Injectable is set when cert-manager may copy the Secret's CA into a caBundle.
+	Injectable bool
+	// Chain is kept only for a Secret from a file, where it stands in for a handshake.
+	Chain []*x509.Certificate
 }
 
 func newSecret(secret *corev1.Secret) *Secret {
 	chain := refs.Certificates(secret.Data[corev1.TLSCertKey])
+	kept := &Secret{
+		Empty:      len(secret.Data[corev1.TLSCertKey]) == 0,
+		Injectable: secret.Annotations["cert-manager.io/allow-direct-injection"] == "true",
+	}
 	if len(chain) == 0 {
-		return &Secret{}
+		return kept
+	}
+	if secret.UID == "" {
+		kept.Chain = chain
 	}
 	leaf := chain[0]
 	_, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
-	return &Secret{
-		Leaf: &x509.Certificate{
-			Subject: leaf.Subject, NotBefore: leaf.NotBefore, NotAfter: leaf.NotAfter,
-			DNSNames: leaf.DNSNames, IPAddresses: leaf.IPAddresses,
-		},
-		// A key that Go cannot read may still be one that the Ingress's controller can.
-		WrongKey: err != nil && strings.Contains(err.Error(), "does not match public key"),
+	kept.Leaf = &x509.Certificate{
+		Subject: leaf.Subject, NotBefore: leaf.NotBefore, NotAfter: leaf.NotAfter,
+		DNSNames: leaf.DNSNames, IPAddresses: leaf.IPAddresses,
 	}
+	// A key that Go cannot read may still be one that the Ingress's controller can.
+	kept.WrongKey = err != nil && strings.Contains(err.Error(), "does not match public key")
+	return kept
 }
 
 // IngressClass is what the trace reads of an IngressClass.

@@ -47,11 +47,14 @@ type Pod struct {
 	Ports []corev1.ContainerPort
 	// ReadinessPorts are the ports that readiness probes test.
 	ReadinessPorts []int32
+	// Secrets are those that the pod mounts. Lists leave volumes undecoded, so only a predicted pod is sure to have them.
+	Secrets []string
 	// MeshSidecar is the name of a service mesh's proxy container, or empty.
 	MeshSidecar string
 }
 
-func newPod(pod *corev1.Pod) *Pod {
+// NewPod keeps what the trace reads.
+func NewPod(pod *corev1.Pod) *Pod {
 	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	kept := &Pod{
 		Name:    pod.Name,
@@ -65,6 +68,16 @@ func newPod(pod *corev1.Pod) *Pod {
 		kept.Down = pod.Status.Phase != corev1.PodRunning || slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
 			return c.State.Waiting != nil || c.State.Terminated != nil
 		})
+	}
+	for _, volume := range pod.Spec.Volumes {
+		if volume.Secret != nil {
+			kept.Secrets = append(kept.Secrets, volume.Secret.SecretName)
+		}
+		for _, source := range ptr.Deref(volume.Projected, corev1.ProjectedVolumeSource{}).Sources {
+			if source.Secret != nil {
+				kept.Secrets = append(kept.Secrets, source.Secret.Name)
+			}
+		}
 	}
 	for i := range pod.Spec.Containers {
 		kept.addContainer(&pod.Spec.Containers[i])

@@ -54,8 +54,18 @@ func slip(a, b string) (distance int, near bool) {
 		a, b = b, a
 	}
 	distance = levenshtein.ComputeDistance(a, b)
-	typo := distance <= min(2, len(b)/2)
+	typo := distance <= min(2, len(b)/2) || distance <= 2 && Typo(a, b) || strings.EqualFold(a, b)
 	return distance, distance > 0 && (typo || strings.HasPrefix(b, a+"-") || strings.HasSuffix(b, "-"+a))
+}
+
+// Typo reports whether two label values are more likely one misspelt than two that were meant to differ, as v1 and v2 are.
+func Typo(a, b string) bool {
+	if strings.TrimRight(a, "0123456789.") == strings.TrimRight(b, "0123456789.") && len(a) == len(b) {
+		return false
+	}
+	swapped := slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))
+	distance := levenshtein.ComputeDistance(strings.ToLower(a), strings.ToLower(b))
+	return distance <= 1 && len(a)+len(b) > 2 || distance == 2 && (swapped || len(a) >= 8)
 }
 
 type label struct{ key, value string }

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
 )
 
@@ -34,13 +35,20 @@ type Service struct {
 	ExternalName string
 	Headless     bool
 	// Family is the primary IP family, which the API server dials.
-	Family discoveryv1.AddressType
+	Family            discoveryv1.AddressType
+	PublishesNotReady bool
+
+	// Source is set for a Service from a file. Unapplied is set too if the cluster
+	// has none of that name, and Unplaced if its namespace is a guess.
+	Source              *refs.Source
+	Unapplied, Unplaced bool
 }
 
 // NewService keeps what the trace reads.
 func NewService(service *corev1.Service) *Service {
 	spec := &service.Spec
 	kept := &Service{Selector: spec.Selector, Ports: spec.Ports, Headless: spec.ClusterIP == corev1.ClusterIPNone}
+	kept.PublishesNotReady = spec.PublishNotReadyAddresses
 	if spec.Type == corev1.ServiceTypeExternalName {
 		kept.ExternalName = spec.ExternalName
 	}

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
@@ -26,6 +28,12 @@ type Store struct {
 	referrers map[*refs.Kind]*table[*refs.Referrer]
 
 	tables map[*resource.Type]Table
+
+	// These are of a release that was laid over the store.
+	offline      bool
+	certificates map[string][]*Certificate
+	unplaced     sets.Set[string]
+	changedBy    map[types.NamespacedName]*refs.Source
 }
 
 // NewStore returns a store in which nothing has been read.
@@ -33,7 +41,7 @@ func NewStore() *Store {
 	s := &Store{referrers: map[*refs.Kind]*table[*refs.Referrer]{}, tables: map[*resource.Type]Table{}}
 	s.services = register(s, newTable(Services, NewService), nil)
 	s.slices = register(s, newTable(EndpointSlices, NewSlice), nil)
-	s.pods = register(s, newTable(Pods, newPod), func(p *Pod) labels.Set { return p.Labels })
+	s.pods = register(s, newTable(Pods, NewPod), func(p *Pod) labels.Set { return p.Labels })
 	s.secrets = register(s, newTable(Secrets, newSecret), nil)
 	s.classes = register(s, newTable(IngressClasses, newIngressClass), nil)
 	for _, workloads := range workloadTables() {
@@ -53,6 +61,18 @@ func register[T any](s *Store, t *table[T], labelsOf func(T) labels.Set) *table[
 
 // Table returns the table of a kind.
 func (s *Store) Table(kind *resource.Type) Table { return s.tables[kind] }
+
+// Backing returns the kinds behind a Service, from itself down to the workloads.
+func (s *Store) Backing() []*resource.Type {
+	kinds := []*resource.Type{Services, EndpointSlices, Pods}
+	for _, t := range s.workloads {
+		kinds = append(kinds, t.kind)
+	}
+	return kinds
+}
+
+// AllSecretsOrNone makes a refusal to list the cluster's TLS Secrets stand for each of them.
+func (s *Store) AllSecretsOrNone() { s.secrets.allOrNone = true }
 
 // Referrers returns the referring objects that the store holds in scope, in no order.
 func (s *Store) Referrers(kind *refs.Kind, scope resource.Scope) []*refs.Referrer {

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubeplumb/plumb/internal/resource"
 )
@@ -52,6 +54,11 @@ type table[T any] struct {
 
 	namespaces map[string]*bucket[T]
 	outcomes   map[resource.Scope]error
+	// allOrNone makes the outcome of reading the whole kind, unless that worked, stand for every part of it.
+	allOrNone bool
+	// closed is set when nothing will ever be read. pinned names the objects that reads must leave alone.
+	closed bool
+	pinned sets.Set[types.NamespacedName]
 	// homes maps a key to the namespaces that have it. Like a bucket's indexes, it is built on first use.
 	homes map[string][]string
 }
@@ -71,6 +78,7 @@ func newTable[O resource.Object, T any](kind *resource.Type, keep func(O) T) *ta
 		keep:       func(object resource.Object) T { return keep(object.(O)) },
 		namespaces: map[string]*bucket[T]{},
 		outcomes:   map[resource.Scope]error{},
+		pinned:     sets.New[types.NamespacedName](),
 	}
 }
 
@@ -134,6 +142,12 @@ func (t *table[T]) Outcome(scope resource.Scope) error {
 }
 
 func (t *table[T]) Covered(scope resource.Scope) error {
+	if t.allOrNone && t.Outcome(resource.Scope{}) != nil {
+		return t.Outcome(resource.Scope{})
+	}
+	if t.closed {
+		return nil
+	}
 	if t.kind.ListFilter == "" {
 		for _, wider := range []resource.Scope{{}, {Namespace: scope.Namespace}, {Name: scope.Name}} {
 			if t.Outcome(wider) == nil {
@@ -203,13 +217,13 @@ func (b *batch[T]) Commit() {
 	if b.scope.Selector == "" || !errors.Is(t.Outcome(b.scope), ErrUnread) {
 		replaced = t.rows(b.scope)
 	}
-	for _, old := range replaced {
+	for _, old := range slices.DeleteFunc(replaced, t.isPinned) {
 		// A filtered list leaves out objects that reads by name have found.
 		if own := (resource.Scope{Namespace: old.namespace, Name: old.name}); t.kind.ListFilter == "" || own == b.scope || t.Outcome(own) != nil {
 			t.remove(old.namespace, old.name)
 		}
 	}
-	for _, r := range b.rows {
+	for _, r := range slices.DeleteFunc(b.rows, t.isPinned) {
 		t.put(r)
 	}
 	t.outcomes[b.scope] = nil

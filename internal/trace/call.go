@@ -18,6 +18,10 @@ func (w *walk) called() *fault {
 	}
 	bundle := w.bundle()
 	if bundle != nil && bundle.verdict == finding.Broken {
+		if w.Probes.Discovery && w.ref.Call.Aggregation != nil {
+			// The controller names the stop as the aggregator does, which looks at the Service first.
+			_, _ = w.replicas()
+		}
 		return bundle
 	}
 	f := w.backend()
@@ -78,6 +82,13 @@ func (w *walk) external(at probe.Address, doubt *fault) *fault {
 }
 
 func (w *walk) probed(replicas []Replica) *fault {
+	if w.unapplied() {
+		f := worse(w.routed(replicas), w.predictedTLS(replicas))
+		if w.service.Headless {
+			return worse(f, w.headless().as(finding.Unverified))
+		}
+		return f
+	}
 	sightings := make([]sighting, len(replicas))
 	for i, replica := range replicas {
 		at := probe.Address{Namespace: w.ref.Service.Namespace, Pod: replica.Pod, Port: replica.Port}
@@ -135,7 +146,7 @@ func (w *walk) endToEnd(replicas []Replica) probe.EndToEnd {
 		w.note("Webhook %s: %s.", w.ref.Subject, probe.SlowDryRun)
 	}
 	// The condition is the API server's word on its own last call.
-	if aggregation := w.ref.Call.Aggregation; aggregation != nil {
+	if aggregation := w.ref.Call.Aggregation; aggregation != nil && !w.unapplied() {
 		if why, unavailable := aggregation.Unavailable(); unavailable {
 			return probe.EndToEnd{Failures: 1, Failure: probe.Attempt{Symptom: probe.Unavailable, Text: why}}
 		}

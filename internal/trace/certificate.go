@@ -50,12 +50,16 @@ func nameMismatch(c *x509.Certificate, what, wanted string) *fault {
 	return broken(finding.CertificateNameMismatch, "%s has no DNS names, and needs %s.", what, wanted)
 }
 
+func uncoveredHosts(c *x509.Certificate, hosts []string) []string {
+	return slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return c.VerifyHostname(host) == nil })
+}
+
 func subject(c *x509.Certificate) string { return fmt.Sprintf("%q", text.Clip(c.Subject.String())) }
 
 // bundle is the referrer's hop: what the caBundle shows without any backend.
 func (w *walk) bundle() *fault {
 	call := w.ref.Call
-	if !call.HasBundle || w.ref.Loopback() {
+	if !call.HasBundle || w.ref.Loopback() || w.bundleToCome() {
 		return nil
 	}
 	if len(call.Bundle) == 0 {

@@ -66,6 +66,7 @@ func (w *walk) findEndpoints(port corev1.ServicePort) ([]Replica, *fault) {
 	name := w.ref.Service
 	from, err := w.State.Slices(name)
 	if err != nil {
+		w.stop = SlicesUnread
 		return nil, w.unreadable(state.EndpointSlices, name.Namespace, err)
 	}
 	all := Resolve(w.service, port, from)
@@ -73,6 +74,9 @@ func (w *walk) findEndpoints(port corev1.ServicePort) ([]Replica, *fault) {
 		return slices.DeleteFunc(all, func(r Replica) bool { return !r.Ready }), nil
 	}
 	w.State.ReadAgain(state.EndpointSlices, name)
+	if w.stop = NoneReady; len(from) == 0 {
+		w.stop = SlicesMissing
+	}
 	f := w.whyNoEndpoints(port, from, all)
 	return slices.DeleteFunc(all, func(r Replica) bool { return !r.Serving || !r.Terminating }), f
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	networkingv1 "k8s.io/api/networking/v1"
@@ -21,12 +22,13 @@ func entrance(in Input, ingress *refs.Referrer) []Outcome {
 	var outcomes []Outcome
 	if ingress.Entrance.Address == "" {
 		w := &walk{Input: in, from: ingress}
-		field, f := w.whyNoAddress()
-		f.consequence = "Nothing may be serving this Ingress."
-		if f.verdict == finding.Broken {
-			f.consequence = "Nothing serves this Ingress."
+		if field, f := w.whyNoAddress(); f != nil {
+			f.consequence = "Nothing may be serving this Ingress."
+			if f.verdict == finding.Broken {
+				f.consequence = "Nothing serves this Ingress."
+			}
+			outcomes = append(outcomes, w.outcome(field, "", f))
 		}
-		outcomes = append(outcomes, w.outcome(field, "", f))
 	}
 	for i, entry := range ingress.Entrance.TLS {
 		w := &walk{Input: in, from: ingress}
@@ -56,6 +58,9 @@ func (w *walk) whyNoAddress() (field string, _ *fault) {
 			return "spec.ingressClassName", w.classNotFound(classes)
 		}
 	}
+	if w.unapplied() {
+		return "", nil
+	}
 	class := "of class " + entrance.Class
 	if entrance.Class == "" {
 		class = "without a class"
@@ -76,6 +81,9 @@ func (w *walk) whyNoAddress() (field string, _ *fault) {
 
 func (w *walk) classNotFound(classes []*state.IngressClass) *fault {
 	class := w.from.Entrance.Class
+	if w.State.Offline() {
+		return unverified(finding.IngressClassNotFound, "IngressClass %s is not in the files. It normally comes with the cluster's controller.", class).at("IngressClass " + class)
+	}
 	f := broken(finding.IngressClassNotFound, "IngressClass %s does not exist.", class).at("IngressClass " + class)
 	if len(classes) == 0 {
 		return f.also("The cluster has none.").fixBy("Install an Ingress controller, with an IngressClass of that name.")
@@ -95,6 +103,10 @@ func (w *walk) controllerTakesTargetPort() (bool, *fault) {
 			also("Port %s of Service %s is only a targetPort, which works under ingress-nginx alone.", w.ref.Port.String(), w.ref.Service)
 	}
 	name := w.from.Entrance.Class
+	if w.State.Offline() && strings.Contains(name, "nginx") && !slices.ContainsFunc(classes, func(class *state.IngressClass) bool { return class.Name == name }) {
+		return false, unverified(finding.ServicePortNotFound, "Port %s of Service %s is only a targetPort, which works under ingress-nginx alone, and IngressClass %s is not in the files.",
+			w.ref.Port.String(), w.ref.Service, name)
+	}
 	return slices.ContainsFunc(classes, func(class *state.IngressClass) bool {
 		return (class.Name == name || name == "" && class.Default) && class.Controller == "k8s.io/ingress-nginx"
 	}), nil
@@ -132,6 +144,9 @@ func (w *walk) secret(entry networkingv1.IngressTLS) *fault {
 	if err != nil {
 		return w.unreadable(state.Secrets, name.Namespace, err)
 	}
+	if w.unapplied() && (secret == nil || secret.Empty || w.certificateFor(name) != nil) {
+		return w.awaitedSecret(name, entry.Hosts)
+	}
 	f := judgeSecret(secret, name, entry.Hosts, w.Now)
 	if f == nil {
 		return nil
@@ -154,7 +169,7 @@ func judgeSecret(secret *state.Secret, name types.NamespacedName, hosts []string
 		return broken(finding.CertificateInvalid, "%s does not belong to its tls.key.", what)
 	}
 	f := validity(secret.Leaf, what, now)
-	if uncovered := slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return secret.Leaf.VerifyHostname(host) == nil }); len(uncovered) > 0 {
+	if uncovered := uncoveredHosts(secret.Leaf, hosts); len(uncovered) > 0 {
 		return worse(f, nameMismatch(secret.Leaf, what, text.Or(uncovered)))
 	}
 	return f

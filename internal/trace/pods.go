@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubeplumb/plumb/finding"
@@ -74,6 +75,9 @@ func (w *walk) whyNoOwnEndpoints(port corev1.ServicePort, from []*state.Slice, l
 	name := w.ref.Service
 	if slices.ContainsFunc(from, func(slice *state.Slice) bool { return slice.Family == discoveryv1.AddressTypeFQDN }) && w.ref.Call == nil {
 		return unverified("", "Service %s has host names for endpoints, which only some controllers follow.", name)
+	}
+	if len(from) == 0 && w.service.Unapplied {
+		return unverified(finding.NoEndpoints, "Service %s has no selector, so its endpoints arrive at run time.", name)
 	}
 	if len(listed) > 0 || !readyOnOtherPorts(from) {
 		return w.noneReady(listed).also("It has no selector, so something else must write its EndpointSlices.")
@@ -169,6 +173,9 @@ func (w *walk) selectorMatchesNoPods() *fault {
 	name, selector := w.ref.Service, w.service.Selector
 	f := broken(finding.SelectorMatchesNoPods, "Service %s selects %s, and no pod has those labels.", name, selector).at("no pods")
 	pod, near := w.State.PodNear(name.Namespace, selector)
+	if w.service.Unapplied && (!near || !misspelt(selector, pod.Labels)) {
+		return unverified(finding.SelectorMatchesNoPods, "Service %s selects %s, which no workload in the files has. An operator or another release may make the pods.", name, selector).at("no pods")
+	}
 	if !near {
 		return f.fixBy("Deploy the workload, or make the selector match its pods:", kubectl(name.Namespace, "get", "pods", "--show-labels"))
 	}
@@ -179,4 +186,10 @@ func (w *walk) selectorMatchesNoPods() *fault {
 		f.also("Pod %s lacks only the label %s.", pod.Name, key)
 	}
 	return f.fixBy("If that is the pod meant, make the selector and its labels agree:", w.onService("edit"))
+}
+
+// misspelt reports whether the one label in which a selector misses is there, with a value that is a typo away.
+func misspelt(selector, actual labels.Set) bool {
+	key := state.Differences(selector, actual)[0]
+	return actual.Has(key) && state.Typo(selector[key], actual[key])
 }

@@ -19,6 +19,7 @@ func (w *walk) replicas() ([]Replica, *fault) {
 	}
 	port, f := w.findPort()
 	if f != nil {
+		w.stop = PortMissing
 		return nil, f
 	}
 	return w.findEndpoints(port)
@@ -29,13 +30,16 @@ func (w *walk) findService() *fault {
 	service, err := w.State.Service(name)
 	switch {
 	case err != nil:
+		w.stop = ServiceUnread
 		return w.unreadable(state.Services, name.Namespace, err)
 	case service == nil:
+		w.stop = ServiceMissing
 		w.State.ReadAgain(state.Services, name)
 		return w.serviceNotFound()
 	}
 	w.service = service
 	if service.ExternalName != "" {
+		w.stop = ServiceExternal
 		return unverified("", "Service %s is an ExternalName for %s, which is outside the cluster.", name, service.ExternalName)
 	}
 	return nil
@@ -45,6 +49,10 @@ func (w *walk) serviceNotFound() *fault {
 	name, call := w.ref.Service, w.ref.Call
 	f := broken(finding.ServiceNotFound, "Service %s does not exist.", name)
 	near, found := w.State.ServiceNear(name)
+	if w.State.UnplacedService(name.Name) {
+		return unverified(finding.ServiceNotFound, "Service %s is in the files without a namespace, so it is missing unless they are applied to %s.", name.Name, name.Namespace).
+			fixBy("Say where the files go, with -n " + name.Namespace + ".")
+	}
 	switch {
 	case found && near.Namespace == name.Namespace:
 		return f.also("There is a Service %s.", near).fixBy(fmt.Sprintf("If you meant %s, correct the name:", near.Name), w.onReferrer("edit"))
@@ -54,7 +62,7 @@ func (w *walk) serviceNotFound() *fault {
 		f.also("There is a Service %s, but an Ingress reaches only its own namespace.", near)
 	}
 	// Deleting a CRD would delete all of its objects.
-	if call == nil || call.Conversion != nil {
+	if call == nil || call.Conversion != nil || w.unapplied() {
 		return f.fixBy("Create the Service, or name one that exists:", w.onReferrer("edit"))
 	}
 	if len(w.from.References) > 1 && !w.onlyBackend() {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/probe"
@@ -36,12 +37,17 @@ type Input struct {
 // Outcome is a result, with what its callers need beside it.
 type Outcome struct {
 	finding.Result
+	// From is nil for an object that could not be read.
+	From *refs.Referrer
 	// Ref is nil for a result about the referrer as a whole.
 	Ref *refs.Reference
 	// Notes say what plumb could not see on the way.
 	Notes []string
 	// Obstacle is what kept a probe from a replica, and NoCall what kept the API server from making a telling call.
 	Obstacle, NoCall probe.Attempt
+	Stop             Stop
+	// UID is the referrer's.
+	UID types.UID
 	// Unread is set when the verdict is Unverified for want of an object.
 	Unread *Unread
 
@@ -88,6 +94,7 @@ type walk struct {
 	evidence         finding.Evidence
 	notes            []string
 	obstacle, noCall probe.Attempt
+	stop             Stop
 	unread           *Unread
 }
 
@@ -188,7 +195,7 @@ func (w *walk) unused() *fault {
 
 func (w *walk) outcome(field, subject string, f *fault) Outcome {
 	from := w.from
-	out := Outcome{Ref: w.ref, Notes: w.notes, Obstacle: w.obstacle, NoCall: w.noCall, Unread: w.unread, Result: finding.Result{
+	out := Outcome{From: from, Ref: w.ref, Notes: w.notes, Obstacle: w.obstacle, NoCall: w.noCall, Stop: w.stop, UID: from.UID, Unread: w.unread, Result: finding.Result{
 		Kind: from.Kind.Kind, Namespace: from.Namespace, Name: from.Name, Field: field, Subject: text.Printable(subject),
 		Target: w.target(), Verdict: finding.Healthy, Evidence: cmp.Or(w.evidence, finding.Objects),
 	}}
@@ -198,6 +205,10 @@ func (w *walk) outcome(field, subject string, f *fault) Outcome {
 	out.Verdict, out.Reason, out.Message, out.Fix = f.verdict, f.reason, text.Printable(f.message), f.fix
 	if f.verdict == finding.Healthy {
 		return out
+	}
+	// No command on a cluster mends a file.
+	if advice, _, commands := strings.Cut(f.fix, "\n"); commands && (w.unapplied() || w.service != nil && w.service.Source != nil) {
+		out.Fix = strings.TrimSuffix(advice, ":") + "."
 	}
 	out.stalls = f.stalls
 	out.Consequence = text.Printable(cmp.Or(f.consequence, w.consequence(f)))

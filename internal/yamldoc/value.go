@@ -109,3 +109,11 @@ func (v Value) Get(name string) (found Value) {
 	}
 	return found
 }
+
+// Item returns a sequence's value at an index.
+func (v Value) Item(index int) Value {
+	if v.node == nil || v.node.Kind != yaml.SequenceNode || index < 0 || index >= len(v.node.Content) {
+		return Value{}
+	}
+	return v.with(v.node.Content[index])
+}

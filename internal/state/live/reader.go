@@ -31,6 +31,7 @@ type Reader struct {
 	reread sets.Set[resource.Query]
 	// swamped is set once there were too many faults to look for near misses among all pods.
 	swamped bool
+	once    bool
 }
 
 // NewReader returns a reader that fills store.
@@ -43,8 +44,11 @@ func (r *Reader) Outstanding(want state.Want) bool {
 	if isPodHint(want) {
 		return !r.swamped
 	}
-	return want.Need != state.Again || !r.reread.Has(want.Query)
+	return want.Need != state.Again || !r.once && !r.reread.Has(want.Query)
 }
+
+// StopRereading is for a store that no longer mirrors the cluster.
+func (r *Reader) StopRereading() { r.once = true }
 
 func isPodHint(want state.Want) bool { return want.Need == state.Hint && want.Type == state.Pods }
 

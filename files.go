@@ -1,0 +1,46 @@
+package plumb
+
+import (
+	"context"
+	"io"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/engine"
+	"github.com/kubeplumb/plumb/internal/state/manifest"
+)
+
+// Files are manifests.
+type Files struct {
+	// Paths are files, folders, and "-" for Stdin.
+	Paths []string
+	Stdin io.Reader
+}
+
+// CheckFiles traces manifests as a whole release, with endpoints predicted from their pod templates. Nothing is probed.
+//
+// With a nil config it needs no cluster. Otherwise it lays the files over that
+// cluster, and sets each fault's Change; only those that are introduced then fail the report.
+// The options' Namespace is that of objects which name none.
+func CheckFiles(ctx context.Context, config *rest.Config, files Files, options Options) (*finding.Report, error) {
+	everywhere := options.AllNamespaces
+	options.AllNamespaces = true
+	job, err := options.parse()
+	if err != nil {
+		return nil, err
+	}
+	read, err := manifest.Read(ctx, manifest.Input{
+		Paths: files.Paths, Stdin: files.Stdin, Namespace: job.Probes.Home, Guessed: options.Namespace == "" && config == nil,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if config != nil {
+		if job.Client, err = connect(config); err != nil {
+			return nil, err
+		}
+		defer job.Client.Close()
+	}
+	return engine.CheckFiles(ctx, job, read, everywhere)
+}

@@ -1,0 +1,139 @@
+package report
+
+import (
+	"bufio"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/state/manifest"
+)
+
+// ForCI writes the formats that CI systems read. In each, an error is exactly what fails the run.
+type ForCI struct {
+	FailOn finding.Verdict
+	// Version is plumb's.
+	Version string
+}
+
+type severity int
+
+const (
+	silent severity = iota
+	notice
+	warning
+	failure
+)
+
+func (ci ForCI) severity(r *finding.Result) severity {
+	switch {
+	case r.Fails(ci.FailOn):
+		return failure
+	case r.Verdict.AtLeast(finding.AtRisk) && !r.Ignored:
+		return warning
+	case r.Verdict != finding.Healthy:
+		return notice
+	}
+	return silent
+}
+
+// account is a result in full, as plain lines.
+func account(r *finding.Result) string {
+	lines := []string{Referrer(r) + ": " + r.Message, r.Consequence}
+	if r.Fix != "" {
+		lines = append(lines, "Fix: "+r.Fix)
+	}
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
+}
+
+// inFile reports whether a result has a place that an annotation can point to.
+func inFile(r *finding.Result) bool { return r.File != "" && r.File != manifest.Stdin }
+
+// GitHub writes a workflow command for each result that is not Healthy, worst first, since GitHub shows only the first few.
+func (ci ForCI) GitHub(w io.Writer, report *finding.Report) error {
+	data := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
+	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
+	p := &page{out: bufio.NewWriter(w)}
+	for _, r := range slices.Concat(causes(report.Results)...) {
+		level := map[severity]string{failure: "error", warning: "warning", notice: "notice"}[ci.severity(r)]
+		if level == "" {
+			continue
+		}
+		place := ""
+		if inFile(r) {
+			place = fmt.Sprintf("file=%s,line=%d,col=%d,", property.Replace(strings.TrimPrefix(r.File, "./")), r.Line, r.Column)
+		}
+		p.line("::", level, " ", place, "title=", property.Replace(heading(r)), "::", data.Replace(account(r)))
+	}
+	for _, note := range report.Summary.Notes {
+		p.line("::notice title=plumb::", data.Replace(note))
+	}
+	_, counts := tally(report.Summary)
+	p.line("plumb: ", strings.Join(append(counts, fmt.Sprint(report.Summary.Total, " in all")), ", "))
+	return p.out.Flush()
+}
+
+type junitCounts struct {
+	Name     string `xml:"name,attr"`
+	Tests    int    `xml:"tests,attr"`
+	Failures int    `xml:"failures,attr"`
+	Errors   int    `xml:"errors,attr"`
+	Skipped  int    `xml:"skipped,attr"`
+}
+
+type junitSuite struct {
+	junitCounts
+	Cases []junitCase `xml:"testcase"`
+	Notes string      `xml:"system-out,omitempty"`
+}
+
+type junitCase struct {
+	Name    string       `xml:"name,attr"`
+	Class   string       `xml:"classname,attr"`
+	File    string       `xml:"file,attr,omitempty"`
+	Line    int          `xml:"line,attr,omitempty"`
+	Failure *junitDetail `xml:"failure"`
+	Skipped *junitDetail `xml:"skipped"`
+	Output  string       `xml:"system-out,omitempty"`
+}
+
+type junitDetail struct {
+	Message string `xml:"message,attr"`
+	Type    string `xml:"type,attr,omitempty"`
+	Text    string `xml:",chardata"`
+}
+
+// JUnit writes a test case for each result. What is neither Healthy nor fails the run is skipped, not passed.
+func (ci ForCI) JUnit(w io.Writer, report *finding.Report) error {
+	suite := junitSuite{junitCounts: junitCounts{Name: "plumb", Tests: len(report.Results)}, Notes: strings.Join(report.Summary.Notes, "\n")}
+	for i := range report.Results {
+		r := &report.Results[i]
+		test := junitCase{Name: strings.TrimSpace(Referrer(r) + " " + r.Field), Class: r.Kind, File: r.File, Line: r.Line}
+		switch ci.severity(r) {
+		case failure:
+			test.Failure = &junitDetail{Message: heading(r) + ": " + r.Message, Type: string(r.Reason), Text: account(r)}
+			suite.Failures++
+		case warning, notice:
+			test.Skipped, test.Output = &junitDetail{Message: heading(r) + ": " + r.Message}, account(r)
+			suite.Skipped++
+		}
+		suite.Cases = append(suite.Cases, test)
+	}
+	out := bufio.NewWriter(w)
+	_, _ = out.WriteString(xml.Header)
+	encoder := xml.NewEncoder(out)
+	encoder.Indent("", "  ")
+	err := encoder.Encode(struct {
+		XMLName xml.Name `xml:"testsuites"`
+		junitCounts
+		Suite junitSuite `xml:"testsuite"`
+	}{junitCounts: suite.junitCounts, Suite: suite})
+	if err != nil {
+		return err
+	}
+	_ = out.WriteByte('\n')
+	return out.Flush()
+}

@@ -1,0 +1,209 @@
+package state
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/resource"
+)
+
+// Overlay makes the store what it would be once the release was applied and the
+// controllers had done their work. Later reads leave what it wrote alone.
+func (s *Store) Overlay(release *Release) {
+	s.changedBy, s.certificates = map[types.NamespacedName]*refs.Source{}, map[string][]*Certificate{}
+	s.unplaced = sets.New[string]()
+	for _, referrer := range release.Referrers {
+		t := s.referrers[referrer.Kind]
+		if live := t.one(referrer.Namespace, referrer.Name); live != nil && live.Entrance != nil && (referrer.Entrance.Class == "" || live.Entrance.Class == referrer.Entrance.Class) {
+			// An Ingress that is served stays so, under the class that it was given.
+			referrer.Entrance.Class, referrer.Entrance.Address = live.Entrance.Class, cmp.Or(referrer.Entrance.Address, live.Entrance.Address)
+		}
+		t.pin(referrer.Namespace, referrer.Name, referrer.Name, referrer)
+	}
+	for _, other := range release.Others {
+		s.tables[other.Type].(interface{ pinObject(resource.Object) }).pinObject(other.Object)
+	}
+	for _, certificate := range release.Certificates {
+		s.certificates[certificate.Namespace] = append(s.certificates[certificate.Namespace], certificate.Object)
+	}
+	for _, planned := range release.Services {
+		service, live := planned.Object, s.services.one(planned.Namespace, planned.Name)
+		service.Unapplied = live == nil || live.Unapplied
+		if service.Unapplied || !maps.Equal(live.Selector, service.Selector) || !reflect.DeepEqual(routes(live), routes(service)) {
+			s.changedBy[planned.NamespacedName] = service.Source
+		}
+		if service.Unplaced {
+			s.unplaced.Insert(planned.Name)
+		}
+		s.services.pin(planned.Namespace, planned.Name, planned.Name, service)
+	}
+	s.overlayWorkloads(release.Workloads)
+
+	predicted := make(map[types.NamespacedName][]*Slice, len(s.changedBy))
+	for name := range s.changedBy {
+		if service := s.services.one(name.Namespace, name.Name); len(service.Selector) > 0 {
+			predicted[name] = predictSlices(service, s.pods.labelIndex(name.Namespace).matching(service.Selector))
+		}
+	}
+	for name, made := range predicted {
+		for _, old := range s.slices.rows(named(name)) {
+			if old.value.Managed {
+				s.slices.unpin(old.namespace, old.name)
+			}
+		}
+		for _, slice := range made {
+			s.slices.pin(name.Namespace, name.Name+"/"+slice.Endpoints[0].Pod, name.Name, slice)
+		}
+	}
+}
+
+// routes are a Service's ports without what the API server assigns.
+func routes(service *Service) []corev1.ServicePort {
+	ports := slices.Clone(service.Ports)
+	for i := range ports {
+		ports[i].NodePort = 0
+	}
+	return ports
+}
+
+// overlayWorkloads replaces workloads' pods, and notes the Services that select them, before or after.
+func (s *Store) overlayWorkloads(planned []Planned[*Template]) {
+	// Every change drops the label index, so all questions are asked before the first.
+	latest := map[string]Planned[*Template]{}
+	for _, p := range planned {
+		latest[p.Namespace+"/"+p.Object.String()] = p
+	}
+	before, after := map[*Template][]*Pod{}, map[*Template][]*Pod{}
+	sources := map[*Pod]*refs.Source{}
+	for _, p := range latest {
+		before[p.Object], after[p.Object] = s.rollOut(p.Namespace, p.Object)
+		for _, pod := range slices.Concat(before[p.Object], after[p.Object]) {
+			sources[pod] = p.Object.Source
+		}
+	}
+	s.noteSelecting(sources)
+	for _, p := range latest {
+		for _, pod := range before[p.Object] {
+			s.pods.unpin(p.Namespace, pod.Name)
+		}
+		for _, pod := range after[p.Object] {
+			s.pods.pin(p.Namespace, pod.Name, pod.Name, pod)
+		}
+		t, name := s.workloadSlot(&p.Object.Workload)
+		t.pin(p.Namespace, name, name, &p.Object.Workload)
+	}
+	s.noteSelecting(sources)
+}
+
+// workloadSlot lodges the kinds that have no table of their own in the last.
+func (s *Store) workloadSlot(workload *Workload) (_ *table[*Workload], name string) {
+	for _, t := range s.workloads {
+		if t.kind.Kind == workload.Kind {
+			return t, workload.Name
+		}
+	}
+	return s.workloads[len(s.workloads)-1], workload.String()
+}
+
+func (s *Store) noteSelecting(sources map[*Pod]*refs.Source) {
+	for _, service := range s.services.rows(resource.Scope{}) {
+		name := types.NamespacedName{Namespace: service.namespace, Name: service.name}
+		if s.changedBy[name] != nil || len(service.value.Selector) == 0 {
+			continue
+		}
+		for _, pod := range s.pods.labelIndex(name.Namespace).matching(service.value.Selector) {
+			if sources[pod] != nil {
+				s.changedBy[name] = sources[pod]
+			}
+		}
+	}
+}
+
+// rollOut returns a workload's pods now, and after the template is applied. A pod that
+// is there keeps its health and the labels that it got at run time: files show neither.
+func (s *Store) rollOut(namespace string, template *Template) (before, after []*Pod) {
+	t, name := s.workloadSlot(&template.Workload)
+	live := t.one(namespace, name)
+	if live != nil {
+		before = slices.DeleteFunc(s.pods.labelIndex(namespace).matching(live.PodLabels), func(pod *Pod) bool {
+			return pod.Owner != "" && pod.Owner != live.String()
+		})
+		if template.Unscaled {
+			template.Wanted = live.Wanted
+		}
+	}
+	switch {
+	case template.Wanted == 0:
+		return before, nil
+	case live == nil || live.Wanted == 0:
+		return before, template.Pods
+	case len(before) == 0 && !maps.Equal(live.PodLabels, template.PodLabels):
+		return nil, template.Pods
+	}
+	for _, old := range before {
+		pod := *old
+		pod.Ports, pod.Secrets, pod.Labels = template.Pods[0].Ports, template.Pods[0].Secrets, maps.Clone(old.Labels)
+		maps.DeleteFunc(pod.Labels, func(key, _ string) bool { return live.PodLabels.Has(key) })
+		pod.Labels = labels.Merge(pod.Labels, template.PodLabels)
+		after = append(after, &pod)
+	}
+	return before, after
+}
+
+// predictSlices does the EndpointSlice controller's work, with a slice for each pod and its name for an address.
+func predictSlices(service *Service, pods []*Pod) []*Slice {
+	var predicted []*Slice
+	for _, pod := range pods {
+		if pod.Leaving {
+			continue
+		}
+		slice := &discoveryv1.EndpointSlice{AddressType: service.Family, Endpoints: []discoveryv1.Endpoint{{
+			Addresses:  []string{pod.Name},
+			TargetRef:  &corev1.ObjectReference{Kind: "Pod", Name: pod.Name},
+			Conditions: discoveryv1.EndpointConditions{Ready: new(pod.Ready || service.PublishesNotReady), Serving: &pod.Ready},
+		}}}
+		for _, port := range service.Ports {
+			// The pod keeps only its TCP ports, so others get the benefit of the doubt.
+			if number, ok := pod.PortNumber(port.TargetPort); ok || port.Protocol != corev1.ProtocolTCP {
+				slice.Ports = append(slice.Ports, discoveryv1.EndpointPort{Name: &port.Name, Protocol: &port.Protocol, Port: &number})
+			}
+		}
+		kept := NewSlice(slice)
+		kept.Managed = true
+		predicted = append(predicted, kept)
+	}
+	return predicted
+}
+
+// pin writes an object that no read may replace, and unpin removes one that no read may bring back.
+func (t *table[T]) pin(namespace, name, key string, value T) {
+	t.unpin(namespace, name)
+	t.put(row[T]{namespace, name, key, value})
+}
+
+func (t *table[T]) unpin(namespace, name string) {
+	t.remove(namespace, name)
+	if !t.closed {
+		t.pinned.Insert(types.NamespacedName{Namespace: namespace, Name: name})
+	}
+}
+
+func (t *table[T]) pinObject(object resource.Object) {
+	r := t.row(object)
+	t.pin(r.namespace, r.name, r.key, r.value)
+}
+
+func (t *table[T]) closeWorld() { t.closed = true }
+
+func (t *table[T]) isPinned(r row[T]) bool {
+	return t.pinned.Has(types.NamespacedName{Namespace: r.namespace, Name: r.name})
+}
