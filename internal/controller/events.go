@@ -3,7 +3,6 @@ package controller
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,26 +28,29 @@ type Events struct {
 	queue  workqueue.TypedRateLimitingInterface[*corev1.Event]
 }
 
-// NewEvents returns a recorder that writes while the manager leads.
+// NewEvents returns a recorder that lasts as long as the manager.
 func NewEvents(mgr manager.Manager) (*Events, error) {
-	e := &Events{client: mgr.GetClient()}
-	// The queue has a goroutine, which must end with the term even if the lease is never won.
-	e.queue = workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[*corev1.Event](time.Second, time.Minute))
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[*corev1.Event](time.Second, time.Minute)
+	e := &Events{client: mgr.GetClient(), queue: workqueue.NewTypedRateLimitingQueue(backoff)}
 	return e, mgr.Add(e)
 }
 
-// NeedLeaderElection is false because only reconcilers, which have the lease, record anything.
+// NeedLeaderElection is false so that the queue ends even if the lease is never won. Only reconcilers, which have it, record.
 func (*Events) NeedLeaderElection() bool { return false }
 
 // Record never blocks. In a flood it drops events; the log has every transition.
 func (e *Events) Record(about corev1.ObjectReference, eventType, reason, message string) {
+	e.RecordOnce(string(uuid.NewUUID()), about, eventType, reason, message)
+}
+
+// RecordOnce makes one event for an id, whichever leaders record it. The id must be fit for an object's name.
+func (e *Events) RecordOnce(id string, about corev1.ObjectReference, eventType, reason, message string) {
 	if e.queue.Len() >= maxWaitingEvents {
 		return
 	}
 	now := metav1.Now()
 	e.queue.Add(&corev1.Event{
-		// The name is chosen here, so that a retry after a lost reply makes no second event.
-		ObjectMeta:     metav1.ObjectMeta{Namespace: cmp.Or(about.Namespace, metav1.NamespaceDefault), Name: fmt.Sprintf("plumb-%s", uuid.NewUUID())},
+		ObjectMeta:     metav1.ObjectMeta{Namespace: cmp.Or(about.Namespace, metav1.NamespaceDefault), Name: "plumb-" + id},
 		InvolvedObject: about, Type: eventType, Reason: reason, Message: Shorten(message, maxEventMessage),
 		Source: corev1.EventSource{Component: Name}, ReportingController: Name,
 		FirstTimestamp: now, LastTimestamp: now, Count: 1,

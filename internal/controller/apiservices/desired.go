@@ -1,0 +1,96 @@
+package apiservices
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/kubeplumb/plumb/api/v1alpha1"
+	"github.com/kubeplumb/plumb/internal/refs"
+)
+
+const (
+	appliedAnnotation = "kubeplumb.io/applied"
+	defaultPort       = 443
+)
+
+// applied is what the set last asked for. It tells what the set wrote from what others did.
+type applied struct {
+	Labels      []string `json:"labels,omitempty"`
+	Annotations []string `json:"annotations,omitempty"`
+	Service     string   `json:"service,omitempty"`
+	CABundle    string   `json:"caBundle,omitempty"`
+}
+
+// lastApplied is empty if the annotation is missing or damaged.
+func lastApplied(api *apiregistrationv1.APIService) (last applied) {
+	_ = json.Unmarshal([]byte(api.Annotations[appliedAnnotation]), &last)
+	return last
+}
+
+func digest(bundle []byte) string {
+	if len(bundle) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256(bundle))
+}
+
+func address(service *apiregistrationv1.ServiceReference) string {
+	if service == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s/%s:%d", service.Namespace, service.Name, ptr.Deref(service.Port, defaultPort))
+}
+
+// desired returns the live APIService, which is empty if there is none, as the entry would have it.
+func desired(set *v1alpha1.APIServiceSet, entry *v1alpha1.APIServiceTemplate, live *apiregistrationv1.APIService) *apiregistrationv1.APIService {
+	api, last, spec := live.DeepCopy(), lastApplied(live), entry.Spec
+	api.Name = entry.Name()
+	api.Labels = overlay(api.Labels, last.Labels, entry.Metadata.Labels)
+	api.Annotations = overlay(api.Annotations, last.Annotations, entry.Metadata.Annotations)
+	api.Spec = apiregistrationv1.APIServiceSpec{
+		Group: spec.Group, Version: spec.Version, InsecureSkipTLSVerify: spec.InsecureSkipTLSVerify, CABundle: spec.CABundle,
+		GroupPriorityMinimum: spec.GroupPriorityMinimum, VersionPriority: spec.VersionPriority,
+	}
+	if service := spec.Service; service != nil {
+		api.Spec.Service = &apiregistrationv1.ServiceReference{Namespace: service.Namespace, Name: service.Name, Port: new(ptr.Deref(service.Port, defaultPort))}
+	}
+
+	// Some injectors use no annotation, so any bundle is theirs where the entry has none.
+	byOthers := len(live.Spec.CABundle) > 0 && digest(live.Spec.CABundle) != last.CABundle
+	leftToOthers := len(spec.CABundle) == 0 || refs.APIServices.Referrer(api).Injector != ""
+	if byOthers && leftToOthers && spec.Service != nil && !spec.InsecureSkipTLSVerify {
+		api.Spec.CABundle = live.Spec.CABundle
+	}
+
+	record, _ := json.Marshal(applied{ // Strings always encode.
+		Labels: slices.Sorted(maps.Keys(entry.Metadata.Labels)), Annotations: slices.Sorted(maps.Keys(entry.Metadata.Annotations)),
+		Service: address(api.Spec.Service), CABundle: digest(spec.CABundle),
+	})
+	metav1.SetMetaDataLabel(&api.ObjectMeta, ownerLabel, string(set.UID))
+	metav1.SetMetaDataAnnotation(&api.ObjectMeta, ownerAnnotation, set.Name)
+	metav1.SetMetaDataAnnotation(&api.ObjectMeta, appliedAnnotation, string(record))
+	return api
+}
+
+func overlay(live map[string]string, written []string, wanted map[string]string) map[string]string {
+	merged := map[string]string{}
+	maps.Copy(merged, live)
+	for _, key := range written {
+		delete(merged, key)
+	}
+	maps.Copy(merged, wanted)
+	return merged
+}
+
+// movesBackend reports whether the set now names another backend, which, like a first registration, must be ready.
+func movesBackend(live, want *apiregistrationv1.APIService) bool {
+	to := address(want.Spec.Service)
+	return to != address(live.Spec.Service) && to != lastApplied(live).Service
+}

@@ -1,0 +1,55 @@
+package apiservices
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kubeplumb/plumb/api/v1alpha1"
+	"github.com/kubeplumb/plumb/internal/refs"
+)
+
+const (
+	// ownerLabel holds the set's UID, so that a new set of the same name owns nothing.
+	ownerLabel = "kubeplumb.io/apiserviceset-uid"
+	// ownerAnnotation holds its name, for people.
+	ownerAnnotation = "kubeplumb.io/apiserviceset"
+	// automanagedLabel marks the APIServices of built-in groups and of CRDs.
+	automanagedLabel = "kube-aggregator.kubernetes.io/automanaged"
+)
+
+// owns goes by the label or, if that was wiped, by the UID that the set recorded.
+func owns(set *v1alpha1.APIServiceSet, api metav1.Object) bool {
+	if api.GetLabels()[automanagedLabel] != "" || metav1.GetControllerOfNoCopy(api) != nil {
+		return false
+	}
+	if owner, marked := api.GetLabels()[ownerLabel]; marked {
+		return owner == string(set.UID)
+	}
+	return slices.Contains(set.Status.Owned, identify(api))
+}
+
+func identify(api metav1.Object) v1alpha1.OwnedAPIService {
+	return v1alpha1.OwnedAPIService{Name: api.GetName(), UID: api.GetUID()}
+}
+
+// otherOwner says who has an APIService that the set does not own.
+func otherOwner(api metav1.Object) string {
+	switch controller := metav1.GetControllerOfNoCopy(api); {
+	case api.GetLabels()[automanagedLabel] != "":
+		return "the API server owns it"
+	case controller != nil:
+		return controller.Kind + " " + controller.Name + " owns it"
+	case api.GetLabels()[ownerLabel] != "":
+		return "the APIServiceSet " + api.GetAnnotations()[ownerAnnotation] + " with UID " + api.GetLabels()[ownerLabel] + " owns it"
+	}
+	return "it exists, and this set did not create it"
+}
+
+// builtIn holds even while the API server's own APIService is missing.
+func builtIn(spec v1alpha1.APIServiceSpec) bool {
+	version := schema.GroupVersion{Group: spec.Group, Version: spec.Version}
+	return clientgoscheme.Scheme.IsVersionRegistered(version) || version == refs.APIServices.GroupVersion() || version == refs.Conversions.GroupVersion()
+}

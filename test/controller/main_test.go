@@ -1,0 +1,137 @@
+// Package controller tests plumb-controller in the lab. The chart is installed with
+// Helm, and the controller runs with the Deployment's arguments and ServiceAccount.
+package controller
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/kubeplumb/plumb/api/v1alpha1"
+	"github.com/kubeplumb/plumb/internal/lab"
+)
+
+const (
+	chart = "../../deploy/chart"
+	home  = "plumb-system"
+	// release is the name of the Deployment and ServiceAccount of the release that most tests use.
+	release = "plumb-controller"
+)
+
+var (
+	cluster *lab.Lab
+	admin   client.WithWatch
+	binary  string
+)
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	if err := setUp(context.Background()); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer cluster.Close()
+	m.Run()
+}
+
+func setUp(ctx context.Context) (err error) {
+	if binary, err = filepath.Abs("../../bin/e2e/plumb-controller"); err != nil {
+		return err
+	}
+	if _, err := exec.LookPath("helm"); err != nil {
+		return fmt.Errorf("these tests need helm on the PATH (conda-forge: kubernetes-helm): %w", err)
+	}
+	if !lab.Inside() {
+		if output, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "../../cmd/plumb-controller").CombinedOutput(); err != nil {
+			return fmt.Errorf("building plumb-controller: %w\n%s", err, output)
+		}
+	}
+	if err := lab.Enter(ctx); err != nil {
+		return err
+	}
+	if cluster, err = lab.Start(ctx, lab.ByClusterIP); err != nil {
+		return err
+	}
+	log.SetLogger(logr.Discard())
+	scheme, kinds := runtime.NewScheme(), runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiregistrationv1.AddToScheme, v1alpha1.AddToScheme)
+	if err := kinds.AddToScheme(scheme); err != nil {
+		return err
+	}
+	config := cluster.Config()
+	config.QPS = -1
+	if admin, err = client.NewWithWatch(config, client.Options{Scheme: scheme}); err != nil {
+		return err
+	}
+	restricted := map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}
+	if err := cluster.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: home, Labels: restricted}}); err != nil {
+		return err
+	}
+	_, err = helm(ctx, "install", "plumb", chart, "--set", "controllers={health,apiservices}", "--set", "probeInterval=1s")
+	return err
+}
+
+func helm(ctx context.Context, args ...string) (string, error) {
+	return onLaptop(ctx, "helm", append(args, "--namespace", home)...)
+}
+
+func onLaptop(ctx context.Context, program string, args ...string) (string, error) {
+	output, err := cluster.Laptop(ctx, program, args...).CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("%s %s: %w\n%s", program, strings.Join(args, " "), err, output)
+	}
+	return string(output), err
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func eventually(t *testing.T, try func(context.Context) error) {
+	t.Helper()
+	must(t, lab.Eventually(t.Context(), try))
+}
+
+// newApp returns a plan, and removes whatever of it was created when the test ends.
+func newApp(t *testing.T, name string, kind lab.Kind) *lab.App {
+	app := cluster.NewApp(name, kind)
+	t.Cleanup(func() {
+		if err := app.Remove(context.Background()); err != nil {
+			t.Error(err)
+		}
+	})
+	return app
+}
+
+func install(t *testing.T, apps ...*lab.App) {
+	t.Helper()
+	for _, app := range apps {
+		must(t, app.Install(t.Context()))
+	}
+}
+
+// contains says which of the words text lacks.
+func contains(text string, words ...string) error {
+	for _, word := range words {
+		if !strings.Contains(text, word) {
+			return fmt.Errorf("%q is not in %q", word, text)
+		}
+	}
+	return nil
+}
