@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 	compute "google.golang.org/api/compute/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
 )
@@ -147,8 +148,10 @@ func (s *Server) insert(req *request) reply {
 	return s.begin(req, change{
 		check: func() *failure {
 			switch {
-			case body.Name == "" || body.NetworkEndpointType != "GCE_VM_IP_PORT":
-				return invalid("networkEndpointType", "the stand-in takes only named groups of GCE_VM_IP_PORT")
+			case len(validation.IsDNS1035Label(body.Name)) > 0:
+				return invalid("name", "%q does not comply with RFC 1035", body.Name)
+			case body.NetworkEndpointType != "GCE_VM_IP_PORT":
+				return invalid("networkEndpointType", "the stand-in takes only GCE_VM_IP_PORT")
 			case !strings.Contains(body.Network, "global/networks/"):
 				return invalid("network", "%q is a malformed URL", body.Network)
 			case body.Subnetwork != "" && !strings.Contains(body.Subnetwork, "regions/"+req.Zone[:max(0, len(req.Zone)-2)]+"/subnetworks/"):

@@ -1,0 +1,83 @@
+// Package neg runs the NEG controller against a real control plane and the stand-in
+// for the Compute API. The chart is installed with Helm, and the controller runs with
+// the Deployment's arguments and ServiceAccount. Each test has a cloud of its own.
+package neg
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
+	"github.com/kubeplumb/plumb/internal/controller/neg/standin"
+	"github.com/kubeplumb/plumb/internal/lab"
+)
+
+const home = "plumb"
+
+var (
+	cluster    *lab.Lab
+	bin        string
+	deployment *appsv1.Deployment
+	// identity names the NEGs that the tests expect.
+	identity = plan.Cluster{ID: "0123456789abcdef"}
+)
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	if err := setUp(context.Background()); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer cluster.Close()
+	m.Run()
+}
+
+func setUp(ctx context.Context) (err error) {
+	if bin, err = filepath.Abs("../../bin/neg"); err != nil {
+		return err
+	}
+	if _, err := exec.LookPath("helm"); err != nil {
+		return fmt.Errorf("these tests need helm on the PATH (conda-forge: kubernetes-helm): %w", err)
+	}
+	if !lab.Inside() {
+		build := exec.CommandContext(ctx, "go", "build", "-o", bin+"/", "../../cmd/plumb", "../../cmd/plumb-controller")
+		if output, err := build.CombinedOutput(); err != nil {
+			return fmt.Errorf("building: %w\n%s", err, output)
+		}
+	}
+	if err := lab.Enter(ctx); err != nil {
+		return err
+	}
+	if cluster, err = lab.Start(ctx, lab.ByClusterIP); err != nil {
+		return err
+	}
+	install := cluster.Laptop(ctx, "helm", "install", "plumb", "../../deploy/chart", "--namespace", home, "--create-namespace", "--skip-crds",
+		"--set", "controllers={neg},neg.credentialsSecret=google,neg.adoptIngressGCE=true,neg.gcPeriod=500ms,neg.project="+standin.Project)
+	if output, err := install.CombinedOutput(); err != nil {
+		return fmt.Errorf("installing the chart: %w\n%s", err, output)
+	}
+	if deployment, err = cluster.Client.AppsV1().Deployments(home).Get(ctx, "plumb-controller", metav1.GetOptions{}); err != nil {
+		return err
+	}
+	system, err := cluster.Client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	identity.UID = string(system.UID)
+	return cluster.Create(ctx, storedID())
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
