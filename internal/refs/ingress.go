@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strconv"
 
-	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -29,6 +28,9 @@ var Ingresses = &Kind{
 
 // DefaultBackend is the Subject of an Ingress's default backend.
 const DefaultBackend = "default backend"
+
+// NoBackend is the Opaque of a backend that names nothing, which only a file can have.
+const NoBackend = "The backend names neither a Service nor a resource."
 
 // Entrance is how traffic gets to an Ingress.
 type Entrance struct {
@@ -74,8 +76,10 @@ func describeIngress(ingress *networkingv1.Ingress, referrer *Referrer) {
 func ingressBackend(ingress *networkingv1.Ingress, backend networkingv1.IngressBackend) []*Reference {
 	service := backend.Service
 	switch {
+	case service == nil && backend.Resource == nil:
+		return []*Reference{{Opaque: NoBackend}}
 	case service == nil:
-		named := ptr.Deref(backend.Resource, corev1.TypedLocalObjectReference{})
+		named := backend.Resource
 		return []*Reference{{Opaque: fmt.Sprintf("The backend is %s %s, which only the Ingress's controller understands.", named.Kind, named.Name)}}
 	case service.Port.Name == "use-annotation":
 		return albAction(ingress, service.Name)

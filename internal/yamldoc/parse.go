@@ -1,10 +1,12 @@
 package yamldoc
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -38,6 +40,9 @@ func (p *Parser) Parse(piece Piece) ([]Value, error) {
 	if len(piece.Text) > MaxDocument {
 		return nil, &Error{piece.Line + 1, fmt.Sprintf("the document is larger than %d MiB", MaxDocument>>20)}
 	}
+	if (strings.Contains(piece.Text, `\/`) || strings.Contains(piece.Text, `\u`)) && json.Valid([]byte(piece.Text)) {
+		piece.Text = escape.ReplaceAllStringFunc(piece.Text, forYAML)
+	}
 	if root, ok := p.quick.parse(piece.Text); ok {
 		if root == nil {
 			return nil, nil
@@ -61,6 +66,17 @@ func (p *Parser) Parse(piece Piece) ([]Value, error) {
 	}
 }
 
+var escape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)
+
+// forYAML spells out the two JSON escapes that YAML lacks: a slash, and a surrogate pair.
+func forYAML(escaped string) string {
+	var plain string
+	if escaped != `\/` && len(escaped) == 2 || json.Unmarshal([]byte(`"`+escaped+`"`), &plain) != nil {
+		return escaped
+	}
+	return plain
+}
+
 const templateMessage = "this is an unrendered template; render it first, as with helm template"
 
 var libraryError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
@@ -75,10 +91,25 @@ func syntaxError(piece Piece, err error) error {
 	parts := libraryError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
 	message := "this is not valid YAML: " + parts[2]
-	if strings.Contains(parts[2], "cannot start any token") && strings.Contains(piece.Text, "\n\t") {
-		message += " (YAML cannot be indented with tabs)"
+	// The library gives the start of what it was reading, which may be far above the fault.
+	if tab := tabIndent.FindStringIndex(piece.Text); tab != nil && (strings.Contains(parts[2], "any token") || strings.Contains(parts[2], "tab")) {
+		line, message = 1+strings.Count(piece.Text[:tab[1]], "\n"), "this is not valid YAML: it cannot be indented with tabs"
+	} else if strings.HasPrefix(parts[2], "did not find expected") && !strings.ContainsAny(parts[2], "]}") {
+		line = firstBadLine(piece.Text, line, err)
 	}
 	return &Error{piece.Line + max(1, line), message}
+}
+
+var tabIndent = regexp.MustCompile(`(?m)^ *\t`)
+
+// firstBadLine finds the fewest lines that give the same error.
+func firstBadLine(text string, from int, whole error) int {
+	lines := strings.SplitAfter(text, "\n")
+	from = min(from, len(lines))
+	return from + sort.Search(len(lines)-from, func(more int) bool {
+		err := yaml.Unmarshal([]byte(strings.Join(lines[:from+more], "")), &yaml.Node{})
+		return err != nil && err.Error() == whole.Error()
+	})
 }
 
 func inBlockScalar(before string) bool {

@@ -114,11 +114,12 @@ func TestSplitKeepsPositions(t *testing.T) {
 		count int
 		last  string
 	}{
-		"documents":   {"a: 1\r\n---\r\n# only a comment\r\n---\r\n---x: 2\r\n", 2, `5:1 {"---x":2}`},
-		"directive":   {"a: 1\n...\n%YAML 1.1\n---\nb: 2\n", 2, `5:1 {"b":2}`},
-		"JSON stream": {"{\"a\": \"}\"}\n {\"b\": 2}\n", 2, `2:2 {"b":2}`},
-		"YAML List":   {"kind: List\nitems:\n" + strings.Repeat("- a: 1\n  b: 2\n", items), items + 1, fmt.Sprintf(`%d:1 [{"a":1,"b":2}]`, 2*items+1)},
-		"JSON List":   {"{\"items\": [\n" + strings.Repeat("  {\"a\": [{}]},\n", items) + "  {}], \"kind\": \"List\"}", items + 1, fmt.Sprintf(`%d:3 {}`, items+2)},
+		"documents":    {"a: 1\r\n---\r\n# only a comment\r\n---\r\n---x: 2\r\n", 2, `5:1 {"---x":2}`},
+		"directive":    {"a: 1\n...\n%YAML 1.1\n---\nb: 2\n", 2, `5:1 {"b":2}`},
+		"JSON escapes": {`{"a": "\/ \\/ \ud83d\ude00"}`, 1, `1:1 {"a":"/ \\/ 😀"}`},
+		"JSON stream":  {"{\"a\": \"}\"}\n {\"b\": 2}\n", 2, `2:2 {"b":2}`},
+		"YAML List":    {"kind: List\nitems:\n" + strings.Repeat("- a: 1\n  b: 2\n", items), items + 1, fmt.Sprintf(`%d:1 [{"a":1,"b":2}]`, 2*items+1)},
+		"JSON List":    {"{\"items\": [\n" + strings.Repeat("  {\"a\": [{}]},\n", items) + "  {}], \"kind\": \"List\"}", items + 1, fmt.Sprintf(`%d:3 {}`, items+2)},
 	} {
 		documents, err := documentsOf(c.file)
 		if err != nil || len(documents) != c.count || documents[len(documents)-1] != c.last {
@@ -136,6 +137,7 @@ func TestBadFilesNameLineAndCause(t *testing.T) {
 		"a: 1\n---\nb: 1\nc: d: e\n":                    "line 4: this is not valid YAML",
 		"a: 1\n---\nb: {{ .Values.b }}\n":               "line 3: this is an unrendered template",
 		"a: 1\n{{- if .Values.b }}\nb: 1\n{{- end }}\n": "line 2: this is an unrendered template",
+		"a:\n  b: {}\n  c: {}\n  d: {}\n e: {}\nf: 1\n": "line 5: this is not valid YAML",
 		"a:\n\tb: 1\n":            "tabs",
 		"{\"a\": 1}\n{\"b\": [\n": "not valid YAML",
 		strings.Repeat("[", 500) + strings.Repeat("]", 500): "nests more than",

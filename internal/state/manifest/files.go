@@ -61,6 +61,7 @@ type batch struct {
 
 	state.Release
 	notes   []string
+	defined []definition
 	objects int
 	err     error
 }
@@ -73,6 +74,8 @@ type reader struct {
 	batches []*batch
 	// inFolders counts the files that folders held.
 	inFolders map[string]bool
+	// patched is set when a kustomization says that some of the files are patches.
+	patched bool
 }
 
 // Read parses the input's documents side by side. Of several errors it returns the first in the input.
@@ -98,9 +101,15 @@ func Read(ctx context.Context, input Input) (*Files, error) {
 			delete(r.inFolders, b.file)
 		}
 	}
-	switch {
+	switch twice := r.definedTwice(); {
 	case err != nil:
 		return nil, err
+	case twice != "" && r.patched:
+		return nil, fmt.Errorf("%s, beside a kustomization with patches; check the output of kubectl kustomize instead", twice)
+	case twice != "":
+		files.Notes = append(files.Notes, text.Printable(twice+". The last counts."))
+	}
+	switch {
 	case objects == 0:
 		return nil, fmt.Errorf("no Kubernetes objects in %s", input)
 	case len(r.inFolders) > 0:
@@ -164,6 +173,7 @@ func (r *reader) read(name string, from io.Reader, size int64) error {
 		return fmt.Errorf("%s is larger than %d MiB", name, MaxFile>>20)
 	}
 
+	r.patched = r.patched || strings.HasPrefix(strings.ToLower(filepath.Base(name)), "kustomization.") && strings.Contains(content.String(), "patches")
 	lenient := r.inFolders[name] && strings.EqualFold(filepath.Ext(name), ".json") && !strings.Contains(content.String(), "apiVersion")
 	next, size := &batch{file: name, lenient: lenient}, int64(0)
 	for piece := range yamldoc.Split(content.String()) {

@@ -89,9 +89,12 @@ func TestBadInputNamesItsLine(t *testing.T) {
 	for content, want := range map[string]string{
 		"":                            "no Kubernetes objects in stdin",
 		"# nothing\n---\nvalues: 1\n": "no Kubernetes objects in stdin",
-		"a: 1\nb: [\n":                "stdin: line 2",
+		ingress + "metadata: {name: a}\napiVersion: v1\nkind: Service\n":             "line 6: a second kind",
+		ingress + "metadata: {name: a}\nspec:\n  defaultBackend: {serviceName: a}\n": "line 6: spec.defaultBackend names no backend",
+		"apiVersion: v1\nkind: service\nmetadata: {name: a}\n":                       "is spelt Service",
+		"a: 1\nb: [\n": "stdin: line 2",
 		ingress + "metadata:\n  name: {{ .Release.Name }}\n":                                  "line 5: this is an unrendered template",
-		ingress + "metadata: {name: a}\nspec:\n  defaultBackend: {service: {name: '${S}'}}\n": `line 6: the name "${S}" is an unrendered template`,
+		ingress + "metadata: {name: a}\nspec:\n  defaultBackend: {service: {name: '${S}'}}\n": `line 6: the value "${S}" is an unrendered template`,
 		ingress + "metadata: {}\n":             "line 2: the Ingress has no metadata.name",
 		"kind: Service\nmetadata: {name: a}\n": "line 1: the object needs both an apiVersion and a kind",
 	} {
@@ -110,6 +113,24 @@ func TestAFilePastTheLimitIsRefusedUnread(t *testing.T) {
 		t.Fatal(err)
 	}
 	if _, _, err := summary(t, path, ""); err == nil || !strings.Contains(err.Error(), "larger than 256 MiB") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnObjectThatIsDefinedTwice(t *testing.T) {
+	dir := t.TempDir()
+	write := func(name, content string) {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write("base.yaml", "apiVersion: v1\nkind: Service\nmetadata: {name: a}\n")
+	write("patch.yaml", "apiVersion: v1\nkind: Service\nmetadata: {name: a}\n")
+	if _, notes, err := summary(t, dir, ""); err != nil || len(notes) != 1 || !strings.Contains(notes[0], "Service a is defined at") {
+		t.Errorf("got %q, %v", notes, err)
+	}
+	write("kustomization.yaml", "resources: [base.yaml]\npatches: [{path: patch.yaml}]\n")
+	if _, _, err := summary(t, dir, ""); err == nil || !strings.Contains(err.Error(), "kubectl kustomize") {
 		t.Errorf("got %v", err)
 	}
 }

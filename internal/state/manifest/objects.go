@@ -3,6 +3,8 @@ package manifest
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -79,8 +81,15 @@ func (r *reader) add(b *batch, document yamldoc.Value, implied typeMeta) error {
 	case meta.apiVersion == "" || meta.kind == "":
 		return nil
 	}
+	if err := oneObject(document); err != nil {
+		return err
+	}
 	b.objects++
-	known, read := r.kinds[schema.FromAPIVersionAndKind(meta.apiVersion, meta.kind).GroupKind()]
+	groupKind := schema.FromAPIVersionAndKind(meta.apiVersion, meta.kind).GroupKind()
+	known, read := r.kinds[groupKind]
+	if meant := r.kinds.miscased(groupKind); meant != "" {
+		return &yamldoc.Error{Line: line, Message: fmt.Sprintf("the kind %q is spelt %s", meta.kind, meant)}
+	}
 	if !read || r.ReferrersOnly && !known.refers {
 		return nil
 	}
@@ -99,7 +108,37 @@ func (r *reader) add(b *batch, document yamldoc.Value, implied typeMeta) error {
 	if err := o.rendered("", o.Namespace, o.Name); err != nil {
 		return err
 	}
+	if metadata.Get("name").Exists() {
+		b.defined = append(b.defined, definition{identity{strings.Clone(meta.kind), o.NamespacedName}, line})
+	}
 	return known.add(b, o)
+}
+
+// oneObject refuses what cat makes of files that do not start with ---. The last object would hide all the others.
+func oneObject(document yamldoc.Value) error {
+	kinds := 0
+	for key := range document.Fields() {
+		if key.Text() != "kind" {
+			continue
+		}
+		if kinds++; kinds > 1 {
+			line, _ := key.Position()
+			return &yamldoc.Error{Line: line, Message: "a second kind in one document; is a --- missing?"}
+		}
+	}
+	return nil
+}
+
+func (k kinds) miscased(written schema.GroupKind) string {
+	if _, exact := k[written]; exact {
+		return ""
+	}
+	for known := range k {
+		if known.Group == written.Group && strings.EqualFold(known.Kind, written.Kind) {
+			return known.Kind
+		}
+	}
+	return ""
 }
 
 // rendered refuses a name that is still a placeholder, which would only be reported as missing.
@@ -107,7 +146,7 @@ func (o object) rendered(field string, names ...string) error {
 	for _, name := range names {
 		if strings.Contains(name, "{{") || strings.Contains(name, "$") {
 			line, _ := at(o.Value, field).Position()
-			return &yamldoc.Error{Line: line, Message: fmt.Sprintf("the name %q is an unrendered template; render it first", text.Clip(name))}
+			return &yamldoc.Error{Line: line, Message: fmt.Sprintf("the value %q is an unrendered template; render it first", text.Clip(name))}
 		}
 	}
 	return nil
@@ -143,7 +182,11 @@ func addReferrer(b *batch, o object, kind *refs.Kind) error {
 		if err := o.rendered(written, ref.Service.Namespace, ref.Service.Name); err != nil {
 			return err
 		}
-		referrer.Source.Places = append(referrer.Source.Places, place(ref.Field, at(o.Value, written)))
+		where := place(ref.Field, at(o.Value, written))
+		if ref.Opaque == refs.NoBackend {
+			return &yamldoc.Error{Line: where.Line, Message: written + " names no backend: v1 takes service.name, and v1beta1 serviceName"}
+		}
+		referrer.Source.Places = append(referrer.Source.Places, where)
 	}
 	for key, value := range o.Get("spec").Fields() {
 		field := "spec." + key.Text()
@@ -200,7 +243,7 @@ func addService(b *batch, o object) error {
 	service := state.NewService(decoded)
 	service.Source, service.Unplaced = o.source(), o.unplaced
 	b.Services = append(b.Services, state.Planned[*state.Service]{NamespacedName: o.NamespacedName, Object: service})
-	return err
+	return cmp.Or(err, o.rendered("spec.selector", slices.Collect(maps.Values(service.Selector))...))
 }
 
 func addCertificate(b *batch, o object) error {

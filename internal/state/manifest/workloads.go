@@ -49,6 +49,7 @@ func addWorkload(b *batch, o object) error {
 		Kind: strings.Clone(o.kind), Name: o.Name, PodLabels: spec.Template.Labels, Wanted: ptr.Deref(spec.Replicas, 1),
 		Independent: ptr.Deref(metav1.GetControllerOf(decoded), metav1.OwnerReference{}).Kind != "Deployment",
 	}}
+	template.Network = o.kind == "DaemonSet" && state.IsNetworkPlugin(o.Name, &spec.Template)
 	predict := func(name string, added labels.Set) {
 		pod := state.NewPod(&corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: spec.Template.Labels},
