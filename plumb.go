@@ -16,25 +16,27 @@ import (
 )
 
 // Options say which objects to look at, and how closely. The zero value is
-// every cluster-scoped referrer and the Ingresses in "default", fully probed.
+// every cluster-scoped referrer and the Ingresses and routes in "default", fully probed.
 type Options struct {
 	// Objects are as kubectl takes them: "ingress", "apiservice/v1beta1.metrics.k8s.io". None means every kind.
 	Objects []string
 	// Selector is a label selector on the referring objects.
 	Selector string
 
-	// Namespace narrows the run to that namespace's Ingresses, and to the
+	// Namespace narrows the run to that namespace's Ingresses and routes, and to the
 	// cluster-scoped references whose Service is in it.
 	Namespace string
 	// AllNamespaces overrides Namespace.
 	AllNamespaces bool
-	// DefaultNamespace is the kubeconfig's. It is where Ingresses are looked for without Namespace, and where dry runs are tried first.
+	// DefaultNamespace is the kubeconfig's. It is where Ingresses and routes are looked for without Namespace, and where dry runs are tried first.
 	DefaultNamespace string
 
 	// Probe defaults to ProbeCall.
 	Probe ProbeLevel
 	// DialExternal lets plumb connect, from where it runs, to the hosts that webhook URLs and ExternalName Services name.
 	DialExternal bool
+	// Hops makes each result carry its Trace: every hop and replica, passed or failed. It adds no request.
+	Hops bool
 
 	// Progress, if set, is called on the caller's goroutine whenever there is something new to say.
 	Progress func(Progress)
@@ -104,6 +106,8 @@ func (o Options) parse() (job engine.Job, err error) {
 	}
 	home := cmp.Or(o.Namespace, o.DefaultNamespace, metav1.NamespaceDefault)
 	job.Probes = probe.Options{Level: probe.Level(level), DialExternal: o.DialExternal, Home: home}
+
+	job.Hops = o.Hops
 
 	namespace := ""
 	if !o.AllNamespaces {

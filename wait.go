@@ -31,7 +31,7 @@ type WaitOptions struct {
 	Once bool
 	// FailFast ends the wait with ErrNeedsFix at a fault that will not heal by itself.
 	FailFast bool
-	// AllowNoAddress is for Ingress controllers that publish no address.
+	// AllowNoAddress is for controllers that publish no address for an Ingress or a Gateway, or no status for a route.
 	AllowNoAddress bool
 	// RequestIngress also waits for a GET of each host and path, sent from here to the Ingress's address, to get an answer.
 	RequestIngress bool

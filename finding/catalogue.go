@@ -40,7 +40,7 @@ func Catalogue() []Entry {
 	return []Entry{
 		{
 			Reason: ObjectNotFound, Hop: "referrer", Wait: Holds,
-			Meaning: "An object that a wait names does not exist, or its label selector matches nothing. Only wait reports this.",
+			Meaning: "An object that a wait names does not exist, is being deleted or is a CRD that is not established; or its label selector matches nothing. Only wait reports this.",
 			Causes:  "It has not been applied yet, or the name, namespace or selector is wrong.",
 			Fix:     "Apply it, or correct what the wait names.",
 		},
@@ -64,9 +64,9 @@ func Catalogue() []Entry {
 		},
 		{
 			Reason: SecretNotFound, Hop: "referrer", Wait: Holds,
-			Meaning: "An Ingress names a TLS Secret that does not exist in its namespace. An entry that names no Secret is no fault.",
+			Meaning: "An Ingress or a Gateway's listener names a TLS Secret that does not exist. An entry that names no Secret is no fault.",
 			Causes:  "The certificate has not been issued, or the Secret is in another namespace.",
-			Fix:     "Create the Secret, or correct spec.tls[].secretName.",
+			Fix:     "Create the Secret, or correct the name in spec.tls or certificateRefs.",
 		},
 		{
 			Reason: IngressClassNotFound, Hop: "referrer", Wait: Holds,
@@ -76,9 +76,69 @@ func Catalogue() []Entry {
 		},
 		{
 			Reason: NoAddress, Hop: "referrer", Wait: Holds,
-			Meaning: "An Ingress has no IP or hostname in its status. That is Broken when other Ingresses of its class have one, and otherwise Unverified, since some controllers publish none.",
+			Meaning: "An Ingress has no IP or hostname in its status. That is Broken when other Ingresses of its class have one, and otherwise Unverified, since some controllers publish none. A Gateway that is not programmed for want of an address is Broken.",
 			Causes:  "The controller rejected the Ingress, has not reached it yet, or does not watch its namespace or class.",
 			Fix:     "Read the Ingress's events and its controller's log.",
+		},
+		{
+			Reason: SelfLockOut, Hop: "referrer", Wait: Passes,
+			Meaning: "A webhook that fails closed intercepts a request that its own backend needs in order to start, alone or in a cycle with other webhooks. That is AtRisk while the backend is up, and Broken once it is down.",
+			Causes:  "Its rules and selectors take in its own pods, their scheduling, ReplicaSets or EndpointSlices, leases, nodes, or the network plugin's pods.",
+			Fix:     "Spare those namespaces in the namespaceSelector, and nodes in the rules or matchConditions. A webhook cannot block a change to its own configuration.",
+		},
+		{
+			Reason: NoMatchingParent, Hop: "parent", Wait: Holds,
+			Meaning: "A route's parentRef names a Gateway or a ListenerSet that does not exist, or a section or port that its parent does not have.",
+			Causes:  "The parentRef lacks the Gateway's namespace, a listener was renamed, or the Gateway is not applied yet.",
+			Fix:     "Correct the parentRef, or create what it names.",
+		},
+		{
+			Reason: NotAllowedByListeners, Hop: "parent", Wait: NeedsFix,
+			Meaning: "No listener that the parentRef selects allows a route of this kind from this namespace, or the Gateway does not allow the route's ListenerSet.",
+			Causes:  "By default a listener allows only its own namespace, and a Gateway no ListenerSet; a namespace lacks a label; or the protocol is another kind's.",
+			Fix:     "Widen allowedRoutes or allowedListeners, label the namespace, or name another listener.",
+		},
+		{
+			Reason: NoMatchingListenerHostname, Hop: "parent", Wait: NeedsFix,
+			Meaning: "None of a route's hostnames matches that of a listener which allows it.",
+			Causes:  "A misspelt host, or a bare domain under a wildcard listener, which covers only the names below it.",
+			Fix:     "Correct the route's hostnames, or add a listener for them.",
+		},
+		{
+			Reason: GatewayNotProgrammed, Hop: "parent", Wait: Holds,
+			Meaning: "The current status of a route's Gateway, ListenerSet or listener says that it is not accepted or not programmed. It is Degraded when another listener still serves the route.",
+			Causes:  "The proxy or load balancer is not up, a port is taken, listeners conflict, or the controller does not support a setting.",
+			Fix:     "Mend what the condition in the message names.",
+		},
+		{
+			Reason: RouteRejected, Hop: "parent", Wait: Holds,
+			Meaning: "A route's current status says that its controller rejected it, one of its references or some of its rules, for a cause that the objects do not show.",
+			Causes:  "A filter, a value or a kind of backend that the controller does not support.",
+			Fix:     "Mend what the condition in the message names.",
+		},
+		{
+			Reason: NotReconciled, Hop: "parent", Wait: Holds,
+			Meaning: "The status of a route or its Gateway is about an earlier generation, or is still pending. That is Unverified, whether the old status was good or bad.",
+			Causes:  "The object was just changed, or its controller has stopped.",
+			Fix:     "If it lasts, read the controller's log.",
+		},
+		{
+			Reason: NoStatus, Hop: "parent", Wait: Holds,
+			Meaning: "No controller has written a status for a route under this parent, or for its Gateway; or the route has no parent. That is Unverified, since some controllers write none. A wait passes it with --allow-no-address.",
+			Causes:  "No controller serves the Gateway's class or watches the namespace, or it has not got there yet.",
+			Fix:     "Check the Gateway's gatewayClassName, and that its controller runs.",
+		},
+		{
+			Reason: NoBackend, Hop: "Service", Wait: NeedsFix,
+			Meaning: "A route's rule has no backend, and no redirect or extension to answer in its place, so what matches it fails.",
+			Causes:  "backendRefs is missing, or is indented into a rule of its own.",
+			Fix:     "Give the rule a backend. For a rule that is meant to turn requests away, list this reason in the ignore annotation.",
+		},
+		{
+			Reason: RefNotPermitted, Hop: "Service", Wait: Holds,
+			Meaning: "A route names a backend, or a listener a Secret, in another namespace, and no ReferenceGrant in that namespace allows it.",
+			Causes:  "The grant is missing, is in the referrer's namespace, or is for another kind or name.",
+			Fix:     "Create a ReferenceGrant beside the object that is named.",
 		},
 		{
 			Reason: ServiceNotFound, Hop: "Service", Wait: Holds,
@@ -94,7 +154,7 @@ func Catalogue() []Entry {
 		},
 		{
 			Reason: ServicePortNotFound, Hop: "Service", Wait: NeedsFix,
-			Meaning: "The Service has no TCP port with that number or name.",
+			Meaning: "The Service has no port with that number or name for TCP or, behind a UDPRoute, for UDP.",
 			Causes:  "The reference gives the container's port in place of the Service's, or relies on the default of 443.",
 			Fix:     "Use one of the Service's ports, or add the port to the Service.",
 		},
@@ -124,7 +184,7 @@ func Catalogue() []Entry {
 		},
 		{
 			Reason: ScaledToZero, Hop: "endpoints", Wait: Passes,
-			Meaning: "The workload behind the Service wants no replicas. That is Idle behind an Ingress, and Broken for a webhook or an APIService, which the API server goes on calling.",
+			Meaning: "The workload behind the Service wants no replicas. That is Idle behind an Ingress or a route, and Broken for a webhook or an APIService, which the API server goes on calling.",
 			Causes:  "An autoscaler, or a person.",
 			Fix:     "Scale it up, or remove the webhook or APIService while it is down.",
 		},
@@ -160,7 +220,7 @@ func Catalogue() []Entry {
 		},
 		{
 			Reason: CertificateExpired, Hop: "TLS", Wait: NeedsFix,
-			Meaning: "The certificate that a replica serves, or that an Ingress's Secret holds, has expired.",
+			Meaning: "The certificate that a replica serves, or that an Ingress's or a listener's Secret holds, has expired.",
 			Causes:  "Renewal failed, or the process still serves the certificate that it loaded at start.",
 			Fix:     "Renew the certificate, and restart pods that do not reload it.",
 		},
@@ -178,7 +238,7 @@ func Catalogue() []Entry {
 		},
 		{
 			Reason: CertificateNameMismatch, Hop: "TLS", Wait: NeedsFix,
-			Meaning: "The certificate does not cover the name that its caller checks: NAME.NAMESPACE.svc for a Service, or an Ingress's TLS hosts. A common name does not count.",
+			Meaning: "The certificate does not cover the name that its caller checks: NAME.NAMESPACE.svc for a Service, an Ingress's TLS hosts, or a route's hostnames. A common name does not count.",
 			Causes:  "It was issued for another Service or namespace, or only for the cluster.local form; or the kubelet or a sidecar answers on that port.",
 			Fix:     "Issue the certificate with that name among its DNS names.",
 		},

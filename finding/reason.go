@@ -12,7 +12,18 @@ const (
 	SecretNotFound       Reason = "SecretNotFound"
 	IngressClassNotFound Reason = "IngressClassNotFound"
 	NoAddress            Reason = "NoAddress"
+	SelfLockOut          Reason = "SelfLockOut"
 
+	NoMatchingParent           Reason = "NoMatchingParent"
+	NotAllowedByListeners      Reason = "NotAllowedByListeners"
+	NoMatchingListenerHostname Reason = "NoMatchingListenerHostname"
+	GatewayNotProgrammed       Reason = "GatewayNotProgrammed"
+	RouteRejected              Reason = "RouteRejected"
+	NotReconciled              Reason = "NotReconciled"
+	NoStatus                   Reason = "NoStatus"
+
+	NoBackend           Reason = "NoBackend"
+	RefNotPermitted     Reason = "RefNotPermitted"
 	ServiceNotFound     Reason = "ServiceNotFound"
 	ServiceHeadless     Reason = "ServiceHeadless"
 	ServicePortNotFound Reason = "ServicePortNotFound"

@@ -18,6 +18,9 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [ingresses, ingressclasses]
     verbs: [get, list]
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [grpcroutes, httproutes, tcproutes, tlsroutes, udproutes, gateways, listenersets, referencegrants]
+    verbs: [get, list]
   # What they lead to.
   - apiGroups: [""]
     resources: [services, pods]
@@ -29,7 +32,7 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [list]
-  # To find a namespace that a webhook's selector matches.
+  # To find a namespace that a webhook's selector matches, and for listeners that select namespaces by label.
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get, list]
@@ -41,3 +44,7 @@ rules:
   - apiGroups: [""]
     resources: [pods/portforward]
     verbs: [get, create]
+  # To tell a misspelt node from an idle one, in plumb impact.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]

@@ -17,6 +17,9 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [ingresses, ingressclasses]
     verbs: [get, list]
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [grpcroutes, httproutes, tcproutes, tlsroutes, udproutes, gateways, listenersets, referencegrants]
+    verbs: [get, list]
   # What they lead to.
   - apiGroups: [""]
     resources: [services, pods]
@@ -28,7 +31,11 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [list]
-  # To tell a misspelt -n from an empty namespace.
+  # To tell a misspelt -n from an empty namespace, and for listeners that select namespaces by label.
   - apiGroups: [""]
     resources: [namespaces]
+    verbs: [get]
+  # To tell a misspelt node from an idle one, in plumb impact.
+  - apiGroups: [""]
+    resources: [nodes]
     verbs: [get]

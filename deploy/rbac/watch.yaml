@@ -17,6 +17,9 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [ingresses, ingressclasses]
     verbs: [watch]
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [grpcroutes, httproutes, tcproutes, tlsroutes, udproutes, gateways, listenersets, referencegrants]
+    verbs: [watch]
   # What they lead to.
   - apiGroups: [""]
     resources: [services, pods]
@@ -28,3 +31,7 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [watch]
+  # A listener may select namespaces by label.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]

@@ -21,16 +21,20 @@ func newCheck(cluster *clusterFlags) *cobra.Command {
 answer, on every replica. The first hop that fails is the cause.
 
 KIND is apiservice, validatingwebhookconfiguration, mutatingwebhookconfiguration,
-customresourcedefinition or ingress, spelt in any way that kubectl takes. kubectl's
-flags for choosing a cluster and a user work too. Nothing is stored in the cluster.`,
+customresourcedefinition, ingress, httproute, grpcroute, tlsroute, tcproute or
+udproute, spelt in any way that kubectl takes. kubectl's flags for choosing a
+cluster and a user work too. Nothing is stored in the cluster.`,
 		Example: `  # Everything
   plumb check -A
 
-  # One namespace's Ingresses, and the webhooks and APIs that it serves
+  # One namespace's Ingresses and routes, and the webhooks and APIs that it serves
   plumb check -n cert-manager
 
   # One object, from API objects alone
   plumb check apiservice/v1beta1.metrics.k8s.io --probe=none
+
+  # Several clusters, as a page
+  plumb check -A --context staging --context production -o html > report.html
 
   # Manifests, with no cluster
   helm template shop ./chart -n shop | plumb check -n shop -f -
@@ -46,6 +50,8 @@ flags for choosing a cluster and a user work too. Nothing is stored in the clust
 	failOn := cmd.Flags().String("fail-on", string(finding.Degraded), "Exit 1 at this verdict or a worse one: Idle, Unverified, AtRisk, Degraded or Broken")
 	files := cmd.Flags().StringArrayP("filename", "f", nil, "Check the manifests in this file or folder, not a cluster; - is standard input")
 	withCluster := cmd.Flags().Bool("with-cluster", false, "Lay the files over the cluster, and fail only on the faults that they introduce")
+	allContexts := cmd.Flags().Bool("all-contexts", false, "Check every context in the kubeconfig side by side, into one report")
+	cmd.MarkFlagsMutuallyExclusive("all-contexts", "filename")
 	complete(cmd, "fail-on", "Idle", "Unverified", "AtRisk", "Degraded", "Broken")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -63,15 +69,19 @@ flags for choosing a cluster and a user work too. Nothing is stored in the clust
 			return err
 		}
 		var config *rest.Config
-		if len(*files) == 0 || *withCluster {
+		several := len(*files) == 0 && (*allContexts || len(cluster.contexts) > 1)
+		if !several && (len(*files) == 0 || *withCluster) {
 			if config, err = job.connect(); err != nil {
 				return err
 			}
 		}
 		var result *finding.Report
-		if len(*files) > 0 {
+		switch {
+		case several:
+			result, err = cluster.checkContexts(cmd.Context(), *allContexts, options)
+		case len(*files) > 0:
 			result, err = plumb.CheckFiles(cmd.Context(), config, plumb.Files{Paths: *files, Stdin: stdin(cmd.Context(), *files)}, options)
-		} else {
+		default:
 			status := newLive(os.Stderr)
 			options.Progress = func(progress plumb.Progress) { status.show(progress.Text + "…") }
 			result, err = plumb.Check(cmd.Context(), config, options)

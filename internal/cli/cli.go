@@ -54,12 +54,13 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "plumb",
 		Short: "Find out why nothing answers behind a Service",
-		Long: `plumb follows what APIServices, admission and conversion webhooks and Ingresses
-say about Services, down to every replica, and names the root cause.
+		Long: `plumb follows what APIServices, admission and conversion webhooks, Ingresses and
+Gateway API routes say about Services, down to every replica, and names the root cause.
 
 Exit codes: 0 fine, 1 a fault was found, 2 plumb could not do the job.`,
 		Example: `  plumb check -A
   helm get manifest RELEASE | plumb wait -f -
+  kubectl apply -f app.yaml 2>&1 | plumb why
   plumb explain CertificateUntrusted`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -71,7 +72,7 @@ Exit codes: 0 fine, 1 a fault was found, 2 plumb could not do the job.`,
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 	cluster := newClusterFlags(root)
-	root.AddCommand(newCheck(cluster), newWait(cluster), newExplain(), newVersion(root))
+	root.AddCommand(newCheck(cluster), newWait(cluster), newWhy(cluster), newImpact(cluster), newExplain(), newVersion(root))
 	return root
 }
 

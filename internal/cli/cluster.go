@@ -21,6 +21,8 @@ import (
 type clusterFlags struct {
 	rules     *clientcmd.ClientConfigLoadingRules
 	overrides clientcmd.ConfigOverrides
+	// contexts holds each --context. The overrides have the last.
+	contexts []string
 }
 
 func newClusterFlags(root *cobra.Command) *clusterFlags {
@@ -29,8 +31,10 @@ func newClusterFlags(root *cobra.Command) *clusterFlags {
 	flags.StringVar(&c.rules.ExplicitPath, clientcmd.RecommendedConfigPathFlag, "", "Path to the kubeconfig file")
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"
-	names.ContextOverrideFlags.Namespace.Description = "Only this namespace's Ingresses, and the cluster-scoped references to its Services"
+	names.ContextOverrideFlags.Namespace.Description = "Only this namespace's Ingresses and routes, and the cluster-scoped references to its Services"
 	names.Timeout.Description = "How long a read may hear nothing from the API server; 0 means 15s"
+	flags.Var(contextFlag{c}, names.CurrentContext.LongName, "The kubeconfig context to use; check takes it more than once")
+	names.CurrentContext.LongName = ""
 	clientcmd.BindOverrideFlags(&c.overrides, flags, names)
 	// The rest work as in kubectl, and would bury plumb's own flags in its help.
 	flags.VisitAll(func(flag *pflag.Flag) {
@@ -49,6 +53,9 @@ func (c *clusterFlags) loader() clientcmd.ClientConfig {
 
 // load returns the cluster's configuration, and the namespace that the kubeconfig or -n gives.
 func (c *clusterFlags) load() (*rest.Config, string, error) {
+	if len(c.contexts) > 1 {
+		return nil, "", errors.New("only plumb check, without -f, takes more than one --context")
+	}
 	loader := c.loader()
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
@@ -80,6 +87,9 @@ func (c *clusterFlags) aim(results []finding.Result) {
 	aimed := "kubectl " + text.Printable(text.Command(flags...)) + " "
 	replacer := strings.NewReplacer("\nkubectl ", "\n"+aimed, ".yaml && kubectl ", ".yaml && "+aimed)
 	for i := range results {
-		results[i].Fix = replacer.Replace(results[i].Fix)
+		// The results of several clusters are aimed already, each at its own.
+		if results[i].Context == "" {
+			results[i].Fix = replacer.Replace(results[i].Fix)
+		}
 	}
 }

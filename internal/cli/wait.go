@@ -17,7 +17,7 @@ import (
 func newWait(cluster *clusterFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait KIND/NAME... | -f PATH | -l SELECTOR",
-		Short: "Wait until webhooks, APIServices and Ingresses really serve",
+		Short: "Wait until webhooks, APIServices, Ingresses and Gateway API routes really serve",
 		Long: `Wait makes the same trace as check, again at each change, and exits 0 when the next
 request will work. The objects and their Services may appear in any order.
 
@@ -38,7 +38,7 @@ it lacks a permission or cannot reach the cluster.`,
 	files := flags.StringArrayP("filename", "f", nil, "Wait for the referring objects in this file or folder; - is standard input")
 	flags.DurationVar(&options.Timeout, "timeout", plumb.DefaultTimeout, "How long to wait; 0 looks once")
 	flags.BoolVar(&options.FailFast, "fail-fast", false, "Exit 1 at a fault that will not heal by itself")
-	flags.BoolVar(&options.AllowNoAddress, "allow-no-address", false, "Do not wait for an Ingress's address, for controllers that publish none")
+	flags.BoolVar(&options.AllowNoAddress, "allow-no-address", false, "Do not wait for an Ingress's or a Gateway's address, or for a route's first status, for controllers that publish none")
 	flags.BoolVar(&options.RequestIngress, "request-ingress", false, "Also wait until an HTTP request from here to an Ingress's address works, for each host and path")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {

@@ -22,6 +22,8 @@ type Job struct {
 	Probes    probe.Options
 	// Rollouts makes replicas that are about to be replaced count for nothing.
 	Rollouts bool
+	// Hops makes each result carry its Trace.
+	Hops bool
 }
 
 // checker is one look at a cluster.
@@ -46,7 +48,7 @@ func look(ctx context.Context, job Job) (*Snapshot, error) {
 		return nil, err
 	}
 	outcomes, err := c.settle(ctx, job.Selection.referrers(c.store), func(string) {})
-	snapshot := &Snapshot{Unread: job.Selection.unread(c.store)}
+	snapshot := &Snapshot{Unread: job.Selection.unread(c.store), NotInstalled: job.Selection.notInstalled(c.store)}
 	snapshot.setEmpty(job.Selection.empty(c.store))
 	for _, outcome := range outcomes {
 		snapshot.Statuses = append(snapshot.Statuses, Status{Outcome: outcome})
@@ -76,10 +78,14 @@ func Check(ctx context.Context, job Job, doing func(string)) (*finding.Report, e
 		c.notes = append(c.notes, unknownReasons(referrer.Referrer)...)
 	}
 	result := report(append(outcomes, c.unread...), c.notes)
-	if nothingVerified(result) {
-		return result, fmt.Errorf("%w to read what any of the references names", ErrForbidden)
+	return result, unverifiable(result)
+}
+
+func unverifiable(report *finding.Report) error {
+	if nothingVerified(report) {
+		return fmt.Errorf("%w to read what any of the references names", ErrForbidden)
 	}
-	return result, nil
+	return nil
 }
 
 // settle traces each referrer again for as long as it wants something.
@@ -89,7 +95,7 @@ func (c *checker) settle(ctx context.Context, referrers []selected, doing func(s
 	outcomes := make([][]trace.Outcome, len(referrers))
 	final := make([]bool, len(referrers))
 	for {
-		in := trace.Input{State: c.store.View(), Probes: round.View(), Now: time.Now(), Rollouts: c.Rollouts}
+		in := trace.Input{State: c.store.View(), Probes: round.View(), Now: time.Now(), Rollouts: c.Rollouts, Hops: c.Hops}
 		var reads []state.Want
 		probing := 0
 		for i, referrer := range referrers {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/kubeplumb/plumb/finding"
@@ -78,10 +79,18 @@ func unchanged(old, outcome trace.Outcome) trace.Outcome {
 	return old
 }
 
-// beyondFiles reports whether a fault came from a status, and the files give no ground to think it mended.
+// beyondFiles reports whether a fault came from what files do not hold, and they give no ground to think it mended.
 func beyondFiles(old, outcome trace.Outcome) bool {
+	if old.From.Route != nil {
+		return old.Reason == finding.RouteRejected || old.Reason == finding.GatewayNotProgrammed || old.Reason == finding.NoAddress
+	}
 	if old.Ref == nil {
 		return old.Reason == finding.NoAddress && old.From.Entrance.Class == outcome.From.Entrance.Class
+	}
+	// A file without a caBundle leaves the cluster's alone.
+	if outcome.Reason == finding.CABundleMissing && outcome.Verdict == finding.Unverified &&
+		slices.Contains([]finding.Reason{finding.CABundleExpired, finding.CABundleInvalid, finding.CertificateExpiring}, old.Reason) {
+		return true
 	}
 	if old.Ref.Call == nil || old.Ref.Call.Aggregation == nil || outcome.Ref == nil {
 		return false

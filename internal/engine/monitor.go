@@ -10,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/kubeplumb/plumb/internal/probe"
+	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/state/live"
@@ -27,8 +28,7 @@ type Schedule struct {
 	Resync time.Duration
 	// HintsAfter is how long the monitor runs before it watches whole kinds only to word a fault better.
 	HintsAfter time.Duration
-	// WholeCluster is for a monitor that never stops. It watches what is behind every Service from the start, so that
-	// no fault waits for a list. It asks for Secrets once, so that a refusal is not repeated for each Ingress.
+	// WholeCluster is for a monitor that never stops: see wholeCluster. A snapshot is then good only until the next.
 	WholeCluster bool
 }
 
@@ -55,6 +55,8 @@ type Snapshot struct {
 	Unread map[Pick]error
 	// Empty lists the picks that were read and match nothing.
 	Empty []Pick
+	// NotInstalled lists the picked kinds that the cluster does not serve, which read as empty.
+	NotInstalled []*refs.Kind
 	// Trouble is set while the snapshot may be behind the cluster.
 	Trouble error
 	// Connected is set once the API server has answered. Shaken is set for a while after a watch broke.
@@ -70,6 +72,7 @@ type Monitor struct {
 
 	store   *state.Store
 	watcher *live.Watcher
+	whole   *wholeCluster
 	wake    chan struct{}
 	next    time.Time
 	resync  time.Time
@@ -91,7 +94,7 @@ func NewMonitor(ctx context.Context, job Job, schedule Schedule) *Monitor {
 	}
 	m.watcher = live.NewWatcher(ctx, job.Client, m.store, m.signal)
 	if schedule.WholeCluster {
-		m.store.AllSecretsOrNone()
+		m.whole = newWholeCluster(m.store, m.watcher)
 	}
 	return m
 }
@@ -135,7 +138,7 @@ func (m *Monitor) Next() (*Snapshot, error) {
 	defer m.store.Unlock()
 
 	now, changes := time.Now(), m.watcher.TakeChanges()
-	resync := !now.Before(m.resync)
+	resync := !now.Before(m.resync) || m.whole != nil && m.whole.crowded()
 	if resync {
 		m.resync = now.Add(m.schedule.Resync)
 	}
@@ -145,13 +148,16 @@ func (m *Monitor) Next() (*Snapshot, error) {
 		m.reselect()
 	}
 
-	in := trace.Input{State: m.store.View(), Now: now, Rollouts: m.job.Rollouts}
+	in := trace.Input{State: m.store.View(), Now: now, Rollouts: m.job.Rollouts, Hops: m.job.Hops}
+	if m.whole != nil {
+		m.whole.begin(in.State, snapshot, resync)
+	}
 	for _, u := range m.units {
 		changed := u.touchedBy(changes)
 		if changed {
 			u.changed = now
 		}
-		if changed || resync || u.hasNews() {
+		if changed || resync || u.hasNews() || u.looksWide && len(changes.Kinds) > 0 {
 			for _, want := range m.refresh(u, in) {
 				if want.Need == state.Required || want.Need == state.Hint && now.Sub(m.started) >= m.schedule.HintsAfter {
 					wanted = append(wanted, want.Query)
@@ -160,31 +166,18 @@ func (m *Monitor) Next() (*Snapshot, error) {
 		}
 		snapshot.Statuses = append(snapshot.Statuses, u.statuses...)
 	}
-	if m.schedule.WholeCluster {
-		wanted = m.watchWhole(wanted)
+	if m.whole != nil {
+		wanted = m.whole.end(snapshot, resync, wanted)
 	}
 	m.watcher.Want(wanted)
 	m.next = m.launch(now, m.resync)
 	snapshot.setEmpty(m.empty)
+	snapshot.NotInstalled = m.job.Selection.notInstalled(m.store)
 	return snapshot, nil
 }
 
 func (s *Snapshot) setEmpty(picks []Pick) {
 	s.Empty = slices.DeleteFunc(slices.Clone(picks), func(pick Pick) bool { return s.Unread[pick] != nil })
-}
-
-// watchWhole returns the queries that the watches of whole kinds may not answer.
-func (m *Monitor) watchWhole(wanted []resource.Query) []resource.Query {
-	for _, kind := range m.store.Backing() {
-		m.watcher.Start(resource.Query{Type: kind})
-	}
-	return slices.DeleteFunc(wanted, func(query resource.Query) bool {
-		if query.Type != state.Secrets || m.store.Table(state.Secrets).Outcome(resource.Scope{}) == nil {
-			return false
-		}
-		m.watcher.Start(resource.Query{Type: state.Secrets})
-		return true
-	})
 }
 
 // watchPicks returns the named picks that need a watch, which they may share.

@@ -5,19 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
 )
-
-var namespaces = &resource.Type{
-	GroupVersionResource: corev1.SchemeGroupVersion.WithResource("namespaces"),
-	Kind:                 "Namespace",
-	New:                  func() resource.Object { return &corev1.Namespace{} },
-}
 
 func everyKind(*resource.Type) bool { return true }
 
@@ -42,7 +34,11 @@ func (c *checker) readSelection(ctx context.Context) error {
 	readable := false
 	for _, pick := range c.Selection.Picks {
 		ok := c.wasRead(pick)
-		switch {
+		switch installed := c.store.Installed(&pick.Kind.Type); {
+		case !installed && pick.Implied:
+			continue
+		case !installed:
+			return fmt.Errorf("%s %w: the CRD %s is not installed", pick.query(), ErrNotFound, pick.Kind.Plural())
 		case ok:
 		case pick.Kind.Namespaced && pick.Namespace == "":
 			var err error
@@ -75,7 +71,7 @@ func (c *checker) wasRead(pick Pick) bool {
 // readByNamespace gives a user who may not list a kind cluster-wide what they may list, and reports whether that was anything.
 func (c *checker) readByNamespace(ctx context.Context, pick Pick) (bool, error) {
 	names := []string{c.Probes.Home}
-	_, listErr := c.Client.List(ctx, resource.Query{Type: namespaces}, func(namespace resource.Object) { names = append(names, namespace.GetName()) })
+	_, listErr := c.Client.List(ctx, resource.Query{Type: state.Namespaces}, func(namespace resource.Object) { names = append(names, namespace.GetName()) })
 	slices.Sort(names)
 	names = slices.Compact(names)
 	queries := make([]resource.Query, len(names))
@@ -86,7 +82,9 @@ func (c *checker) readByNamespace(ctx context.Context, pick Pick) (bool, error) 
 	if err := c.reader.Read(ctx, queries, everyKind); err != nil {
 		return false, err
 	}
-	read := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !c.wasRead(Pick{pick.Kind, withNamespace(pick.Scope, name)}) })
+	read := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return !c.wasRead(Pick{Kind: pick.Kind, Scope: withNamespace(pick.Scope, name)})
+	})
 	if len(read) > 0 && (listErr != nil || len(read) < len(names)) {
 		c.notes = append(c.notes, fmt.Sprintf("Not allowed to list %s in all namespaces, so only those in %s were checked.", pick.Kind.Plural(), text.And(read)))
 	}
@@ -103,7 +101,7 @@ func (c *checker) namespaceExists(ctx context.Context) error {
 	if c.Selection.ServicesIn == "" {
 		return nil
 	}
-	query := resource.Query{Type: namespaces, Scope: resource.Scope{Name: c.Selection.ServicesIn}}
+	query := resource.Query{Type: state.Namespaces, Scope: resource.Scope{Name: c.Selection.ServicesIn}}
 	if namespace, err := c.Client.Get(ctx, query); namespace == nil && err == nil {
 		return fmt.Errorf("%s %w", query, ErrNotFound)
 	}

@@ -20,6 +20,8 @@ import (
 // Steps is how many steps a wait has: the objects, the way to their backends, and the backends.
 const Steps = 3
 
+const awaitedObjects = "the objects to exist"
+
 // Unmet is one thing that a wait still waits for.
 type Unmet struct {
 	// Step counts from 1 to Steps, and Awaited says what that step waits for here.
@@ -65,18 +67,31 @@ func (w *waiter) assess(snapshot *Snapshot) *readiness {
 		switch {
 		case errors.Is(err, state.ErrUnread):
 			r.undecided = true
-			r.add(pick.outcome(finding.Unverified, "", "Not read yet."), nil)
+			outcome := pick.outcome(finding.Unverified, "", "The API server has not answered yet.")
+			r.add(outcome, nil)
+			r.unanswered = append(r.unanswered, Unmet{Step: 1, Awaited: awaitedObjects, Result: outcome.Result})
 		case err != nil:
 			r.denied = append(r.denied, w.reading(pick.query().String(), err))
 			r.add(pick.forbidden(), nil)
 		}
 	}
+	unmatched := false
 	for _, pick := range snapshot.Empty {
 		outcome := pick.outcome(finding.Broken, finding.ObjectNotFound, pick.query().String()+" does not exist.")
 		if pick.Name == "" {
-			outcome.Message = "Nothing matches" + strings.TrimSuffix(" "+pick.Selector, " ") + "."
+			// Picks by kind are empty together, and are one thing to wait for.
+			if unmatched {
+				continue
+			}
+			unmatched, outcome.Message = true, "Nothing matches "+text.Printable(cmp.Or(pick.Selector, pick.query().String()))+"."
+			if len(snapshot.Empty) > 1 {
+				outcome.Kind, outcome.Namespace = "", ""
+			}
 		}
-		r.add(outcome, &Unmet{Step: 1, Awaited: "the objects to exist"})
+		if slices.Contains(snapshot.NotInstalled, pick.Kind) {
+			outcome.Message = "The CRD " + pick.Kind.Plural() + " is not installed."
+		}
+		r.add(outcome, &Unmet{Step: 1, Awaited: awaitedObjects})
 	}
 	for _, status := range snapshot.Statuses {
 		w.assessStatus(r, status, snapshot.Trouble)
@@ -85,7 +100,7 @@ func (w *waiter) assess(snapshot *Snapshot) *readiness {
 		r.undecided = true
 		r.notes = append(r.notes, text.Printable(snapshot.Trouble.Error()))
 	}
-	slices.SortStableFunc(r.unmet, func(a, b Unmet) int { return a.Step - b.Step })
+	slices.SortStableFunc(r.unmet, func(a, b Unmet) int { return cmp.Or(a.Step-b.Step, cmp.Compare(a.Awaited, b.Awaited)) })
 	slices.Sort(r.denied)
 	r.denied = slices.Compact(r.denied)
 	return r
@@ -147,6 +162,9 @@ func (w *waiter) assessStatus(r *readiness, status Status, trouble error) {
 		u = unmet(outcome)
 		// What was found before a change may be mended already.
 		u.NeedsFix = u.NeedsFix && !status.Pending
+		if outcome.Verdict == finding.Idle {
+			outcome.Verdict = finding.Unverified
+		}
 	}
 	r.add(outcome, u)
 }
@@ -156,14 +174,16 @@ func (w *waiter) holds(outcome trace.Outcome) bool {
 	switch {
 	case outcome.Ignored || outcome.Verdict == finding.Healthy:
 		return false
-	case outcome.Reason == finding.NoAddress:
+	case outcome.Reason == finding.NoAddress || outcome.Reason == finding.NoStatus:
 		return !w.AllowNoAddress
+	case outcome.Reason == finding.NotReconciled:
+		return true
 	case outcome.Verdict == finding.Idle:
 		// Some webhooks fill in their own rules once they are up.
 		return outcome.Kind == refs.ValidatingWebhooks.Kind || outcome.Kind == refs.MutatingWebhooks.Kind
 	case outcome.Verdict == finding.Unverified:
 		// Other doubts are about what plumb cannot see, which no waiting changes.
-		return slices.Contains([]finding.Reason{finding.RolloutUnderWay, finding.CABundleMissing, finding.ConnectionRefused, finding.PodsNotReady}, outcome.Reason)
+		return outcome.Awaited || outcome.Reason == finding.PodsNotReady
 	}
 	entry, _ := finding.Lookup(string(outcome.Reason))
 	return entry.Wait != finding.Passes || outcome.Verdict == finding.Broken
@@ -171,7 +191,7 @@ func (w *waiter) holds(outcome trace.Outcome) bool {
 
 // hindrance is what kept a result from having the evidence that a wait needs: a missing permission, or something that may pass.
 func (w *waiter) hindrance(outcome trace.Outcome) (permission, passing string) {
-	if outcome.Reason == finding.Forbidden && outcome.Target != nil {
+	if outcome.Reason == finding.Forbidden && outcome.Target != nil && outcome.Unread != nil {
 		return w.reading(outcome.Unread.What, outcome.Unread.Err), ""
 	}
 	if outcome.Evidence == finding.EndToEnd {
@@ -201,13 +221,18 @@ func unmet(outcome trace.Outcome) *Unmet {
 	switch {
 	case outcome.Verdict == finding.Idle:
 		u.Step, u.Awaited = 1, "the webhook's rules"
+	case outcome.Reason == finding.ObjectNotFound:
+		u.Step, u.Awaited = 1, awaitedObjects
 	case outcome.Reason == finding.NoAddress || outcome.Reason == finding.IngressClassNotFound:
 		u.Step, u.Awaited = 2, "an address"
+	case entry.Hop == "parent":
+		u.Step, u.Awaited = 2, "the route to be attached"
 	case called && (entry.Hop == "Service" || entry.Hop == "endpoints"):
 		u.Step, u.Awaited = 2, "ready endpoints"
 	}
 	// An Ingress's Secret, or a caBundle with an injector, may be about to be issued anew.
-	reissued := (entry.Hop == "TLS" || entry.Hop == "referrer") && entry.Reason != finding.NotTLS && (!called || outcome.Ref.From.Injector != "")
+	reissued := (entry.Hop == "TLS" || entry.Hop == "referrer") && entry.Reason != finding.NotTLS &&
+		(!called || outcome.Ref.From.Injector != "" || outcome.Ref.Call.Placeholder)
 	u.NeedsFix = outcome.Verdict.AtLeast(finding.Degraded) && entry.Wait != finding.Holds && !reissued
 	return u
 }

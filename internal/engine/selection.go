@@ -27,6 +27,8 @@ type Selection struct {
 type Pick struct {
 	Kind *refs.Kind
 	resource.Scope
+	// Implied is set where the user named no kind, so that one which is not installed is passed over.
+	Implied bool
 }
 
 func (p Pick) query() resource.Query { return resource.Query{Type: &p.Kind.Type, Scope: p.Scope} }
@@ -42,7 +44,7 @@ func ParsePicks(args []string, namespace, selector string) ([]Pick, error) {
 	}
 	var picks []Pick
 	add := func(kind *refs.Kind, name string) {
-		pick := Pick{kind, resource.Scope{Name: name, Selector: selector}}
+		pick := Pick{Kind: kind, Scope: resource.Scope{Name: name, Selector: selector}, Implied: len(args) == 0}
 		if kind.Namespaced {
 			pick.Namespace = namespace
 		}
@@ -102,10 +104,12 @@ type selected struct {
 	*refs.Referrer
 	// servicesIn is the selection's, or empty where that does not apply.
 	servicesIn string
+	// filter, if set, narrows the references further.
+	filter func(*refs.Reference) bool
 }
 
 func (s selected) keeps(ref *refs.Reference) bool {
-	return s.servicesIn == "" || ref.Service.Namespace == s.servicesIn
+	return (s.servicesIn == "" || ref.Service.Namespace == s.servicesIn) && (s.filter == nil || s.filter(ref))
 }
 
 // referrers returns the selected objects that the store holds, each once, in a stable order.
@@ -134,9 +138,11 @@ func (s Selection) referrers(store *state.Store) []selected {
 func (s Selection) empty(store *state.Store) []Pick {
 	var named, byKind []Pick
 	for _, pick := range s.Picks {
-		if pick.Name == "" {
+		switch installed := store.Installed(&pick.Kind.Type); {
+		case pick.Implied && !installed:
+		case pick.Name == "" && installed:
 			byKind = append(byKind, pick)
-		} else if len(store.Referrers(pick.Kind, pick.Scope)) == 0 {
+		case len(store.Referrers(pick.Kind, pick.Scope)) == 0:
 			named = append(named, pick)
 		}
 	}
@@ -144,6 +150,16 @@ func (s Selection) empty(store *state.Store) []Pick {
 		return named
 	}
 	return append(named, byKind...)
+}
+
+// notInstalled returns the picked kinds that the cluster does not serve.
+func (s Selection) notInstalled(store *state.Store) (kinds []*refs.Kind) {
+	for _, pick := range s.Picks {
+		if !store.Installed(&pick.Kind.Type) && !slices.Contains(kinds, pick.Kind) {
+			kinds = append(kinds, pick.Kind)
+		}
+	}
+	return kinds
 }
 
 // unread returns why the store does not know some picks.

@@ -29,6 +29,8 @@ type unit struct {
 	// stale is set when the referrer has changed since the last trace.
 	stale   bool
 	changed time.Time
+	// looksWide is set when a change in any namespace may matter.
+	looksWide bool
 
 	// wants are the probes that the present objects need.
 	wants []probe.Want
@@ -99,6 +101,9 @@ func (u *unit) touchedBy(changes live.Changes) bool {
 		return true
 	case u.Entrance != nil && u.Entrance.Address == "" && changes.Kinds.Has(&refs.Ingresses.Type):
 		return true
+	case u.Route != nil && (changes.Kinds.HasAny(state.Gateways, state.ListenerSets, state.ReferenceGrants, state.Secrets, state.Namespaces) ||
+		slices.ContainsFunc(u.Route.Parents, func(p refs.Parent) bool { return p.Kind == refs.ServiceKind && changes.Namespaces.Has(p.Namespace) })):
+		return true
 	}
 	return slices.ContainsFunc(u.References, func(ref *refs.Reference) bool { return changes.Namespaces.Has(ref.Service.Namespace) })
 }
@@ -136,6 +141,7 @@ func (m *Monitor) refresh(u *unit, in trace.Input) []state.Want {
 		}
 		break
 	}
+	u.looksWide = slices.ContainsFunc(p.outcomes, func(o trace.Outcome) bool { return o.LooksWide })
 	u.record(p)
 	m.setDue(u, in.Now)
 	return p.reads

@@ -1,5 +1,5 @@
 // Package kube talks to the API server. It follows no redirect, so the
-// kubeconfig's credentials go nowhere else, and it needs no discovery.
+// kubeconfig's credentials go nowhere else, and it needs discovery only for optional kinds.
 package kube
 
 import (
@@ -41,6 +41,7 @@ type Client struct {
 	// reads retries when the API server says to.
 	reads  *rest.RESTClient
 	dialer *connrotation.Dialer
+	served served
 }
 
 // New connects lazily. The config's Timeout, if set, is how long a read may hear nothing.

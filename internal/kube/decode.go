@@ -145,27 +145,54 @@ func appendWithout(out, message []byte, skip resource.Fields) ([]byte, error) {
 	return out, nil
 }
 
-// decodeJSONList serves a proxy in front of the API server that does not pass protobuf on.
-func decodeJSONList(stream io.Reader, kind *resource.Type, add func(resource.Object)) (metav1.ListMeta, error) {
-	var list struct {
-		Kind     string
-		Metadata metav1.ListMeta
-		Items    []json.RawMessage
-	}
-	if err := json.NewDecoder(stream).Decode(&list); err != nil {
-		return list.Metadata, fmt.Errorf("%w: %w", errMalformed, err)
-	}
-	if list.Kind != kind.Kind+"List" {
-		return list.Metadata, errMalformed
-	}
-	for _, item := range list.Items {
-		object := kind.New()
-		if err := json.Unmarshal(item, object); err != nil {
-			return list.Metadata, fmt.Errorf("%w: %w", errMalformed, err)
+// decodeJSONList serves custom resources, and a proxy in front of the API server that does not pass protobuf on.
+func decodeJSONList(stream io.Reader, kind *resource.Type, add func(resource.Object)) (meta metav1.ListMeta, _ error) {
+	decoder, listKind := json.NewDecoder(stream), ""
+	err := decodeEach(decoder, '{', func() error {
+		switch key, err := decoder.Token(); {
+		case err != nil:
+			return err
+		case key == "kind":
+			return decoder.Decode(&listKind)
+		case key == "metadata":
+			return decoder.Decode(&meta)
+		case key != "items":
+			return decoder.Decode(&json.RawMessage{})
 		}
-		add(object)
+		return decodeEach(decoder, '[', func() error {
+			object := kind.New()
+			err := decoder.Decode(object)
+			if err == nil {
+				add(object)
+			}
+			return err
+		})
+	})
+	if err != nil {
+		return meta, fmt.Errorf("%w: %w", errMalformed, unexpected(err))
 	}
-	return list.Metadata, nil
+	if listKind != kind.Kind+"List" {
+		return meta, errMalformed
+	}
+	return meta, nil
+}
+
+// decodeEach calls member for as long as the next object or array has more. It takes null as empty.
+func decodeEach(decoder *json.Decoder, opening json.Delim, member func() error) error {
+	token, err := decoder.Token()
+	if err != nil || token == nil {
+		return err
+	}
+	if token != opening {
+		return fmt.Errorf("%v is missing", opening)
+	}
+	for decoder.More() {
+		if err := member(); err != nil {
+			return err
+		}
+	}
+	_, err = decoder.Token()
+	return err
 }
 
 func unexpected(err error) error {

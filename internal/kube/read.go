@@ -15,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
 	"github.com/kubeplumb/plumb/internal/resource"
@@ -29,13 +30,15 @@ var ErrSilent = errors.New("no answer")
 // List passes each object in the query to add as it arrives, and returns the list's resource version.
 func (c *Client) List(ctx context.Context, query resource.Query, add func(resource.Object)) (string, error) {
 	for token := ""; ; {
-		request := c.collection(query).
-			SetHeader("Accept", runtime.ContentTypeProtobuf+", "+runtime.ContentTypeJSON).
-			Param("limit", strconv.Itoa(cmp.Or(query.Type.PageSize, defaultPageSize)))
-		if token != "" {
-			request.Param("continue", token)
-		}
-		body, err := c.open(ctx, request)
+		body, err := c.openKind(ctx, query.Type, func(served schema.GroupVersionResource) *rest.Request {
+			request := c.collection(served, query).
+				SetHeader("Accept", runtime.ContentTypeProtobuf+", "+runtime.ContentTypeJSON).
+				Param("limit", strconv.Itoa(cmp.Or(query.Type.PageSize, defaultPageSize)))
+			if token != "" {
+				request.Param("continue", token)
+			}
+			return request
+		})
 		if err != nil {
 			return "", err
 		}
@@ -56,7 +59,9 @@ func (c *Client) Get(ctx context.Context, query resource.Query) (resource.Object
 	if !Nameable(query.Scope) {
 		return nil, nil
 	}
-	body, err := c.open(ctx, c.reads.Get().AbsPath(resource.Path(query.Type.GroupVersionResource, query.Namespace), query.Name))
+	body, err := c.openKind(ctx, query.Type, func(served schema.GroupVersionResource) *rest.Request {
+		return c.reads.Get().AbsPath(resource.Path(served, query.Namespace), query.Name)
+	})
 	if apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) {
 		return nil, nil
 	}
@@ -74,9 +79,9 @@ func Nameable(scope resource.Scope) bool {
 	return len(rest.IsValidPathSegmentName(scope.Namespace)) == 0 && len(rest.IsValidPathSegmentName(scope.Name)) == 0
 }
 
-func (c *Client) collection(query resource.Query) *rest.Request {
+func (c *Client) collection(served schema.GroupVersionResource, query resource.Query) *rest.Request {
 	kind := query.Type
-	request := c.reads.Get().AbsPath(resource.Path(kind.GroupVersionResource, query.Namespace))
+	request := c.reads.Get().AbsPath(resource.Path(served, query.Namespace))
 	switch {
 	case query.Name != "" && kind.NameLabel != "":
 		request.Param("labelSelector", kind.NameLabel+"="+query.Name)

@@ -6,7 +6,9 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
 
 	"github.com/kubeplumb/plumb/internal/resource"
 )
@@ -20,7 +22,9 @@ type Changes struct {
 
 // Watch follows a query from a list's resource version.
 func (c *Client) Watch(ctx context.Context, query resource.Query, resourceVersion string) (*Changes, error) {
-	body, err := c.open(ctx, c.collection(query).Param("watch", "true").Param("resourceVersion", resourceVersion))
+	body, err := c.openKind(ctx, query.Type, func(served schema.GroupVersionResource) *rest.Request {
+		return c.collection(served, query).Param("watch", "true").Param("resourceVersion", resourceVersion)
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/resource"
-	"github.com/kubeplumb/plumb/internal/text"
 )
 
 // Kind is a kind of object that names Services.
@@ -23,7 +22,7 @@ type Kind struct {
 
 // Kinds returns every referring kind.
 func Kinds() []*Kind {
-	return []*Kind{APIServices, Conversions, Ingresses, MutatingWebhooks, ValidatingWebhooks}
+	return []*Kind{APIServices, Conversions, GRPCRoutes, HTTPRoutes, Ingresses, MutatingWebhooks, TCPRoutes, TLSRoutes, UDPRoutes, ValidatingWebhooks}
 }
 
 // KindSpeltAs finds a referring kind by any spelling that kubectl takes.
@@ -35,7 +34,7 @@ func KindSpeltAs(spelling string) (*Kind, error) {
 		}
 		known = append(known, kind.Singular())
 	}
-	return nil, fmt.Errorf("unknown kind %q: use %s", spelling, text.Or(known))
+	return nil, fmt.Errorf("unknown kind %q: use %s", spelling, strings.Join(known[:len(known)-1], ", ")+" or "+known[len(known)-1])
 }
 
 // Referrer is what the trace needs of a referring object.
@@ -47,12 +46,18 @@ type Referrer struct {
 	// Ignore lists the entries of the ignore annotation.
 	Ignore []string
 	// Injector is the annotation that asks for the caBundle to be filled in, as key=value.
-	Injector   string
+	Injector string
+	// Origin is nil unless annotations or owners say who installed the object.
+	Origin     *Origin
 	References []*Reference
 	// Unused says why an object has no references.
 	Unused string
+	// Unsettled says why the object cannot be relied on although it exists: "is being deleted".
+	Unsettled string
 	// Entrance is set for an Ingress.
 	Entrance *Entrance
+	// Route is set for a Gateway API route.
+	Route *Route
 	// Source is set for an object from a file, whose status says nothing yet.
 	Source *Source
 }
@@ -74,6 +79,8 @@ type Reference struct {
 	Opaque string
 	// Call is set where the API server is the caller.
 	Call *Call
+	// Backend is set for a route's reference.
+	Backend *Backend
 }
 
 // Call is how the API server calls a backend. Exactly one of Admission, Conversion and Aggregation is set.
@@ -104,8 +111,12 @@ func (k *Kind) Referrer(object resource.Object) *Referrer {
 		Labels:    object.GetLabels(),
 		Ignore:    strings.Fields(strings.ReplaceAll(annotations[finding.IgnoreAnnotation], ",", " ")),
 		Injector:  injector(annotations),
+		Origin:    originOf(object),
 	}
 	k.describe(object, referrer)
+	if object.GetDeletionTimestamp() != nil {
+		referrer.Unsettled = "is being deleted"
+	}
 	return referrer
 }
 

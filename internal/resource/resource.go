@@ -24,6 +24,8 @@ type Type struct {
 	ShortNames []string
 	New        func() Object
 
+	// Versions is set for a kind that a cluster need not have. It lists those that plumb can read, best first.
+	Versions []string
 	// Skip names protobuf fields that plumb never reads and that are costly to decode.
 	Skip Fields
 	// PageSize is the most objects that one list request asks for. Zero means the default.
@@ -43,6 +45,9 @@ type Fields map[FieldNumber]Fields
 // FieldNumber identifies a field of a protobuf message.
 type FieldNumber = protowire.Number
 
+// Optional reports whether the kind comes from a CRD, which may be absent or serve other versions.
+func (t *Type) Optional() bool { return len(t.Versions) > 0 }
+
 // Plural is the kind as RBAC and kubectl spell it in full: "ingresses.networking.k8s.io".
 func (t *Type) Plural() string { return t.GroupResource().String() }
 
@@ -56,6 +61,9 @@ func (t *Type) In(namespace string) string { return Query{t, Scope{Namespace: na
 func (t *Type) SpeltAs(spelling string) bool {
 	name, qualifier, _ := strings.Cut(strings.ToLower(spelling), ".")
 	group := strings.TrimPrefix(qualifier, t.Version+".")
+	for _, version := range t.Versions {
+		group = strings.TrimPrefix(group, version+".")
+	}
 	if group != "" && !strings.HasPrefix(t.Group+".", group+".") {
 		return false
 	}

@@ -31,6 +31,7 @@ func (s *Store) Overlay(release *Release) {
 	}
 	for _, other := range release.Others {
 		s.tables[other.Type].(interface{ pinObject(resource.Object) }).pinObject(other.Object)
+		s.markUnapplied(other)
 	}
 	for _, certificate := range release.Certificates {
 		s.certificates[certificate.Namespace] = append(s.certificates[certificate.Namespace], certificate.Object)
@@ -152,6 +153,7 @@ func (s *Store) rollOut(namespace string, template *Template) (before, after []*
 	for _, old := range before {
 		pod := *old
 		pod.Ports, pod.Secrets, pod.Labels = template.Pods[0].Ports, template.Pods[0].Secrets, maps.Clone(old.Labels)
+		pod.UDPPorts = template.Pods[0].UDPPorts
 		maps.DeleteFunc(pod.Labels, func(key, _ string) bool { return live.PodLabels.Has(key) })
 		pod.Labels = labels.Merge(pod.Labels, template.PodLabels)
 		after = append(after, &pod)
@@ -172,8 +174,7 @@ func predictSlices(service *Service, pods []*Pod) []*Slice {
 			Conditions: discoveryv1.EndpointConditions{Ready: new(pod.Ready || service.PublishesNotReady), Serving: &pod.Ready},
 		}}}
 		for _, port := range service.Ports {
-			// The pod keeps only its TCP ports, so others get the benefit of the doubt.
-			if number, ok := pod.PortNumber(port.TargetPort); ok || port.Protocol != corev1.ProtocolTCP {
+			if number, ok := pod.Over(port.Protocol).PortNumber(port.TargetPort); ok {
 				slice.Ports = append(slice.Ports, discoveryv1.EndpointPort{Name: &port.Name, Protocol: &port.Protocol, Port: &number})
 			}
 		}

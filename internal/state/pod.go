@@ -45,6 +45,8 @@ type Pod struct {
 	Trouble string
 	// Ports are the TCP ports of containers and sidecars.
 	Ports []corev1.ContainerPort
+	// UDPPorts are kept apart, since only a UDPRoute can use them.
+	UDPPorts []corev1.ContainerPort
 	// ReadinessPorts are the ports that readiness probes test.
 	ReadinessPorts []int32
 	// Secrets are those that the pod mounts. Lists leave volumes undecoded, so only a predicted pod is sure to have them.
@@ -92,8 +94,11 @@ func NewPod(pod *corev1.Pod) *Pod {
 
 func (p *Pod) addContainer(container *corev1.Container) {
 	for _, port := range container.Ports {
-		if port.Protocol == corev1.ProtocolTCP {
+		switch port.Protocol {
+		case corev1.ProtocolTCP:
 			p.Ports = append(p.Ports, port)
+		case corev1.ProtocolUDP:
+			p.UDPPorts = append(p.UDPPorts, port)
 		}
 	}
 	if slices.Contains([]string{"istio-proxy", "linkerd-proxy", "kuma-sidecar", "consul-dataplane"}, container.Name) {
@@ -112,6 +117,16 @@ func (p *Pod) addContainer(container *corev1.Container) {
 	if number, ok := p.PortNumber(tested); ok && number != 0 {
 		p.ReadinessPorts = append(p.ReadinessPorts, number)
 	}
+}
+
+// Over returns the pod with the ports of a protocol as its Ports.
+func (p *Pod) Over(protocol corev1.Protocol) *Pod {
+	if protocol != corev1.ProtocolUDP {
+		return p
+	}
+	over := *p
+	over.Ports = p.UDPPorts
+	return &over
 }
 
 // PortNumber resolves a targetPort. A number needs no declaring.

@@ -37,6 +37,7 @@ type Service struct {
 	// Family is the primary IP family, which the API server dials.
 	Family            discoveryv1.AddressType
 	PublishesNotReady bool
+	Terminating       bool
 
 	// Source is set for a Service from a file. Unapplied is set too if the cluster
 	// has none of that name, and Unplaced if its namespace is a guess.
@@ -48,7 +49,7 @@ type Service struct {
 func NewService(service *corev1.Service) *Service {
 	spec := &service.Spec
 	kept := &Service{Selector: spec.Selector, Ports: spec.Ports, Headless: spec.ClusterIP == corev1.ClusterIPNone}
-	kept.PublishesNotReady = spec.PublishNotReadyAddresses
+	kept.PublishesNotReady, kept.Terminating = spec.PublishNotReadyAddresses, service.DeletionTimestamp != nil
 	if spec.Type == corev1.ServiceTypeExternalName {
 		kept.ExternalName = spec.ExternalName
 	}
@@ -67,10 +68,12 @@ type Slice struct {
 	Endpoints []Endpoint
 }
 
-// SlicePort is a TCP port of a slice, under the name of the Service's port.
+// SlicePort is a port of a slice, under the name of the Service's port.
 type SlicePort struct {
 	Name   string
 	Number int32
+	// Protocol is empty where the slice does not say, which fits any.
+	Protocol corev1.Protocol
 }
 
 // Endpoint is one address of a Service.
@@ -89,8 +92,8 @@ func NewSlice(slice *discoveryv1.EndpointSlice) *Slice {
 		Endpoints: make([]Endpoint, 0, len(slice.Endpoints)),
 	}
 	for _, port := range slice.Ports {
-		if port.Port != nil && ptr.Deref(port.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP {
-			kept.Ports = append(kept.Ports, SlicePort{Name: ptr.Deref(port.Name, ""), Number: *port.Port})
+		if port.Port != nil {
+			kept.Ports = append(kept.Ports, SlicePort{Name: ptr.Deref(port.Name, ""), Number: *port.Port, Protocol: ptr.Deref(port.Protocol, "")})
 		}
 	}
 	for _, from := range slice.Endpoints {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -26,6 +27,9 @@ type Store struct {
 	classes   *table[*IngressClass]
 	workloads []*table[*Workload]
 	referrers map[*refs.Kind]*table[*refs.Referrer]
+	gatewayTables
+	// blueprints are by kind.
+	blueprints map[string]*table[*corev1.Pod]
 
 	tables map[*resource.Type]Table
 
@@ -34,6 +38,9 @@ type Store struct {
 	certificates map[string][]*Certificate
 	unplaced     sets.Set[string]
 	changedBy    map[types.NamespacedName]*refs.Source
+
+	// losses are of a removal.
+	losses map[types.NamespacedName]*Loss
 }
 
 // NewStore returns a store in which nothing has been read.
@@ -47,6 +54,8 @@ func NewStore() *Store {
 	for _, workloads := range workloadTables() {
 		s.workloads = append(s.workloads, register(s, workloads, func(w *Workload) labels.Set { return w.PodLabels }))
 	}
+	s.registerGatewayTables()
+	s.registerBlueprints()
 	for _, kind := range refs.Kinds() {
 		s.referrers[kind] = register(s, newTable(&kind.Type, kind.Referrer), func(r *refs.Referrer) labels.Set { return r.Labels })
 	}
@@ -62,9 +71,9 @@ func register[T any](s *Store, t *table[T], labelsOf func(T) labels.Set) *table[
 // Table returns the table of a kind.
 func (s *Store) Table(kind *resource.Type) Table { return s.tables[kind] }
 
-// Backing returns the kinds behind a Service, from itself down to the workloads.
-func (s *Store) Backing() []*resource.Type {
-	kinds := []*resource.Type{Services, EndpointSlices, Pods}
+// PodKinds returns pods and the workloads that make them.
+func (s *Store) PodKinds() []*resource.Type {
+	kinds := []*resource.Type{Pods}
 	for _, t := range s.workloads {
 		kinds = append(kinds, t.kind)
 	}

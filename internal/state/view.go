@@ -37,9 +37,12 @@ const (
 type View struct {
 	store *Store
 	wants []Want
+	// Consulted, if it is set, is told of each kind and namespace that the trace asks about.
+	Consulted func(kind *resource.Type, namespace string)
 
 	webhooks  []*refs.Reference
 	addressed map[string]int
+	permits   permits
 }
 
 // View starts a pass over the store.
@@ -61,7 +64,14 @@ func named(name types.NamespacedName) resource.Scope {
 	return resource.Scope{Namespace: name.Namespace, Name: name.Name}
 }
 
+func (v *View) consult(kind *resource.Type, namespace string) {
+	if v.Consulted != nil {
+		v.Consulted(kind, namespace)
+	}
+}
+
 func require[T any](v *View, t *table[T], scope resource.Scope, need Need) error {
+	v.consult(t.kind, scope.Namespace)
 	err := t.Covered(scope)
 	if errors.Is(err, ErrUnread) {
 		v.wants = append(v.wants, Want{resource.Query{Type: t.kind, Scope: scope}, need})
@@ -71,6 +81,7 @@ func require[T any](v *View, t *table[T], scope resource.Scope, need Need) error
 
 func get[T any](v *View, t *table[*T], name types.NamespacedName) (*T, error) {
 	if found := t.one(name.Namespace, name.Name); found != nil {
+		v.consult(t.kind, name.Namespace)
 		return found, nil
 	}
 	return nil, require(v, t, named(name), Required)

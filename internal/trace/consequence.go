@@ -24,6 +24,8 @@ func (w *walk) consequence(f *fault) string {
 	some := f.verdict == finding.Degraded
 	var effect string
 	switch call := w.ref.Call; {
+	case w.ref.Backend != nil:
+		effect = routeEffect(w.ref, some)
 	case call == nil:
 		effect = ingressEffect(w.ref, some)
 	case call.Admission != nil:

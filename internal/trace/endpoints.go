@@ -18,8 +18,8 @@ import (
 type Replica struct {
 	state.Endpoint
 	Port int32
-	// Unmanaged is set when nothing would remove the endpoint if its pod went.
-	Unmanaged bool
+	// Managed is set when Kubernetes writes the endpoint, and Unmanaged when nothing would remove it if its pod went.
+	Managed, Unmanaged bool
 }
 
 // Name is the pod's, or else the address.
@@ -33,13 +33,15 @@ func Resolve(service *state.Service, port corev1.ServicePort, from []*state.Slic
 	kept := len(service.Selector) > 0 && !slices.ContainsFunc(from, func(s *state.Slice) bool { return s.Managed })
 	var replicas []Replica
 	for _, slice := range from {
-		at := slices.IndexFunc(slice.Ports, func(p state.SlicePort) bool { return p.Name == port.Name })
+		at := slices.IndexFunc(slice.Ports, func(p state.SlicePort) bool {
+			return p.Name == port.Name && (p.Protocol == "" || p.Protocol == cmp.Or(port.Protocol, corev1.ProtocolTCP))
+		})
 		if at < 0 || slice.Family == discoveryv1.AddressTypeFQDN || primary && slice.Family != service.Family {
 			continue
 		}
 		replicas = slices.Grow(replicas, len(slice.Endpoints))
 		for _, endpoint := range slice.Endpoints {
-			replicas = append(replicas, Replica{Endpoint: endpoint, Port: slice.Ports[at].Number, Unmanaged: !slice.Managed && !kept})
+			replicas = append(replicas, Replica{Endpoint: endpoint, Port: slice.Ports[at].Number, Managed: slice.Managed, Unmanaged: !slice.Managed && !kept})
 		}
 	}
 	// An address can be in two slices, or pass from a terminating pod to a new one. The liveliest counts.
@@ -70,12 +72,16 @@ func (w *walk) findEndpoints(port corev1.ServicePort) ([]Replica, *fault) {
 		return nil, w.unreadable(state.EndpointSlices, name.Namespace, err)
 	}
 	all := Resolve(w.service, port, from)
+	w.recordEndpoints(all)
 	if slices.ContainsFunc(all, func(r Replica) bool { return r.Ready }) {
 		return slices.DeleteFunc(all, func(r Replica) bool { return !r.Ready }), nil
 	}
 	w.State.ReadAgain(state.EndpointSlices, name)
 	if w.stop = NoneReady; len(from) == 0 {
 		w.stop = SlicesMissing
+	}
+	if f := w.endpointsRemoved(all); f != nil {
+		return nil, f
 	}
 	f := w.whyNoEndpoints(port, from, all)
 	return slices.DeleteFunc(all, func(r Replica) bool { return !r.Serving || !r.Terminating }), f

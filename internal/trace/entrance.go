@@ -2,7 +2,6 @@ package trace
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -40,7 +39,7 @@ func entrance(in Input, ingress *refs.Referrer) []Outcome {
 			case finding.AtRisk:
 				f.consequence = "From then on, clients get a certificate error for " + hosts + "."
 			}
-			outcomes = append(outcomes, w.outcome(fmt.Sprintf("spec.tls[%d]", i), text.And(entry.Hosts), f))
+			outcomes = append(outcomes, w.outcome(tlsField(i), text.And(entry.Hosts), f))
 		}
 	}
 	return outcomes
@@ -112,6 +111,17 @@ func (w *walk) controllerTakesTargetPort() (bool, *fault) {
 	}), nil
 }
 
+// orRequested lets a request settle a backend that objects cannot.
+func (w *walk) orRequested(f *fault) *fault {
+	if f.verdict != finding.Unverified || f.reason != "" || w.unread != nil {
+		return f
+	}
+	if failed := w.requested(); failed != nil || w.evidence == finding.EndToEnd {
+		return failed
+	}
+	return f
+}
+
 // requested judges a request through the Ingress's address, where the user asked for one.
 func (w *walk) requested() *fault {
 	if w.from.Entrance == nil || w.from.Entrance.Address == "" || !w.Probes.RequestIngress {
@@ -139,15 +149,19 @@ func (w *walk) secret(entry networkingv1.IngressTLS) *fault {
 	if entry.SecretName == "" {
 		return nil
 	}
-	name := types.NamespacedName{Namespace: w.from.Namespace, Name: entry.SecretName}
+	return w.tlsSecret(types.NamespacedName{Namespace: w.from.Namespace, Name: entry.SecretName}, entry.Hosts)
+}
+
+// tlsSecret judges the Secret of an Ingress or a listener.
+func (w *walk) tlsSecret(name types.NamespacedName, hosts []string) *fault {
 	secret, err := w.State.Secret(name)
 	if err != nil {
 		return w.unreadable(state.Secrets, name.Namespace, err)
 	}
 	if w.unapplied() && (secret == nil || secret.Empty || w.certificateFor(name) != nil) {
-		return w.awaitedSecret(name, entry.Hosts)
+		return w.awaitedSecret(name, hosts)
 	}
-	f := judgeSecret(secret, name, entry.Hosts, w.Now)
+	f := judgeSecret(secret, name, hosts, w.Now)
 	if f == nil {
 		return nil
 	}
@@ -155,7 +169,7 @@ func (w *walk) secret(entry networkingv1.IngressTLS) *fault {
 	if secret == nil {
 		return f.fixBy("Create the Secret, or correct its name. If an issuer should make it, the events say why it has not:", kubectl(name.Namespace, "get", "events"))
 	}
-	return f.fixBy("Put a current certificate for " + cmp.Or(text.And(entry.Hosts), "the Ingress's hosts") + ", and its key, in the Secret.")
+	return f.fixBy("Put a current certificate for " + cmp.Or(text.And(hosts), "the hosts that it serves") + ", and its key, in the Secret.")
 }
 
 func judgeSecret(secret *state.Secret, name types.NamespacedName, hosts []string, now time.Time) *fault {

@@ -85,11 +85,11 @@ func (w *walk) whyNoOwnEndpoints(port corev1.ServicePort, from []*state.Slice, l
 	var names []string
 	for _, slice := range from {
 		for _, p := range slice.Ports {
-			names = append(names, fmt.Sprintf("%q", p.Name))
+			names = append(names, fmt.Sprintf("%q", p.Name)+ifSo(p.Protocol != "" && p.Protocol != port.Protocol, " for "+string(p.Protocol)))
 		}
 	}
 	slices.Sort(names)
-	f := broken(finding.TargetPortNotFound, "Service %s has ready endpoints, but no EndpointSlice has a TCP port named %q, as the Service's is.", name, port.Name)
+	f := broken(finding.TargetPortNotFound, "Service %s has ready endpoints, but no EndpointSlice has a %s port named %q, as the Service's is.", name, w.ref.Protocol(), port.Name)
 	if len(names) > 0 {
 		f.also("They have %s.", text.And(slices.Compact(names)))
 	}
@@ -114,12 +114,20 @@ func (w *walk) targetPortNotFound(port corev1.ServicePort, pods []*state.Pod) *f
 	f := broken(finding.TargetPortNotFound, "Service %s sends port %d to the container port named %q, and no ready pod has one.", w.ref.Service, port.Port, port.TargetPort.StrVal)
 	var example *state.Pod
 	for _, pod := range pods {
+		pod = pod.Over(port.Protocol)
 		if _, has := pod.PortNumber(port.TargetPort); has && pod.Ready {
 			return nil
 		}
 		if example == nil && pod.Ready {
 			example = pod
 		}
+	}
+	// The pods that have the port may only be starting.
+	if coming := slices.DeleteFunc(slices.Clone(pods), func(pod *state.Pod) bool { _, has := pod.PortNumber(port.TargetPort); return !has }); len(coming) > 0 {
+		return w.podsNotReady(coming).also("The ready ones lack the port %q.", port.TargetPort.StrVal)
+	}
+	if rollout := w.replacementOf(example, pods); rollout != nil {
+		return rollout
 	}
 	switch {
 	case example == nil:

@@ -14,15 +14,17 @@ import (
 
 // replicas follows the hops that objects alone decide, and returns the replicas that get traffic.
 func (w *walk) replicas() ([]Replica, *fault) {
-	if f := w.findService(); f != nil {
+	if f := w.record(finding.HopService, w.findService()); f != nil {
 		return nil, f
 	}
 	port, f := w.findPort()
-	if f != nil {
+	if w.recordPort(port, f) != nil {
 		w.stop = PortMissing
 		return nil, f
 	}
-	return w.findEndpoints(port)
+	w.port = port
+	replicas, f := w.findEndpoints(port)
+	return replicas, w.record(finding.HopEndpoints, f)
 }
 
 func (w *walk) findService() *fault {
@@ -34,6 +36,9 @@ func (w *walk) findService() *fault {
 		return w.unreadable(state.Services, name.Namespace, err)
 	case service == nil:
 		w.stop = ServiceMissing
+		if f := w.serviceRemoved(); f != nil {
+			return f
+		}
 		w.State.ReadAgain(state.Services, name)
 		return w.serviceNotFound()
 	}
@@ -46,7 +51,7 @@ func (w *walk) findService() *fault {
 }
 
 func (w *walk) serviceNotFound() *fault {
-	name, call := w.ref.Service, w.ref.Call
+	name := w.ref.Service
 	f := broken(finding.ServiceNotFound, "Service %s does not exist.", name)
 	near, found := w.State.ServiceNear(name)
 	if w.State.UnplacedService(name.Name) {
@@ -55,30 +60,13 @@ func (w *walk) serviceNotFound() *fault {
 	}
 	switch {
 	case found && near.Namespace == name.Namespace:
-		return f.also("There is a Service %s.", near).fixBy(fmt.Sprintf("If you meant %s, correct the name:", near.Name), w.onReferrer("edit"))
-	case found && call != nil:
-		return f.also("There is a Service %s.", near).fixBy(fmt.Sprintf("If you meant that one, set the namespace to %s:", near.Namespace), w.onReferrer("edit"))
+		return f.also("There is a Service %s.", near).fixBy(w.cameFrom()+fmt.Sprintf("If you meant %s, correct the name:", near.Name), w.onReferrer("edit"))
+	case found && w.from.Entrance == nil:
+		return f.also("There is a Service %s.", near).fixBy(w.cameFrom()+fmt.Sprintf("If you meant that one, set the namespace to %s:", near.Namespace), w.onReferrer("edit"))
 	case found:
 		f.also("There is a Service %s, but an Ingress reaches only its own namespace.", near)
 	}
-	// Deleting a CRD would delete all of its objects.
-	if call == nil || call.Conversion != nil || w.unapplied() {
-		return f.fixBy("Create the Service, or name one that exists:", w.onReferrer("edit"))
-	}
-	if len(w.from.References) > 1 && !w.onlyBackend() {
-		return f.fixBy("Install the backend again or, if it was removed on purpose, take this webhook out:", w.onReferrer("edit"))
-	}
-	return f.fixBy("Install the backend again or, if it was removed on purpose, save the leftover and remove it:",
-		w.onReferrer("get")+" -o yaml > "+text.Command(w.from.Kind.Singular()+"-"+w.from.Name+".yaml")+" && "+w.onReferrer("delete"))
-}
-
-func (w *walk) onlyBackend() bool {
-	for _, other := range w.from.References {
-		if other.Service != w.ref.Service {
-			return false
-		}
-	}
-	return true
+	return w.leftover(f)
 }
 
 func (w *walk) findPort() (corev1.ServicePort, *fault) {
@@ -86,12 +74,12 @@ func (w *walk) findPort() (corev1.ServicePort, *fault) {
 	var byTarget, otherProtocol *corev1.ServicePort
 	for i, port := range w.service.Ports {
 		named := want.Type == intstr.String && port.Name == want.StrVal || want.Type == intstr.Int && port.Port == want.IntVal
-		switch tcp := port.Protocol == corev1.ProtocolTCP; {
-		case named && tcp:
+		switch usable := port.Protocol == w.ref.Protocol(); {
+		case named && usable:
 			return port, nil
 		case named:
 			otherProtocol = &w.service.Ports[i]
-		case tcp && byTarget == nil && port.TargetPort.String() == want.String():
+		case usable && byTarget == nil && port.TargetPort.String() == want.String():
 			byTarget = &w.service.Ports[i]
 		}
 	}
@@ -104,7 +92,10 @@ func (w *walk) findPort() (corev1.ServicePort, *fault) {
 	w.State.ReadAgain(state.Services, w.ref.Service)
 	f := broken(finding.ServicePortNotFound, "Service %s has no port %s.", w.ref.Service, want.String())
 	if otherProtocol != nil {
-		f = broken(finding.ServicePortNotFound, "Service %s has port %s only for %s, not TCP.", w.ref.Service, want.String(), otherProtocol.Protocol)
+		f = broken(finding.ServicePortNotFound, "Service %s has port %s only for %s, not %s.", w.ref.Service, want.String(), otherProtocol.Protocol, w.ref.Protocol())
+	}
+	if want == intstr.FromInt32(0) {
+		f = broken(finding.ServicePortNotFound, "The reference names no port of Service %s.", w.ref.Service)
 	}
 	advice := "Use a port that the Service has, or add this one to it:"
 	if len(w.service.Ports) > 0 {

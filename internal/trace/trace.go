@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -32,6 +33,8 @@ type Input struct {
 	Now    time.Time
 	// Rollouts makes replicas that are about to be replaced count for nothing.
 	Rollouts bool
+	// Hops makes each result carry its Trace.
+	Hops bool
 }
 
 // Outcome is a result, with what its callers need beside it.
@@ -48,8 +51,12 @@ type Outcome struct {
 	Stop             Stop
 	// UID is the referrer's.
 	UID types.UID
+	// Awaited is set for a doubt that time may remove.
+	Awaited bool
 	// Unread is set when the verdict is Unverified for want of an object.
 	Unread *Unread
+	// LooksWide is set when the verdict may turn on objects outside the namespaces of the referrer and its Service.
+	LooksWide bool
 
 	// stalls is set when calls to the backend wait out their timeout.
 	stalls bool
@@ -63,6 +70,9 @@ type Unread struct {
 
 // Referrer traces the references of an object that are in scope. It gives at least one outcome.
 func Referrer(in Input, referrer *refs.Referrer, inScope func(*refs.Reference) bool) []Outcome {
+	if referrer.Route != nil {
+		return route(in, referrer, inScope)
+	}
 	outcomes := make([]Outcome, 0, len(referrer.References))
 	for _, ref := range referrer.References {
 		if inScope(ref) {
@@ -72,6 +82,7 @@ func Referrer(in Input, referrer *refs.Referrer, inScope func(*refs.Reference) b
 	}
 	if referrer.Entrance != nil {
 		outcomes = append(outcomes, entrance(in, referrer)...)
+		recordEntrance(outcomes)
 	}
 	if len(outcomes) > 0 {
 		return outcomes
@@ -96,6 +107,11 @@ type walk struct {
 	obstacle, noCall probe.Attempt
 	stop             Stop
 	unread           *Unread
+	port             corev1.ServicePort
+	// awaited is the first doubt that time may remove. For a wait it outranks a mere risk.
+	awaited   *fault
+	looksWide bool
+	trail     *trail
 }
 
 // fault is why a walk ended other than plainly Healthy.
@@ -159,7 +175,7 @@ func (w *walk) reference() *fault {
 	ref := w.ref
 	switch {
 	case ref.Opaque != "":
-		return unverified("", "%s", ref.Opaque)
+		return w.orRequested(unverified("", "%s", ref.Opaque))
 	case ref.Call == nil && !ref.HasService():
 		return &fault{verdict: finding.Healthy, message: "The API server serves it itself."}
 	case ref.Unused != "":
@@ -169,7 +185,7 @@ func (w *walk) reference() *fault {
 	}
 	replicas, f := w.replicas()
 	if f != nil {
-		return f
+		return w.orRequested(f)
 	}
 	if f := w.rollout(replicas); f != nil {
 		return f
@@ -195,11 +211,12 @@ func (w *walk) unused() *fault {
 
 func (w *walk) outcome(field, subject string, f *fault) Outcome {
 	from := w.from
-	out := Outcome{From: from, Ref: w.ref, Notes: w.notes, Obstacle: w.obstacle, NoCall: w.noCall, Stop: w.stop, UID: from.UID, Unread: w.unread, Result: finding.Result{
+	f = w.orAwaited(f)
+	out := Outcome{Awaited: f != nil && f == w.awaited, From: from, Ref: w.ref, Notes: w.notes, Obstacle: w.obstacle, NoCall: w.noCall, Stop: w.stop, UID: from.UID, Unread: w.unread, Result: finding.Result{
 		Kind: from.Kind.Kind, Namespace: from.Namespace, Name: from.Name, Field: field, Subject: text.Printable(subject),
-		Target: w.target(), Verdict: finding.Healthy, Evidence: cmp.Or(w.evidence, finding.Objects),
+		Target: w.target(), Verdict: finding.Healthy, Evidence: cmp.Or(w.evidence, finding.Objects), Trace: w.account(f),
 	}}
-	if f == nil {
+	if out.LooksWide = w.looksWide; f == nil {
 		return out
 	}
 	out.Verdict, out.Reason, out.Message, out.Fix = f.verdict, f.reason, text.Printable(f.message), f.fix
@@ -220,7 +237,7 @@ func (w *walk) outcome(field, subject string, f *fault) Outcome {
 	for _, replica := range f.replicas {
 		out.FailingReplicas = append(out.FailingReplicas, text.Printable(replica))
 	}
-	out.Ignored = slices.ContainsFunc(from.Ignore, func(reason string) bool { return strings.EqualFold(reason, string(f.reason)) })
+	out.Ignored = w.ignores(cmp.Or(f.reason, finding.Reason(f.verdict)))
 	return out
 }
 

@@ -24,7 +24,8 @@ import (
 // +kubebuilder:rbac:roleName=health,groups=admissionregistration.k8s.io,resources=validatingwebhookconfigurations;mutatingwebhookconfigurations,verbs=list;watch
 // +kubebuilder:rbac:roleName=health,groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=list;watch
 // +kubebuilder:rbac:roleName=health,groups=networking.k8s.io,resources=ingresses;ingressclasses,verbs=list;watch
-// +kubebuilder:rbac:roleName=health,groups="",resources=services;pods,verbs=list;watch
+// +kubebuilder:rbac:roleName=health,groups=gateway.networking.k8s.io,resources=httproutes;grpcroutes;tlsroutes;tcproutes;udproutes;gateways;listenersets;referencegrants,verbs=list;watch
+// +kubebuilder:rbac:roleName=health,groups="",resources=namespaces;services;pods,verbs=list;watch
 // +kubebuilder:rbac:roleName=health,groups=discovery.k8s.io,resources=endpointslices,verbs=list;watch
 // +kubebuilder:rbac:roleName=health,groups=apps,resources=deployments;statefulsets;daemonsets;replicasets,verbs=list;watch
 // +kubebuilder:rbac:roleName=health,groups="",resources=pods/proxy,verbs=get

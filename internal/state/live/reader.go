@@ -108,11 +108,16 @@ func (r *Reader) Read(ctx context.Context, queries []resource.Query, essential f
 			if interrupted(err) {
 				batch, err = r.read(ctx, query)
 			}
+			installed := !errors.Is(err, kube.ErrNotInstalled)
+			if !installed {
+				err = nil
+			}
 			if fatal(err, essential(query.Type)) {
 				return r.client.Explain(query.String(), err)
 			}
 			r.store.Lock()
 			defer r.store.Unlock()
+			r.store.SetInstalled(query.Type, installed)
 			if err != nil {
 				r.store.Table(query.Type).Fail(query.Scope, err)
 			} else {

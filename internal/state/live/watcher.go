@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net/http"
 	"sync"
 	"time"
 
@@ -84,7 +85,7 @@ func (w *Watcher) Trouble() error {
 	return nil
 }
 
-// Connected reports whether the API server has ever let a watch start, or refused one by RBAC.
+// Connected reports whether the API server has ever let a watch start, refused one by RBAC, or said that it is busy.
 func (w *Watcher) Connected() bool { return w.connected }
 
 // Shaken reports whether an outage was too recent for a refusal to be believed.
@@ -119,6 +120,21 @@ func (w *Watcher) Start(query resource.Query) {
 	w.running.Go(func() { w.keep(ctx, query) })
 }
 
+// Drop ends the watches that are no longer needed, and forgets their objects.
+func (w *Watcher) Drop(needless func(resource.Query) bool) {
+	for query, cancel := range w.watches {
+		if needless(query) {
+			cancel()
+			delete(w.watches, query)
+			delete(w.broken, query)
+			table := w.store.Table(query.Type)
+			table.Batch(query.Scope).Commit()
+			table.Forget(query.Scope)
+			w.note(query.Type, query.Namespace)
+		}
+	}
+}
+
 func (w *Watcher) note(kind *resource.Type, namespace string) {
 	w.changes.Kinds.Insert(kind)
 	w.changes.Namespaces.Insert(namespace)
@@ -139,6 +155,14 @@ func (w *Watcher) keep(ctx context.Context, query resource.Query) {
 	for pause := firstRetry; ctx.Err() == nil; pause = min(2*pause, lastRetry) {
 		started := time.Now()
 		err := w.follow(ctx, query)
+		if errors.Is(err, kube.ErrNotInstalled) {
+			w.awaitInstall(ctx, query)
+			continue
+		}
+		if apierrors.IsForbidden(err) && query.Type.Optional() {
+			// RBAC refuses even a kind that has been removed.
+			w.client.Rediscover(query.Type, started.Add(-installPoll))
+		}
 		if time.Since(started) > lastRetry {
 			pause = firstRetry
 		}
@@ -155,6 +179,8 @@ func (w *Watcher) keep(ctx context.Context, query resource.Query) {
 			} else if w.broken[query] = err; !apierrors.IsForbidden(err) && !apierrors.IsUnauthorized(err) {
 				w.lastBreak = time.Now()
 			}
+			var answer *apierrors.StatusError
+			w.connected = w.connected || errors.As(err, &answer) && answer.ErrStatus.Code >= http.StatusTooManyRequests
 			w.note(query.Type, query.Namespace)
 		})
 		select {
@@ -181,6 +207,7 @@ func (w *Watcher) follow(ctx context.Context, query resource.Query) error {
 	defer changes.Close()
 	w.locked(ctx, func() {
 		batch.Commit()
+		w.store.SetInstalled(query.Type, true)
 		w.connected = true
 		delete(w.broken, query)
 		w.retireUnder(query)

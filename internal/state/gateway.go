@@ -1,0 +1,207 @@
+package state
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/resource"
+)
+
+// The kinds of the Gateway API that routes depend on.
+var (
+	Gateways     = new(refs.GatewayType("Gateway", "gateways", func() resource.Object { return &gatewayv1.Gateway{} }))
+	ListenerSets = new(refs.GatewayType("ListenerSet", "listenersets", func() resource.Object { return &gatewayv1.ListenerSet{} }))
+)
+
+// Namespaces is the Namespace kind, whose labels decide what may attach to a listener.
+var Namespaces = &resource.Type{
+	GroupVersionResource: corev1.SchemeGroupVersion.WithResource("namespaces"),
+	Kind:                 "Namespace",
+	New:                  func() resource.Object { return &corev1.Namespace{} },
+}
+
+// gatewayTables is the part of a Store that only routes need.
+type gatewayTables struct {
+	grants       *table[*gatewayv1.ReferenceGrantSpec]
+	namespaces   *table[*labels.Set]
+	notInstalled map[*resource.Type]bool
+}
+
+func (s *Store) registerGatewayTables() {
+	register(s, newTable(Gateways, newGateway), nil)
+	register(s, newTable(ListenerSets, newListenerSet), nil)
+	s.gatewayTables = gatewayTables{
+		grants:       register(s, newTable(ReferenceGrants, newGrant), nil),
+		namespaces:   register(s, newTable(Namespaces, namespaceLabels), nil),
+		notInstalled: map[*resource.Type]bool{},
+	}
+}
+
+// SetInstalled records whether the last read found a kind served. One that is not reads as empty.
+func (s *Store) SetInstalled(kind *resource.Type, installed bool) { s.notInstalled[kind] = !installed }
+
+// Installed is true, too, of a kind that nothing has read.
+func (s *Store) Installed(kind *resource.Type) bool { return !s.notInstalled[kind] }
+
+// Gateway is what the trace reads of a Gateway or a ListenerSet.
+type Gateway struct {
+	refs.Object
+	Listeners  []Listener
+	Conditions refs.Conditions
+	// Class and Sets, which says where ListenerSets may attach from, are a Gateway's.
+	Class string
+	Sets  Admission
+	// Parent is a ListenerSet's Gateway.
+	Parent refs.Object
+	// Unapplied is set for one from a file, which has no status yet.
+	Unapplied bool
+}
+
+// markUnapplied drops the status that a Gateway or a ListenerSet has in a dump.
+func (s *Store) markUnapplied(other Other) {
+	t, isGateway := s.tables[other.Type].(*table[*Gateway])
+	if !isGateway {
+		return
+	}
+	gateway := t.one(other.Object.GetNamespace(), other.Object.GetName())
+	gateway.Unapplied, gateway.Conditions = true, nil
+	for i := range gateway.Listeners {
+		gateway.Listeners[i].Conditions = nil
+	}
+}
+
+// Listener is what the trace reads of a listener.
+type Listener struct {
+	Name, Hostname string
+	Port           int32
+	Protocol       gatewayv1.ProtocolType
+	// Terminates is set where the listener needs a certificate.
+	Terminates   bool
+	Certificates []refs.Object
+	// Kinds is empty where the protocol alone decides.
+	Kinds      []schema.GroupKind
+	Routes     Admission
+	Conditions refs.Conditions
+}
+
+// Admission says which namespaces may attach.
+type Admission struct {
+	From gatewayv1.FromNamespaces
+	// Selector is nil if there is none that parses.
+	Selector labels.Selector
+}
+
+func newAdmission(from *gatewayv1.FromNamespaces, usual gatewayv1.FromNamespaces, selector *metav1.LabelSelector) Admission {
+	admission := Admission{From: ptr.Deref(from, usual)}
+	if parsed, err := metav1.LabelSelectorAsSelector(selector); selector != nil && err == nil {
+		admission.Selector = parsed
+	}
+	return admission
+}
+
+func newGateway(gateway *gatewayv1.Gateway) *Gateway {
+	allowed := ptr.Deref(ptr.Deref(gateway.Spec.AllowedListeners, gatewayv1.AllowedListeners{}).Namespaces, gatewayv1.ListenerNamespaces{})
+	kept := &Gateway{
+		Object:     refs.Object{Kind: refs.GatewayKind, NamespacedName: types.NamespacedName{Namespace: gateway.Namespace, Name: gateway.Name}},
+		Conditions: refs.NewConditions(gateway.Status.Conditions, gateway.Generation),
+		Class:      string(gateway.Spec.GatewayClassName),
+		Sets:       newAdmission(allowed.From, gatewayv1.NamespacesFromNone, allowed.Selector),
+	}
+	for _, spec := range gateway.Spec.Listeners {
+		kept.addListener(spec)
+	}
+	for _, status := range gateway.Status.Listeners {
+		kept.setConditions(status.Name, refs.NewConditions(status.Conditions, gateway.Generation))
+	}
+	return kept
+}
+
+func newListenerSet(set *gatewayv1.ListenerSet) *Gateway {
+	parent := set.Spec.ParentRef
+	kept := &Gateway{
+		Object:     refs.Object{Kind: refs.ListenerSetKind, NamespacedName: types.NamespacedName{Namespace: set.Namespace, Name: set.Name}},
+		Conditions: refs.NewConditions(set.Status.Conditions, set.Generation),
+		Parent:     refs.Named(refs.GatewayKind, set.Namespace, parent.Group, parent.Kind, parent.Namespace, parent.Name),
+	}
+	for _, spec := range set.Spec.Listeners {
+		kept.addListener(gatewayv1.Listener(spec))
+	}
+	for _, status := range set.Status.Listeners {
+		kept.setConditions(status.Name, refs.NewConditions(status.Conditions, set.Generation))
+	}
+	return kept
+}
+
+func (g *Gateway) addListener(spec gatewayv1.Listener) {
+	allowed, tls := ptr.Deref(spec.AllowedRoutes, gatewayv1.AllowedRoutes{}), ptr.Deref(spec.TLS, gatewayv1.ListenerTLSConfig{})
+	namespaces := ptr.Deref(allowed.Namespaces, gatewayv1.RouteNamespaces{})
+	secure := spec.Protocol == gatewayv1.HTTPSProtocolType || spec.Protocol == gatewayv1.TLSProtocolType
+	listener := Listener{
+		Name: string(spec.Name), Hostname: string(ptr.Deref(spec.Hostname, "")), Port: spec.Port, Protocol: spec.Protocol,
+		Terminates: secure && ptr.Deref(tls.Mode, "") != gatewayv1.TLSModePassthrough,
+		Routes:     newAdmission(namespaces.From, gatewayv1.NamespacesFromSame, namespaces.Selector),
+	}
+	for _, to := range tls.CertificateRefs {
+		listener.Certificates = append(listener.Certificates, refs.Named(refs.SecretKind, g.Namespace, to.Group, to.Kind, to.Namespace, to.Name))
+	}
+	for _, kind := range allowed.Kinds {
+		listener.Kinds = append(listener.Kinds, schema.GroupKind{Group: string(ptr.Deref(kind.Group, gatewayv1.GroupName)), Kind: string(kind.Kind)})
+	}
+	g.Listeners = append(g.Listeners, listener)
+}
+
+func (g *Gateway) setConditions(listener gatewayv1.SectionName, conditions refs.Conditions) {
+	if at := slices.IndexFunc(g.Listeners, func(l Listener) bool { return l.Name == string(listener) }); at >= 0 {
+		g.Listeners[at].Conditions = conditions
+	}
+}
+
+// namespaceLabels adds the label that the API server gives every namespace, and that a file lacks.
+func namespaceLabels(namespace *corev1.Namespace) *labels.Set {
+	all := labels.Set{}
+	maps.Copy(all, namespace.Labels)
+	all[corev1.LabelMetadataName] = namespace.Name
+	return &all
+}
+
+// GatewayType is ListenerSets or Gateways.
+func GatewayType(of refs.Object) *resource.Type {
+	if of.Kind == refs.ListenerSetKind {
+		return ListenerSets
+	}
+	return Gateways
+}
+
+// Gateway returns a Gateway or a ListenerSet.
+func (v *View) Gateway(name refs.Object) (*Gateway, error) {
+	return get(v, v.store.gatewayTable(name), name.NamespacedName)
+}
+
+func (s *Store) gatewayTable(of refs.Object) *table[*Gateway] {
+	return s.tables[GatewayType(of)].(*table[*Gateway])
+}
+
+// GatewayNear returns the only one of a missing Gateway's name, which a parentRef without a namespace most likely meant.
+func (v *View) GatewayNear(missing refs.Object) (near refs.Object, found bool) {
+	t := v.store.gatewayTable(missing)
+	_ = require(v, t, resource.Scope{Name: missing.Name}, Hint)
+	homes := t.homesOf(missing.Name)
+	if len(homes) != 1 {
+		return near, false
+	}
+	return t.one(homes[0], missing.Name).Object, true
+}
+
+// NamespaceLabels is nil for a namespace that does not exist.
+func (v *View) NamespaceLabels(name string) (*labels.Set, error) {
+	return get(v, v.store.namespaces, types.NamespacedName{Name: name})
+}
