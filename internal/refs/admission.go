@@ -60,6 +60,9 @@ type Admission struct {
 	Namespaces, Objects labels.Selector
 	// Conditional is set when matchConditions may skip a request that the rest matches.
 	Conditional bool
+	conditions  []condition
+	// NamespaceSelector is Namespaces as it was written, or nil.
+	NamespaceSelector *metav1.LabelSelector
 }
 
 func describeWebhooks(hooks []registrationv1.ValidatingWebhook, mutating bool, referrer *Referrer) {
@@ -91,6 +94,9 @@ func describeWebhooks(hooks []registrationv1.ValidatingWebhook, mutating bool, r
 			Namespaces:    selector(hook.NamespaceSelector),
 			Objects:       selector(hook.ObjectSelector),
 			Conditional:   len(hook.MatchConditions) > 0,
+			conditions:    newConditions(hook.MatchConditions),
+
+			NamespaceSelector: hook.NamespaceSelector,
 		}
 		referrer.add(ref)
 	}

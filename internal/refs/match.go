@@ -2,12 +2,15 @@ package refs
 
 import (
 	"slices"
-	"strings"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/admission/plugin/webhook/predicates/rules"
 )
 
 // Request is the part of an API request that decides which webhooks see it.
@@ -29,7 +32,7 @@ func (r Request) IsNamespace() bool {
 // RulesMatch reports whether one of the webhook's rules names the request's operation and resource.
 func (a *Admission) RulesMatch(request Request) bool {
 	return slices.ContainsFunc(a.Rules, func(rule registrationv1.RuleWithOperations) bool {
-		return ruleMatchesAnyVersion(rule, request) && listed(rule.APIVersions, request.Resource.Version)
+		return ruleMatches(rule, request)
 	})
 }
 
@@ -43,7 +46,9 @@ func (a *Admission) MaySee(request Request) bool {
 		return false
 	}
 	return slices.ContainsFunc(a.Rules, func(rule registrationv1.RuleWithOperations) bool {
-		return ruleMatchesAnyVersion(rule, request)
+		// The API server may convert the request to a version that the rule names.
+		rule.APIVersions = []string{"*"}
+		return ruleMatches(rule, request)
 	})
 }
 
@@ -58,15 +63,34 @@ func (a *Admission) Overlaps(other *Admission) bool {
 	})
 }
 
-func ruleMatchesAnyVersion(rule registrationv1.RuleWithOperations, request Request) bool {
-	if scope := rule.Scope; scope != nil && *scope != registrationv1.AllScopes && (*scope == registrationv1.NamespacedScope) != request.Namespaced {
-		return false
+func ruleMatches(rule registrationv1.RuleWithOperations, request Request) bool {
+	// The matcher asks only whether there is a namespace.
+	namespace := metav1.NamespaceNone
+	if request.Namespaced {
+		namespace = metav1.NamespaceDefault
 	}
-	return listed(rule.Operations, request.Operation) && listed(rule.APIGroups, request.Resource.Group) &&
-		slices.ContainsFunc(rule.Resources, func(pattern string) bool {
-			resource, subresource, _ := strings.Cut(pattern, "/")
-			return (resource == "*" || resource == request.Resource.Resource) && (subresource == "*" || subresource == request.Subresource)
-		})
+	matcher := rules.Matcher{Rule: rule, Attr: admission.NewAttributesRecord(nil, nil, schema.GroupVersionKind{}, namespace, "",
+		request.Resource, request.Subresource, admission.Operation(request.Operation), nil, false, nil)}
+	return matcher.Matches()
+}
+
+// Selects tests labels. With partial, the object may have other keys too.
+func Selects(selector labels.Selector, known labels.Set, partial bool) Certainty {
+	answer := Yes
+	requirements, _ := selector.Requirements()
+	for _, requirement := range requirements {
+		if partial && !known.Has(requirement.Key()) {
+			answer = Maybe
+		} else if !requirement.Matches(known) {
+			return No
+		}
+	}
+	return answer
+}
+
+// SelectsByName tests a namespace of which only the name is known.
+func SelectsByName(selector labels.Selector, namespace string) Certainty {
+	return Selects(selector, labels.Set{corev1.LabelMetadataName: namespace}, true)
 }
 
 func listed[S ~string](patterns []S, value S) bool {

@@ -86,8 +86,11 @@ func (r *Release) Backends() sets.Set[string] {
 // Types returns every kind that a store holds.
 func Types() map[schema.GroupKind]*resource.Type {
 	kinds := map[schema.GroupKind]*resource.Type{}
-	for kind := range NewStore().tables {
-		kinds[schema.GroupKind{Group: kind.Group, Kind: kind.Kind}] = kind
+	store := NewStore()
+	for kind := range store.tables {
+		if !store.isBlueprint(kind) {
+			kinds[schema.GroupKind{Group: kind.Group, Kind: kind.Kind}] = kind
+		}
 	}
 	return kinds
 }

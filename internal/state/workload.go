@@ -24,6 +24,8 @@ type Workload struct {
 	Replacing bool
 	// Trouble is the controller's word on why it cannot make pods.
 	Trouble string
+	// Network is set for a network plugin's DaemonSet.
+	Network bool
 }
 
 // String is the workload as kubectl names it.
@@ -49,6 +51,7 @@ func workloadTables() []*table[*Workload] {
 		workloadTable("DaemonSet", 2, func(d *appsv1.DaemonSet, w *Workload) {
 			// Nobody scales a DaemonSet: one that fits no node is not down on purpose.
 			w.PodLabels, w.Wanted = d.Spec.Template.Labels, max(1, d.Status.DesiredNumberScheduled)
+			w.Network = IsNetworkPlugin(d.Name, &d.Spec.Template)
 			w.Replacing = d.Spec.UpdateStrategy.Type != appsv1.OnDeleteDaemonSetStrategyType &&
 				(unseenChange(d, d.Status.ObservedGeneration) || d.Status.CurrentNumberScheduled > d.Status.UpdatedNumberScheduled)
 		}),
@@ -57,6 +60,8 @@ func workloadTables() []*table[*Workload] {
 			w.Independent = ptr.Deref(metav1.GetControllerOfNoCopy(r), metav1.OwnerReference{}).Kind != "Deployment"
 		}),
 	}
+	// DaemonSets are few, and their volumes show a network plugin.
+	tables[2].kind.Skip = nil
 	// Most ReplicaSets are Deployments' revisions, which can be left on the server.
 	tables[len(tables)-1].kind.LabelFilter = "!" + appsv1.DefaultDeploymentUniqueLabelKey
 	return tables

@@ -16,7 +16,7 @@ func (w *walk) called() *fault {
 		// Wanted now, so that they are there by the time that the Service is.
 		_, _ = w.State.Webhooks()
 	}
-	bundle := w.bundle()
+	bundle := w.record(finding.HopBundle, w.bundle())
 	if bundle != nil && bundle.verdict == finding.Broken {
 		if w.Probes.Discovery && w.ref.Call.Aggregation != nil {
 			// The controller names the stop as the aggregator does, which looks at the Service first.
@@ -24,7 +24,7 @@ func (w *walk) called() *fault {
 		}
 		return bundle
 	}
-	f := w.backend()
+	f := w.lockOut(w.backend())
 	if bundle != nil && f != nil && f.verdict == finding.AtRisk {
 		return f
 	}
@@ -53,6 +53,7 @@ func (w *walk) backend() *fault {
 		if calls := w.endToEnd(nil); calls.Failures > calls.Passes {
 			return w.callFailed(calls, nil)
 		}
+		w.await(f)
 	case len(replicas) > 0 && ref.Call.Aggregation == nil:
 		// With nothing ready, the cluster IP still leads to pods that are draining.
 		if draining := w.probed(replicas); w.evidence != "" && (draining == nil || !draining.verdict.AtLeast(finding.Degraded)) {
