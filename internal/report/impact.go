@@ -1,0 +1,92 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/impact"
+	"github.com/kubeplumb/plumb/internal/text"
+)
+
+// ImpactJSON writes a report with the removal and its order beside the results.
+func ImpactJSON(w io.Writer, report *impact.Report) error { return writeJSON(w, report) }
+
+// ImpactYAML writes the same document as ImpactJSON does.
+func ImpactYAML(w io.Writer, report *impact.Report) error {
+	head := *report
+	head.Report = nil
+	if err := writeYAML(w, head); err != nil {
+		return err
+	}
+	return YAML(w, report.Report)
+}
+
+// Impact writes for a person what would break, what would not, the order of removal, and the answer.
+func (s Style) Impact(w io.Writer, report *impact.Report) error {
+	p := &page{Style: s, out: bufio.NewWriter(w)}
+	var breaking, others []finding.Result
+	for _, r := range report.Results {
+		if !r.Fails(finding.Degraded) {
+			others = append(others, r)
+			continue
+		}
+		// The order gives the fixes once, and all of these are introduced.
+		if r.Change = ""; len(report.Order) > 0 {
+			r.Fix = ""
+		}
+		breaking = append(breaking, r)
+	}
+	for _, c := range causes(breaking) {
+		p.block(c)
+	}
+	p.spared(others)
+	p.order(report.Order)
+
+	switch {
+	case len(breaking) > 0:
+		p.line(p.Verdict(finding.Broken, fmt.Sprintf("Without %s, %s would break.", report.Removal, text.Count(len(breaking), "reference"))))
+	case slices.ContainsFunc(report.Summary.Notes, func(note string) bool { return strings.HasPrefix(note, "Not allowed") }):
+		p.line(p.Verdict(finding.Unverified, fmt.Sprintf("Without %s, nothing that plumb may read would break.", report.Removal)))
+	default:
+		p.line(p.Verdict(finding.Healthy, fmt.Sprintf("Without %s, no reference that works now would break.", report.Removal)))
+	}
+	for _, note := range report.Summary.Notes {
+		p.line("  ", p.wrap(note, 2))
+	}
+	return p.out.Flush()
+}
+
+// spared lists the references that the removal touches and does not break.
+func (p *page) spared(results []finding.Result) {
+	for _, c := range causes(results) {
+		p.brief(c)
+	}
+	var surviving []string
+	for i, r := range results {
+		if r.Verdict == finding.Healthy {
+			surviving = append(surviving, strings.TrimSpace(Referrer(&results[i])+": "+r.Message))
+		}
+	}
+	if len(surviving) > 0 {
+		p.line(p.Verdict(finding.Healthy, "Would go on working"))
+		p.field("", surviving, p.prose)
+	}
+	if len(results) > 0 {
+		p.line("")
+	}
+}
+
+func (p *page) order(steps []string) {
+	if len(steps) == 0 {
+		return
+	}
+	p.line(p.bold("To remove it for good, go in this order"))
+	for i, step := range steps {
+		p.field(fmt.Sprintf("%d.", i+1), []string{step}, p.fix)
+	}
+	p.line("")
+}

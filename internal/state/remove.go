@@ -1,0 +1,131 @@
+package state
+
+import (
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubeplumb/plumb/internal/resource"
+)
+
+// The kinds that are read only to find what a removal takes with it.
+var (
+	Nodes = &resource.Type{
+		GroupVersionResource: corev1.SchemeGroupVersion.WithResource("nodes"),
+		Kind:                 "Node",
+		New:                  func() resource.Object { return &corev1.Node{} },
+	}
+	Deployments = &resource.Type{
+		GroupVersionResource: appsv1.SchemeGroupVersion.WithResource("deployments"),
+		Kind:                 "Deployment",
+		Namespaced:           true,
+		New:                  func() resource.Object { return &appsv1.Deployment{} },
+	}
+	ReplicaSets = &resource.Type{
+		GroupVersionResource: appsv1.SchemeGroupVersion.WithResource("replicasets"),
+		Kind:                 "ReplicaSet",
+		Namespaced:           true,
+		New:                  func() resource.Object { return &appsv1.ReplicaSet{} },
+	}
+)
+
+// Removal is a Service, Namespace, Node or Deployment that is taken away.
+type Removal struct {
+	*resource.Type
+	types.NamespacedName
+	// Pods are those that go with a Deployment.
+	Pods sets.Set[string]
+}
+
+// String is "Node a" or "Deployment shop/api".
+func (r Removal) String() string {
+	if r.Namespace == "" {
+		return r.Kind + " " + r.Name
+	}
+	return r.Kind + " " + r.NamespacedName.String()
+}
+
+// Within is the namespace that the removal is confined to, or empty for a node.
+func (r Removal) Within() string {
+	if r.Type == Namespaces {
+		return r.Name
+	}
+	return r.Namespace
+}
+
+// Loss is what a removal has taken from one Service.
+type Loss struct {
+	To *Removal
+	// Whole is set when the Service itself is gone.
+	Whole bool
+	// Replicas names the ready endpoints that went, by pod or else by address.
+	Replicas []string
+}
+
+// Remove makes the store what it would be once the thing was gone, and before anything had
+// replaced it. It works on the Services and slices that have been read. Later reads bring nothing back.
+func (s *Store) Remove(removal *Removal) {
+	s.losses = map[types.NamespacedName]*Loss{}
+	switch removal.Type {
+	case Services:
+		s.losses[removal.NamespacedName] = &Loss{To: removal, Whole: true}
+		s.services.unpin(removal.Namespace, removal.Name)
+	case Namespaces:
+		for _, r := range s.services.rows(resource.Scope{Namespace: removal.Name}) {
+			s.losses[types.NamespacedName{Namespace: r.namespace, Name: r.name}] = &Loss{To: removal, Whole: true}
+		}
+		for _, t := range s.tables {
+			t.(interface{ unpinNamespace(string) }).unpinNamespace(removal.Name)
+		}
+	case Nodes:
+		s.removeEndpoints(removal, func(e Endpoint) bool { return e.Node == removal.Name })
+	default:
+		s.removeEndpoints(removal, func(e Endpoint) bool { return removal.Pods.Has(e.Pod) })
+		for pod := range removal.Pods {
+			s.pods.unpin(removal.Namespace, pod)
+		}
+		t, name := s.workloadSlot(&Workload{Kind: removal.Kind, Name: removal.Name})
+		t.unpin(removal.Namespace, name)
+	}
+}
+
+func (t *table[T]) unpinNamespace(namespace string) {
+	for _, r := range t.rows(resource.Scope{Namespace: namespace}) {
+		t.unpin(r.namespace, r.name)
+	}
+}
+
+func (s *Store) removeEndpoints(removal *Removal, goes func(Endpoint) bool) {
+	for _, r := range s.slices.rows(resource.Scope{Namespace: removal.Namespace}) {
+		if !slices.ContainsFunc(r.value.Endpoints, goes) {
+			continue
+		}
+		service := types.NamespacedName{Namespace: r.namespace, Name: r.key}
+		if s.losses[service] == nil {
+			s.losses[service] = &Loss{To: removal}
+		}
+		loss := s.losses[service]
+		r.value.Endpoints = slices.DeleteFunc(r.value.Endpoints, func(e Endpoint) bool {
+			if !goes(e) {
+				return false
+			}
+			name := e.Address
+			if e.Pod != "" {
+				name = e.Pod
+				s.pods.unpin(r.namespace, e.Pod)
+			}
+			// Dual stack lists each pod twice.
+			if at, listed := slices.BinarySearch(loss.Replicas, name); e.Ready && !listed {
+				loss.Replicas = slices.Insert(loss.Replicas, at, name)
+			}
+			return true
+		})
+		s.slices.pin(r.namespace, r.name, r.key, r.value)
+	}
+}
+
+// Loss is nil for a Service that no removal has touched.
+func (v *View) Loss(service types.NamespacedName) *Loss { return v.store.losses[service] }

@@ -1,0 +1,57 @@
+package trace
+
+import (
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/state"
+	"github.com/kubeplumb/plumb/internal/text"
+)
+
+// serviceRemoved is nil unless a removal took the Service. The cause is then known, and needs no search.
+func (w *walk) serviceRemoved() *fault {
+	loss := w.State.Loss(w.ref.Service)
+	if loss == nil {
+		return nil
+	}
+	return broken(finding.ServiceNotFound, "Service %s would be gone%s.", w.ref.Service, ifSo(loss.To.Type != state.Services, ", with its namespace"))
+}
+
+// endpointsRemoved is nil unless a removal took ready endpoints. Left are those that stay, none of which is ready.
+func (w *walk) endpointsRemoved(left []Replica) *fault {
+	loss := w.State.Loss(w.ref.Service)
+	if loss == nil || len(loss.Replicas) == 0 {
+		return nil
+	}
+	f := broken(finding.SelectorMatchesNoPods, "Service %s would have no ready endpoint: %s would go with %s.", w.ref.Service, text.And(loss.Replicas), loss.To)
+	switch {
+	case len(w.service.Selector) == 0:
+		f.reason = finding.NoEndpoints
+	case len(left) > 0:
+		f.reason = finding.PodsNotReady
+		f.also("What stays, such as %s, is not ready.", left[0].Name())
+	}
+	f.replicas = loss.Replicas
+	if loss.To.Type == state.Nodes {
+		f.also("That lasts until a replica is ready on another node.")
+		f.fixBy("Cordon the node, and have a replica ready on another before you drain it:", kubectl("", "cordon", loss.To.Name))
+	}
+	return f.at("no ready endpoints")
+}
+
+// Kubectl is a command line on an object in a namespace, or in none.
+func Kubectl(namespace string, args ...string) string { return kubectl(namespace, args...) }
+
+// Behind gives a webhook the fault of the aggregated API that serves it.
+func Behind(hook, api Outcome) Outcome {
+	w := &walk{from: hook.From, ref: hook.Ref}
+	f := &fault{verdict: api.Verdict, reason: api.Reason, message: api.Message, fix: api.Fix, hop: "APIService " + api.Name}
+	behind := w.outcome(hook.Field, hook.Subject, f)
+	behind.Change = api.Change
+	return behind
+}
+
+// SaveAndRemove is the command that deletes a referrer once a copy of it is in a file.
+func SaveAndRemove(from *refs.Referrer) string {
+	w := &walk{from: from}
+	return w.savingFirst(from.Kind.Singular()+"-"+from.Name, w.onReferrer("delete"))
+}
