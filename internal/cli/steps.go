@@ -29,7 +29,10 @@ func newSteps(out *os.File, cluster *clusterFlags) *steps {
 func (s *steps) show(progress plumb.Progress) {
 	entries := []string{text.Printable(progress.Text)}
 	hint := false
-	for _, unmet := range progress.Unmet {
+	for i, unmet := range progress.Unmet {
+		if i > 0 && unmet.Awaited != progress.Unmet[i-1].Awaited {
+			entries = append(entries, fmt.Sprintf("[%d/%d] waiting for %s", unmet.Step, plumb.Steps, unmet.Awaited))
+		}
 		entries = append(entries, s.entry(unmet, unmet.NeedsFix))
 		hint = hint || unmet.Result.Reason == finding.NoAddress
 	}
@@ -57,7 +60,10 @@ func (s *steps) entry(unmet plumb.Unmet, withFix bool) string {
 	results := []finding.Result{unmet.Result}
 	s.cluster.aim(results)
 	result := &results[0]
-	entry := "  " + strings.TrimRight(report.Referrer(result), " /") + ": "
+	entry := "  "
+	if result.Name != "" {
+		entry += report.Referrer(result) + ": "
+	}
 	if result.Reason != "" {
 		entry += string(result.Reason) + ": "
 	}

@@ -41,7 +41,8 @@ func (s selected) probed() bool {
 func unknownReasons(referrer *refs.Referrer) []string {
 	var notes []string
 	for _, name := range referrer.Ignore {
-		if _, known := finding.Lookup(name); !known {
+		_, err := finding.ParseVerdict(name)
+		if _, known := finding.Lookup(name); !known && err != nil {
 			notes = append(notes, text.Printable(fmt.Sprintf("The annotation %s on %s %s lists %q, which is not a reason.",
 				finding.IgnoreAnnotation, referrer.Kind.Kind, referrer.Name, text.Clip(name))))
 		}

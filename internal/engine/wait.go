@@ -25,6 +25,7 @@ const (
 	// A failed probe is retried after a fifth of the time since the last change, within these bounds.
 	quickestRetry = 80 * time.Millisecond
 	slowestRetry  = 2 * time.Second
+	patientFor    = 500 * time.Millisecond
 	// lastLook bounds the look after the timeout.
 	lastLook = 3 * time.Second
 )
@@ -43,14 +44,15 @@ type WaitJob struct {
 
 type waiter struct {
 	WaitJob
-	last *readiness
-	told string
+	last    *readiness
+	told    string
+	started time.Time
 }
 
 // Wait returns nil once everything in the selection serves. It always returns the last report that it had, and what was unmet.
 func Wait(ctx context.Context, job WaitJob) (*finding.Report, []Unmet, error) {
 	job.Rollouts = true
-	w := &waiter{WaitJob: job, last: &readiness{undecided: true}}
+	w := &waiter{WaitJob: job, last: &readiness{undecided: true}, started: time.Now()}
 	err := w.wait(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("%w: %w", ErrTimeout, err)
@@ -98,7 +100,7 @@ func (w *waiter) lookOnce(ctx context.Context) error {
 	case len(w.last.denied) > 0:
 		return w.forbidden()
 	case len(snapshot.Empty) > 0:
-		return fmt.Errorf("%s %w", snapshot.Empty[0].query(), ErrNotFound)
+		return fmt.Errorf("%w at a single look", ErrNotFound)
 	}
 	return fmt.Errorf("%w: not serving at a single look", ErrTimeout)
 }
@@ -158,7 +160,8 @@ func (w *waiter) watch(ctx context.Context) error {
 
 func (w *waiter) tell(trouble error) {
 	unmet := w.last.unmet
-	if len(unmet) == 0 {
+	// An answer that is on its way is not news.
+	if len(unmet) == 0 && time.Since(w.started) > patientFor {
 		unmet = w.last.unanswered
 	}
 	var news strings.Builder

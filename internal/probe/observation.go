@@ -1,7 +1,11 @@
 // Package probe observes backends through the API server. It reports what it saw, and knows nothing of verdicts.
 package probe
 
-import "crypto/x509"
+import (
+	"crypto/x509"
+	"slices"
+	"strings"
+)
 
 // Symptom is how an attempt to reach a backend ended.
 type Symptom int
@@ -69,6 +73,12 @@ type Attempt struct {
 	Symptom Symptom
 	// Text is the error, or what was wrong with the reply.
 	Text string
+}
+
+// Busy reports whether a backend replied that it cannot take requests now, which no review's content explains.
+func (a Attempt) Busy() bool {
+	code, _, _ := strings.Cut(a.Text, " ")
+	return a.Symptom == Errored && slices.Contains([]string{"429", "502", "503", "504"}, code)
 }
 
 // Why says what stopped an attempt that was not made.

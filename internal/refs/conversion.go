@@ -45,6 +45,11 @@ type Conversion struct {
 }
 
 func describeConversion(crd *apiextensionsv1.CustomResourceDefinition, referrer *Referrer) {
+	if !slices.ContainsFunc(crd.Status.Conditions, func(c apiextensionsv1.CustomResourceDefinitionCondition) bool {
+		return c.Type == apiextensionsv1.Established && c.Status == apiextensionsv1.ConditionTrue
+	}) {
+		referrer.Unsettled = "is not established"
+	}
 	spec := crd.Spec.Conversion
 	if spec == nil || spec.Strategy != apiextensionsv1.WebhookConverter || spec.Webhook == nil || spec.Webhook.ClientConfig == nil {
 		return

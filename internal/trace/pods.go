@@ -113,8 +113,11 @@ func (w *walk) noneReady(listed []Replica) *fault {
 func (w *walk) targetPortNotFound(port corev1.ServicePort, pods []*state.Pod) *fault {
 	f := broken(finding.TargetPortNotFound, "Service %s sends port %d to the container port named %q, and no ready pod has one.", w.ref.Service, port.Port, port.TargetPort.StrVal)
 	var example *state.Pod
+	pods = slices.Clone(pods)
+	for i := range pods {
+		pods[i] = pods[i].Over(port.Protocol)
+	}
 	for _, pod := range pods {
-		pod = pod.Over(port.Protocol)
 		if _, has := pod.PortNumber(port.TargetPort); has && pod.Ready {
 			return nil
 		}

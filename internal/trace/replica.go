@@ -36,7 +36,12 @@ func (w *walk) sight(replica Replica, at probe.Address) sighting {
 	}
 	seen := s.seen
 	w.noteObstacle(seen.Proxied, "that the control plane reaches each replica")
-	w.noteObstacle(seen.Handshake.Attempt, "each replica's certificate")
+	tunnel := seen.Handshake.Attempt
+	// Where the replica answers and only the tunnel fails, port-forward may never work.
+	if tunnel.Symptom == probe.Blind && seen.Proxied.Symptom == probe.Worked {
+		tunnel.Symptom = probe.Inconclusive
+	}
+	w.noteObstacle(tunnel, "each replica's certificate")
 	if seen.Gone {
 		s.fault = w.podGone()
 		return s

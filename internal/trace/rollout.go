@@ -1,13 +1,37 @@
 package trace
 
 import (
+	"cmp"
 	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/state"
 )
 
-// rollout finds ready replicas that are about to be replaced.
+// await marks a doubt as one that time may remove.
+func (w *walk) await(f *fault) *fault {
+	if w.Rollouts && w.awaited == nil {
+		w.awaited = f
+	}
+	return f
+}
+
+// orAwaited returns what a wait should hear of: a fault that fails requests, or else what it has yet to see.
+func (w *walk) orAwaited(f *fault) *fault {
+	if !w.Rollouts || f != nil && f.verdict.AtLeast(finding.Degraded) {
+		return f
+	}
+	if w.from.Unsettled != "" {
+		w.awaited = unverified(finding.ObjectNotFound, "%s %s %s.", w.from.Kind.Kind, w.from.Name, w.from.Unsettled)
+	} else if w.service != nil && w.service.Terminating {
+		w.awaited = unverified(finding.ServiceNotFound, "Service %s is being deleted.", w.ref.Service)
+	}
+	return cmp.Or(w.awaited, f)
+}
+
+// rollout finds ready replicas that are about to be replaced, or whose endpoints are of an earlier Service or pod.
 func (w *walk) rollout(replicas []Replica) *fault {
 	name, selector := w.ref.Service, w.service.Selector
 	if !w.Rollouts || len(selector) == 0 {
@@ -24,19 +48,35 @@ func (w *walk) rollout(replicas []Replica) *fault {
 	}
 	for _, replica := range replicas {
 		pod := byName[replica.Pod]
-		if pod == nil {
-			continue
+		if replica.Managed && w.outdated(replica, pod) {
+			return w.await(unverified(finding.RolloutUnderWay, "The endpoints of Service %s have yet to catch up with pod %s.", name, replica.Pod).at("pod " + replica.Pod))
 		}
-		if pod.Leaving {
-			return unverified(finding.RolloutUnderWay, "Pod %s of Service %s is going, and still gets traffic.", pod.Name, name).at("pod " + pod.Name)
+		if f := w.replacementOf(pod, pods); f != nil {
+			return f
 		}
-		workloads, err := w.makers(pod)
-		if err != nil {
-			w.noteUnreadWorkloads(err)
-		}
-		if at := slices.IndexFunc(workloads, func(workload *state.Workload) bool { return workload != nil && workload.Replacing }); at >= 0 {
-			return w.replacing(workloads[at], pods)
-		}
+	}
+	return nil
+}
+
+func (w *walk) outdated(replica Replica, pod *state.Pod) bool {
+	if pod == nil || pod.Leaving || !pod.Ready && replica.Serving {
+		return true
+	}
+	port, has := pod.Over(w.port.Protocol).PortNumber(w.port.TargetPort)
+	return w.port.Protocol == corev1.ProtocolTCP && (!has || port != replica.Port)
+}
+
+// replacementOf is nil unless a wait has found a rollout that will replace the pod.
+func (w *walk) replacementOf(pod *state.Pod, pods []*state.Pod) *fault {
+	if !w.Rollouts || pod == nil {
+		return nil
+	}
+	workloads, err := w.makers(pod)
+	if err != nil {
+		w.noteUnreadWorkloads(err)
+	}
+	if at := slices.IndexFunc(workloads, func(workload *state.Workload) bool { return workload != nil && workload.Replacing }); at >= 0 {
+		return w.await(w.replacing(workloads[at], pods))
 	}
 	return nil
 }

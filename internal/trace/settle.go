@@ -11,6 +11,7 @@ import (
 // settle weighs the probes of each replica against the API server's own calls.
 // The doubt, if any, is one about the route that only a real call can remove.
 func (w *walk) settle(sightings []sighting, calls probe.EndToEnd, doubt *fault) *fault {
+	w.recordProbes(sightings, calls)
 	failed := pick(sightings, finding.Broken)
 	allCleared := len(sightings) > 0 && !slices.ContainsFunc(sightings, func(s sighting) bool { return !s.cleared })
 	if w.evidence == "" && (allCleared || slices.ContainsFunc(sightings, probeFoundFault)) {
@@ -39,6 +40,7 @@ func (w *walk) settle(sightings []sighting, calls probe.EndToEnd, doubt *fault) 
 			doubted = nil
 		}
 	}
+	w.awaitDoubts(sightings, doubted, doubt, calls)
 	for _, some := range [][]failure{doubted, pick(sightings, finding.AtRisk)} {
 		if len(some) > 0 {
 			doubt = worse(doubt, w.replicaFault(some, len(sightings)))
@@ -48,6 +50,27 @@ func (w *walk) settle(sightings []sighting, calls probe.EndToEnd, doubt *fault) 
 		doubt.also("plumb could not make a real call: %s.", why)
 	}
 	return doubt
+}
+
+// awaitDoubts picks out the doubts that a backend which is still starting would give.
+func (w *walk) awaitDoubts(sightings []sighting, doubted []failure, route *fault, calls probe.EndToEnd) {
+	if !w.Rollouts {
+		return
+	}
+	if route != nil && route.reason == finding.CABundleMissing {
+		w.await(route)
+	}
+	starting := slices.DeleteFunc(slices.Clone(doubted), func(f failure) bool {
+		return f.reason != finding.ConnectionRefused && f.reason != finding.PodsNotReady
+	})
+	for _, s := range sightings {
+		if reply := answer(s.seen); calls.Passes == 0 && reply.Busy() {
+			starting = append(starting, failure{s.Replica, unverified(finding.BadResponse, "it is not ready for reviews (%s).", reply.Text)})
+		}
+	}
+	if len(starting) > 0 {
+		w.await(w.replicaFault(starting, len(sightings)))
+	}
 }
 
 func probeFoundFault(s sighting) bool {

@@ -18,6 +18,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/lab"
@@ -99,6 +100,31 @@ func TestWaitHoldsUntilMended(t *testing.T) {
 			app.Webhooks[0].Rules = nil
 			return func(ctx context.Context) error { return cluster.Patch(ctx, complete, complete) }
 		}},
+		{"still-starting", lab.Validating, "not ready for reviews", func(app *lab.App) mend {
+			// With no telling dry run and a certificate near its end, only the replica's answer shows it.
+			var started atomic.Bool
+			app.Webhooks[0].FailurePolicy = new(registrationv1.Ignore)
+			app.Replicas[0].SetCertificate(app.CA.Issue(lab.For(app.Host()), lab.Valid(-300*lab.Day, lab.Day)))
+			app.Replicas[0].Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if !started.Load() {
+					w.WriteHeader(http.StatusServiceUnavailable)
+					return
+				}
+				app.Handler().ServeHTTP(w, r)
+			})
+			return func(context.Context) error { started.Store(true); return nil }
+		}},
+		{"placeholder-bundle", lab.Validating, "CABundleInvalid", func(app *lab.App) mend {
+			complete := app.Referrer()
+			app.Ref.CABundle = []byte("\n")
+			return func(ctx context.Context) error { return cluster.Patch(ctx, complete, complete) }
+		}},
+		{"renamed-port", lab.Ingress, "PodsNotReady", func(app *lab.App) mend {
+			next := app.AddReplica()
+			next.Pod.Spec.Containers[0].Ports[0].Name, app.Service.Spec.Ports[0].TargetPort = "web", intstr.FromString("web")
+			lab.MarkReady(next.Pod, false)
+			return func(ctx context.Context) error { return next.SetReady(ctx, true) }
+		}},
 		{"fails-open", lab.Validating, "PodsNotReady", func(app *lab.App) mend {
 			app.Webhooks[0].FailurePolicy = new(registrationv1.Ignore)
 			lab.MarkReady(app.Replicas[0].Pod, false)
@@ -122,7 +148,8 @@ func TestWaitHoldsUntilMended(t *testing.T) {
 			app := cluster.NewApp("wait-"+c.name, c.kind)
 			mend := c.fault(app)
 			installApps(t, app)
-			w := startWait(t, waitArguments(app)...)
+			// Each of these heals, so --fail-fast must not give up on it.
+			w := startWait(t, waitArguments(app, "--fail-fast")...)
 			w.holdsOn(t, c.says)
 			must(t, mend(t.Context()))
 			w.keepsPromise(t, app)
@@ -162,6 +189,32 @@ func TestWaitHoldsThroughARollout(t *testing.T) {
 		must(t, next.Start(t.Context()))
 		w.keepsPromise(t, app)
 	}
+}
+
+func TestWaitHoldsOnWhatExistsAndCannotBeReliedOn(t *testing.T) {
+	leaving := cluster.NewApp("wait-leaving", lab.Ingress)
+	leaving.Ingress.Finalizers = []string{"example.com/load-balancer"}
+	served, clashing := cluster.NewApp("wait-crd", lab.Conversion), cluster.NewApp("wait-crd", lab.Conversion).CRD
+	clashing.Name, clashing.Spec.Names.Plural, clashing.Spec.Conversion = "gadgets."+served.Domain(), "gadgets", nil
+	stale := cluster.NewApp("wait-stale", lab.Ingress)
+	installWorking(t, leaving, served, stale)
+	must(t, served.Create(t.Context(), clashing))
+	plumb(t, "wait", "crd/"+clashing.Name, "--timeout=0").expectExit(t, 1).expectSaid(t, "is not established")
+
+	must(t, cluster.Client.NetworkingV1().Ingresses(leaving.Name).Delete(t.Context(), leaving.Name, metav1.DeleteOptions{}))
+	plumb(t, waitArguments(leaving, "--timeout=0")...).expectExit(t, 1).expectSaid(t, "is being deleted")
+	must(t, cluster.Patch(t.Context(), leaving.Ingress, map[string]map[string][]string{"metadata": {"finalizers": nil}}))
+
+	// A dead webhook keeps the EndpointSlice controller from catching up.
+	block := withoutBackend(cluster.NewApp("wait-stale-block", lab.Validating))
+	block.Webhooks[0].NamespaceSelector = stale.Webhooks[0].NamespaceSelector
+	block.Webhooks[0].Rules[0].Operations = []registrationv1.OperationType{registrationv1.OperationAll}
+	block.Webhooks[0].Rules[0].APIGroups, block.Webhooks[0].Rules[0].Resources = []string{"", "discovery.k8s.io"}, []string{"configmaps", "endpointslices"}
+	block.Sample.SetNamespace(stale.Name)
+	installApps(t, block)
+	confirmFailing(t, block, "failed calling webhook")
+	must(t, stale.Replicas[0].Delete(t.Context()))
+	plumb(t, waitArguments(stale, "--timeout=0")...).expectExit(t, 1).expectSaid(t, "have yet to catch up")
 }
 
 func TestWaitNamesWhatWaitingCannotChangeAndPasses(t *testing.T) {
