@@ -11,8 +11,18 @@ build:
 	go build -o bin/plumb ./cmd/plumb
 
 # The end-to-end tests build plumb themselves, which go test's cache cannot see.
-test: lab-programs
-	go test -count=1 -timeout=20m ./...
+test: lab-programs helm
+	PATH="$$PATH:$(CURDIR)/bin/tools" go test -count=1 -timeout=20m ./...
+
+.PHONY: helm
+helm:
+	@command -v helm >/dev/null || [ -x bin/tools/helm ] || { \
+		echo "building Helm, which the tests use (once; about 3 minutes on 2 cores)"; \
+		go -C internal/lab/helm build -o "$(CURDIR)/bin/tools/" tool; }
+
+.PHONY: test-browser
+test-browser:
+	go test -count=1 -tags browser ./test/browser
 
 lint:
 	golangci-lint run
@@ -34,9 +44,9 @@ lab: lab-programs build
 
 # make bench ONLY='^check'; see docs/performance.md.
 bench: export ONLY := $(value ONLY)
-bench: lab-programs
+bench: lab-programs helm
 	go build -o bin/bench/ ./cmd/plumb ./cmd/plumb-controller ./test/bench/...
-	@bin/bench/bench -only="$$ONLY"
+	@PATH="$$PATH:$(CURDIR)/bin/tools" bin/bench/bench -only="$$ONLY"
 
 # make image IMAGE=registry.example/plumb-controller:0.1.0 PUSH=true; see docs/controller.md.
 IMAGE ?= plumb-controller:0.1.0
