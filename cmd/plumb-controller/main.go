@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -18,7 +19,13 @@ import (
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
+// gcPercent trades a little time for memory: the heap is mostly the store, which changes slowly.
+const gcPercent = 25
+
 func main() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	if err := newCommand().ExecuteContext(signals.SetupSignalHandler()); err != nil {
 		fmt.Fprintln(os.Stderr, "plumb-controller:", err)
 		os.Exit(1)

@@ -101,7 +101,7 @@ func validatingMessage(status *v1alpha1.ReferenceHealthStatus) string {
 	return ""
 }
 
-// memory reads VmRSS or VmHWM, in MiB.
+// memory reads a line of the process's status, in MiB.
 func (w *watched) memory(field string) (float64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", w.cmd.Process.Pid))
 	match := regexp.MustCompile(field + `:\s+(\d+) kB`).FindSubmatch(status)

@@ -108,11 +108,13 @@ func (b *bench) churn(ctx context.Context, w *watched, hooks []*lab.App, apps *f
 	note("from the write of a fault to its condition", lags.String())
 	atMost("99th percentile", inMilliseconds(lags[rounds*99/100-1]), 250, milliseconds)
 	peak, err := w.memory("VmHWM")
-	atMost("peak memory", peak, 100, mebibytes)
+	atMost("peak resident memory", peak, 100, mebibytes)
+	program, programErr := w.memory("RssFile")
+	note("of which pages of the program's file", mebibytes.of(program))
 	early, late := median(resident[:rounds/3]), median(resident[rounds*2/3:])
 	note("memory in the first and last third of the churn", fmt.Sprintf("%s, %s", mebibytes.of(early), mebibytes.of(late)))
 	atMost("growth", late/early, 1.05, times)
-	return err
+	return errors.Join(err, programErr)
 }
 
 // setFault's last way also takes the time of the EndpointSlice controller.

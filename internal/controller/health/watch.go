@@ -22,7 +22,7 @@ import (
 const (
 	probesPerSecond = 400
 	// rest lets changes gather between traces, so that a busy cluster does not take a whole core.
-	rest = 40 * time.Millisecond
+	rest = 25 * time.Millisecond
 )
 
 // watch runs the trace on every replica, with or without the lease.
