@@ -10,7 +10,7 @@ type Report struct {
 	APIVersion string  `json:"apiVersion"`
 	Kind       string  `json:"kind"`
 	Summary    Summary `json:"summary"`
-	// Results are ordered by kind, namespace and name, and within one object as its fields are.
+	// Results are ordered by context, kind, namespace and name, and within one object as its fields are.
 	Results []Result `json:"results"`
 }
 
@@ -24,6 +24,8 @@ type Summary struct {
 	Degraded   int `json:"degraded"`
 	Broken     int `json:"broken"`
 	Ignored    int `json:"ignored"`
+	// Answer is what plumb why says of the question as a whole.
+	Answer []string `json:"answer,omitempty"`
 	// Notes say what plumb could not read or probe, and what it would need.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -34,7 +36,7 @@ func NewReport(results []Result, notes []string) *Report {
 		results = []Result{}
 	}
 	slices.SortStableFunc(results, func(a, b Result) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.Context, b.Context), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 	slices.Sort(notes)
 	summary := Summary{Total: len(results), Notes: slices.Compact(notes)}

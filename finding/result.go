@@ -4,8 +4,13 @@ package finding
 // Results with those reasons are marked Ignored and never fail a run.
 const IgnoreAnnotation = "kubeplumb.io/ignore"
 
+// ClusterKind is the Kind of the Unverified result that stands for one of several clusters, where it could not be checked.
+const ClusterKind = "Cluster"
+
 // Result is the outcome of following one reference.
 type Result struct {
+	// Context is the kubeconfig's name for the cluster, in a report of several.
+	Context string `json:"context,omitempty"`
 	// Kind, Namespace and Name identify the referring object.
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
@@ -34,6 +39,8 @@ type Result struct {
 	Path []string `json:"path,omitempty"`
 	// FailingReplicas names the pods, or the addresses, that fail.
 	FailingReplicas []string `json:"failingReplicas,omitempty"`
+	// Trace holds every hop and replica, where those were asked for.
+	Trace *Trace `json:"trace,omitempty"`
 	// Ignored is set when the referrer's IgnoreAnnotation lists Reason.
 	Ignored bool `json:"ignored,omitempty"`
 
