@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/kubeplumb/plumb"
+	"github.com/kubeplumb/plumb/finding"
+)
+
+// maxPiped is how much of the end of a log is searched for errors.
+const maxPiped = 4 << 20
+
+func newWhy(cluster *clusterFlags) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "why KIND/NAME | 'ERROR'",
+		Short: "Explain one object, or the error that you just got, hop by hop",
+		Long: `Why finds the reference that an object or an error is about, and prints every hop
+with each replica. Behind a fault it adds recent warning events, a NetworkPolicy
+that may be the cause, what the fault is blocking now, and the fix.
+
+namespace/NAME says which dead APIService or webhook keeps a namespace Terminating.
+service/NAME shows all that rely on a Service. With no argument, or -, the error is
+read from standard input. It exits 1 if what it shows is Degraded or Broken.`,
+		Example: `  # The error that you just got
+  kubectl apply -f app.yaml 2>&1 | plumb why
+  plumb why 'failed calling webhook "validate.nginx.ingress.kubernetes.io"'
+
+  # One object
+  plumb why apiservice/v1beta1.metrics.k8s.io
+
+  # A namespace that will not go, and all that rely on a Service
+  plumb why namespace/old-team
+  plumb why service/cert-manager-webhook -n cert-manager`,
+	}
+	var options plumb.Options
+	job := newJobFlags(cmd, cluster, &options)
+	_ = cmd.Flags().MarkHidden("selector")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if options.Selector != "" {
+			return errors.New("why takes an object or an error, not a label selector")
+		}
+		if err := job.prepare(nil, finding.Degraded); err != nil {
+			return err
+		}
+		if strings.EqualFold(job.output, "text") {
+			job.write = styleOf(os.Stdout).Why
+		}
+		if err := options.Validate(); err != nil {
+			return err
+		}
+		question, err := questionIn(cmd.Context(), args)
+		if err != nil {
+			return err
+		}
+		config, err := job.connect()
+		if err != nil {
+			return err
+		}
+		status := newLive(os.Stderr)
+		options.Progress = func(progress plumb.Progress) { status.show(progress.Text + "…") }
+		result, err := plumb.Why(cmd.Context(), config, question, options)
+		status.show()
+		if result == nil {
+			return err
+		}
+		if err := cmp.Or(job.print(result), err); err != nil {
+			return err
+		}
+		if result.Fails(finding.Degraded) {
+			return errFault
+		}
+		return nil
+	}
+	return cmd
+}
+
+func questionIn(ctx context.Context, args []string) (plumb.Question, error) {
+	if len(args) > 0 && !slices.Equal(args, []string{"-"}) {
+		return plumb.ParseQuestion(args...)
+	}
+	if term.IsTerminal(int(os.Stdin.Fd())) {
+		fmt.Fprintln(os.Stderr, "Paste the error, and press Ctrl-D on a new line.")
+	}
+	var tail []byte
+	for input := stdin(ctx, []string{"-"}); ; {
+		more, err := io.ReadAll(io.LimitReader(input, maxPiped))
+		if err != nil {
+			return plumb.Question{}, fmt.Errorf("reading standard input: %w", err)
+		}
+		tail = append(tail, more...)
+		if tail = tail[max(0, len(tail)-maxPiped):]; len(more) < maxPiped {
+			return plumb.ParseQuestion(string(tail))
+		}
+	}
+}

@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/trace"
+)
+
+// Inquiry is a check that looks at the referrers before it says which of their references to trace.
+type Inquiry struct {
+	checker   *checker
+	referrers []selected
+	// Complete is false when the user may not read some of the selection.
+	Complete bool
+}
+
+// Inquire reads the job's selection.
+func Inquire(ctx context.Context, job Job) (*Inquiry, error) {
+	c := newChecker(job)
+	if err := c.readSelection(ctx); err != nil {
+		return nil, err
+	}
+	return &Inquiry{checker: c, referrers: c.Selection.referrers(c.store), Complete: len(c.notes) == 0}, nil
+}
+
+// References returns those of the selection.
+func (q *Inquiry) References() []*refs.Reference {
+	var all []*refs.Reference
+	for _, referrer := range q.referrers {
+		all = append(all, referrer.References...)
+	}
+	return all
+}
+
+// Trace traces the references that only accepts or, if that is nil, the whole selection.
+func (q *Inquiry) Trace(ctx context.Context, only func(*refs.Reference) bool, doing func(string)) ([]trace.Outcome, error) {
+	var chosen []selected
+	for _, referrer := range q.referrers {
+		if referrer.filter = only; only == nil || slices.ContainsFunc(referrer.References, only) {
+			chosen = append(chosen, referrer)
+		}
+	}
+	outcomes, err := q.checker.settle(ctx, chosen, doing)
+	return append(outcomes, q.checker.unread...), err
+}
+
+// Report makes a report of some outcomes. With ErrForbidden there is one too.
+func (q *Inquiry) Report(outcomes []trace.Outcome, notes []string) (*finding.Report, error) {
+	result := report(outcomes, slices.Concat(q.checker.notes, notes))
+	return result, unverifiable(result)
+}

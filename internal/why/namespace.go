@@ -1,0 +1,198 @@
+package why
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/engine"
+	"github.com/kubeplumb/plumb/internal/kube"
+	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/report"
+	"github.com/kubeplumb/plumb/internal/resource"
+	"github.com/kubeplumb/plumb/internal/state"
+	"github.com/kubeplumb/plumb/internal/text"
+	"github.com/kubeplumb/plumb/internal/trace"
+)
+
+// deletion is a namespace on its way out.
+type deletion struct {
+	*corev1.Namespace
+	// complaints are the messages of the conditions that say why it is still there.
+	complaints []string
+	// remaining lists the resources of which it still holds objects.
+	remaining []schema.GroupResource
+}
+
+func newDeletion(namespace *corev1.Namespace) deletion {
+	d := deletion{Namespace: namespace}
+	for _, condition := range namespace.Status.Conditions {
+		if condition.Status != corev1.ConditionTrue {
+			continue
+		}
+		d.complaints = append(d.complaints, condition.Message)
+		if _, counts, listed := strings.Cut(condition.Message, ": "); listed && condition.Type == corev1.NamespaceContentRemaining {
+			// Each is "configmaps. has 2 resource instances".
+			for count := range strings.SplitSeq(counts, ", ") {
+				name, _, _ := strings.Cut(count, " ")
+				d.remaining = append(d.remaining, schema.ParseGroupResource(name))
+			}
+		}
+	}
+	return d
+}
+
+// emptying reports whether the namespace controller has yet to finish.
+func (d deletion) emptying() bool {
+	return slices.Contains(d.Spec.Finalizers, corev1.FinalizerKubernetes)
+}
+
+func (d deletion) blames(ref *refs.Reference) bool {
+	return d.emptying() && slices.ContainsFunc(d.complaints, func(message string) bool { return blames(message, ref) })
+}
+
+func (a *asker) aboutNamespace(ctx context.Context, name string) ([]trace.Outcome, error) {
+	query := resource.Query{Type: state.Namespaces, Scope: resource.Scope{Name: name}}
+	object, err := a.Client.Get(ctx, query)
+	switch {
+	case err != nil:
+		return nil, a.Client.Explain(query.String(), err)
+	case object == nil:
+		return nil, fmt.Errorf("%s %w", query, engine.ErrNotFound)
+	case object.GetDeletionTimestamp() == nil:
+		a.say("%s is not Terminating. For the references to its Services, run: plumb check -n %s", query, name)
+		return nil, nil
+	}
+	d := newDeletion(object.(*corev1.Namespace))
+	if err := a.inquire(ctx, picksOf(clue{}.kinds())); err != nil {
+		return nil, err
+	}
+	// A second read replaces a reference, so they are told apart by where they stand.
+	type place struct {
+		kind        *refs.Kind
+		name, field string
+	}
+	placeOf := func(ref *refs.Reference) place { return place{ref.From.Kind, ref.From.Name, ref.Field} }
+	needs := map[place]string{}
+	for _, ref := range a.inquiry.References() {
+		needs[placeOf(ref)] = a.need(ctx, d, ref)
+	}
+	outcomes, err := a.inquiry.Trace(ctx, func(ref *refs.Reference) bool { return needs[placeOf(ref)] != "" }, a.doing)
+	if err != nil {
+		return nil, err
+	}
+
+	var holding, doubted []trace.Outcome
+	var mended []string
+	for _, o := range outcomes {
+		switch {
+		case o.Ref == nil:
+		case o.Verdict == finding.Broken, o.Verdict == finding.Degraded && d.blames(o.Ref):
+			holding = append(holding, o)
+			a.say("%s is kept Terminating by %s: %s.", query, report.Referrer(&o.Result), needs[placeOf(o.Ref)])
+		case o.Verdict == finding.Unverified, d.blames(o.Ref) && o.Evidence != finding.EndToEnd:
+			doubted = append(doubted, o)
+		case d.blames(o.Ref):
+			mended = append(mended, report.Referrer(&o.Result))
+		}
+	}
+	switch {
+	case len(holding) > 0:
+		return holding, nil
+	case len(doubted) > 0 || !a.inquiry.Complete:
+		a.say("%s is Terminating. plumb found no dead APIService or webhook that keeps it so, but could not verify all that might.", query)
+	default:
+		a.say("%s is Terminating, and no dead APIService or webhook keeps it so.", query)
+	}
+	if len(mended) > 0 {
+		a.say("Its conditions blame %s, where a real call passes now. The namespace controller will try again.", text.And(mended))
+	}
+	a.sayWhatElseHolds(d)
+	return doubted, nil
+}
+
+func (a *asker) sayWhatElseHolds(d deletion) {
+	if d.emptying() {
+		for _, complaint := range d.complaints {
+			a.say("The namespace controller reports: %s", text.Clip(complaint))
+		}
+		if len(d.Status.Conditions) == 0 {
+			a.say("The namespace controller has not reported on it yet.")
+		}
+	}
+	finalizers := slices.Clone(d.Finalizers)
+	for _, finalizer := range d.Spec.Finalizers {
+		if finalizer != corev1.FinalizerKubernetes {
+			finalizers = append(finalizers, string(finalizer))
+		}
+	}
+	if len(finalizers) > 0 {
+		a.say("It has finalizers of its own: %s.", text.And(finalizers))
+	}
+}
+
+// need says why the deletion cannot end without ref. It is empty where it can.
+func (a *asker) need(ctx context.Context, d deletion, ref *refs.Reference) string {
+	switch call := ref.Call; {
+	case call == nil:
+		return ""
+	case call.Aggregation != nil && d.emptying():
+		return "a namespace is not emptied until every API can be discovered and listed"
+	case call.Conversion != nil && d.blames(ref):
+		return "its objects of that kind cannot be read or deleted without conversion"
+	case call.Admission == nil || call.Admission.FailsOpen:
+		return ""
+	case d.blames(ref):
+		return "the webhook must approve the deletion of objects in it"
+	case call.Admission.Conditional:
+		// Only the conditions show that such a webhook is asked.
+		return ""
+	}
+	hook := ref.Call.Admission
+	own := refs.Request{Operation: registrationv1.Update, Resource: state.Namespaces.GroupVersionResource, ObjectLabels: d.Labels}
+	if len(d.Finalizers) > 0 && hook.MaySee(own) {
+		return "the webhook must approve the update that takes the namespace's own finalizers off"
+	}
+	if own.Subresource = "finalize"; len(d.Spec.Finalizers) > 0 && hook.MaySee(own) {
+		return "the webhook must approve the update of namespaces/finalize that ends the deletion"
+	}
+	for _, held := range d.remaining {
+		if d.emptying() && a.guardsFinalizers(ctx, d, hook, held) {
+			return "the webhook must approve the update that takes the finalizers off its " + held.String()
+		}
+	}
+	return ""
+}
+
+// guardsFinalizers reports whether an object that is left has a finalizer which cannot come off without the webhook.
+func (a *asker) guardsFinalizers(ctx context.Context, d deletion, hook *refs.Admission, held schema.GroupResource) bool {
+	request := refs.Request{Operation: registrationv1.Update, Resource: held.WithVersion("v1"), Namespaced: true, NamespaceLabels: labels.Merge(d.Labels, nil)}
+	if request.ObjectLabels, _ = refs.Satisfy(hook.Objects); !hook.MaySee(request) {
+		return false
+	}
+	if held.Group != "" {
+		if group, err := kube.GetJSON[metav1.APIGroup](ctx, a.Client, kube.Request{Path: "/apis/" + held.Group}); err == nil {
+			request.Resource.Version = group.PreferredVersion.Version
+		}
+	}
+	left, err := kube.GetJSON[metav1.PartialObjectMetadataList](ctx, a.Client, kube.Request{
+		Path: resource.Path(request.Resource, d.Name), Accept: "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json",
+	})
+	if err != nil {
+		// The controller's word must do: that some of what is left has finalizers.
+		return slices.ContainsFunc(d.Status.Conditions, func(c corev1.NamespaceCondition) bool {
+			return c.Type == corev1.NamespaceFinalizersRemaining && c.Status == corev1.ConditionTrue
+		})
+	}
+	return slices.ContainsFunc(left.Items, func(object metav1.PartialObjectMetadata) bool {
+		return len(object.Finalizers) > 0 && hook.Objects.Matches(labels.Set(object.Labels))
+	})
+}

@@ -1,0 +1,34 @@
+package plumb
+
+import (
+	"context"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/why"
+)
+
+// Question is what [Why] explains.
+type Question struct{ parsed why.Question }
+
+// ParseQuestion takes a referring object as KIND/NAME, namespace/NAME, service/NAME,
+// or the text of an error from the API server, kubectl, Helm or a log.
+func ParseQuestion(words ...string) (Question, error) {
+	parsed, err := why.Parse(words)
+	return Question{parsed}, err
+}
+
+// Why traces the references that a question is about. Each result has its Trace, and the
+// summary its Answer. The options' Objects and Selector do not apply. Errors are as for [Check].
+func Why(ctx context.Context, config *rest.Config, question Question, options Options) (*finding.Report, error) {
+	job, err := options.parse()
+	if err != nil {
+		return nil, err
+	}
+	if job.Client, err = connect(config); err != nil {
+		return nil, err
+	}
+	defer job.Client.Close()
+	return why.Ask(ctx, job, question.parsed, options.AllNamespaces, func(doing string) { options.tell(Progress{Text: doing}) })
+}
