@@ -18,6 +18,7 @@ func causes(results []finding.Result) []cause {
 		message string
 		ignored bool
 		change  finding.Change
+		context string
 	}
 	var grouped []cause
 	index := map[key]int{}
@@ -26,7 +27,7 @@ func causes(results []finding.Result) []cause {
 		if r.Verdict == finding.Healthy && r.Change != finding.Fixed {
 			continue
 		}
-		k := key{r.Verdict, r.Reason, r.Message, r.Ignored, r.Change}
+		k := key{r.Verdict, r.Reason, r.Message, r.Ignored, r.Change, r.Context}
 		if _, seen := index[k]; !seen {
 			index[k] = len(grouped)
 			grouped = append(grouped, nil)
@@ -67,6 +68,9 @@ func Referrer(r *finding.Result) string {
 	}
 	if r.Subject != "" {
 		name += " (" + r.Subject + ")"
+	}
+	if r.Context != "" && r.Kind != finding.ClusterKind {
+		name = "[" + r.Context + "] " + name
 	}
 	return name
 }

@@ -169,6 +169,7 @@ func (p *page) summary(report *finding.Report) {
 	default:
 		p.line(p.Verdict(worst, strings.Join(counts, ", ")))
 	}
+	p.contexts(report.Results)
 	if changes := changes(report.Results); changes != "" {
 		p.line("  ", changes)
 	}
@@ -201,9 +202,9 @@ func kinds(results []finding.Result) string {
 	var order []string
 	objects := map[string]int{}
 	for i, r := range results {
-		if i == 0 || r.Kind != results[i-1].Kind {
+		if objects[r.Kind] == 0 {
 			order = append(order, r.Kind)
-		} else if r.Namespace == results[i-1].Namespace && r.Name == results[i-1].Name {
+		} else if last := results[i-1]; r.Context == last.Context && r.Kind == last.Kind && r.Namespace == last.Namespace && r.Name == last.Name {
 			continue
 		}
 		objects[r.Kind]++

@@ -1,0 +1,25 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubeplumb/plumb/finding"
+)
+
+// contexts gives each cluster of a report of several its own line. Their results are in order.
+func (p *page) contexts(results []finding.Result) {
+	for len(results) > 0 && results[0].Context != "" {
+		name := results[0].Context
+		end := slices.IndexFunc(results, func(r finding.Result) bool { return r.Context != name })
+		if end < 0 {
+			end = len(results)
+		}
+		worst, counts := tally(finding.NewReport(results[:end], nil).Summary)
+		if results[0].Kind == finding.ClusterKind {
+			counts = []string{"not checked"}
+		}
+		p.line("  ", p.Verdict(worst, name+":"), " ", strings.Join(counts, ", "))
+		results = results[end:]
+	}
+}
