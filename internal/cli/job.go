@@ -12,7 +12,6 @@ import (
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/report"
-	"github.com/kubeplumb/plumb/internal/text"
 )
 
 // jobFlags are the flags of every command that traces a cluster.
@@ -30,7 +29,7 @@ func newJobFlags(cmd *cobra.Command, cluster *clusterFlags, options *plumb.Optio
 	flags.StringVarP(&j.options.Selector, "selector", "l", "", "Only referring objects with these labels")
 	flags.StringVar((*string)(&j.options.Probe), "probe", string(plumb.ProbeCall), "How far to go beyond reading objects: none, connect or call")
 	flags.BoolVar(&j.options.DialExternal, "dial-external", false, "Connect from here to the hosts that webhook URLs and ExternalName Services name")
-	flags.StringVarP(&j.output, "output", "o", "text", "Format of the report: "+text.Or(formats))
+	flags.StringVarP(&j.output, "output", "o", "text", "Format of the report: "+strings.Join(formats, ", "))
 	complete(cmd, "probe", string(plumb.ProbeNone), string(plumb.ProbeConnect), string(plumb.ProbeCall))
 	complete(cmd, "output", formats...)
 	var kinds []string
@@ -41,18 +40,19 @@ func newJobFlags(cmd *cobra.Command, cluster *clusterFlags, options *plumb.Optio
 	return j
 }
 
-var formats = []string{"text", "json", "yaml", "sarif", "junit", "github"}
+var formats = []string{"text", "json", "yaml", "sarif", "junit", "github", "html"}
 
 // prepare completes the options. Formats for CI need to know which verdicts fail the run.
 func (j *jobFlags) prepare(args []string, failOn finding.Verdict) error {
 	forCI := report.ForCI{FailOn: failOn, Version: version()}
 	j.write = map[string]report.Writer{
 		"text": styleOf(os.Stdout).Text, "json": report.JSON, "yaml": report.YAML,
-		"sarif": forCI.SARIF, "junit": forCI.JUnit, "github": forCI.GitHub,
+		"sarif": forCI.SARIF, "junit": forCI.JUnit, "github": forCI.GitHub, "html": report.HTML,
 	}[strings.ToLower(j.output)]
 	if j.write == nil {
-		return fmt.Errorf("unknown output format %q: use %s", j.output, text.Or(formats))
+		return fmt.Errorf("unknown output format %q: use %s", j.output, strings.Join(formats, ", "))
 	}
+	j.options.Hops = strings.EqualFold(j.output, "html")
 	j.options.Objects, j.options.Namespace = args, j.cluster.overrides.Context.Namespace
 	return nil
 }
