@@ -279,6 +279,24 @@ func Catalogue() []Entry {
 			Fix:     "Read the backend's log, and check its --requestheader-* settings and RBAC.",
 		},
 		{
+			Reason: NEGAnnotationInvalid, Hop: "NEG", Wait: NeedsFix,
+			Meaning: "A Service's annotation cloud.google.com/neg is not valid, or has a key that means nothing. Only check reports this.",
+			Causes:  "Broken JSON, a misspelt key, a port's name in place of its number, or a custom name that is invalid or stands beside ingress: true.",
+			Fix:     "Correct the annotation.",
+		},
+		{
+			Reason: NEGStatusMissing, Hop: "NEG", Wait: Holds,
+			Meaning: "A Service asks for network endpoint groups, and has no annotation cloud.google.com/neg-status. Only check reports this.",
+			Causes:  "No NEG controller runs, it has not got there yet, or the cloud refuses to make one of the groups.",
+			Fix:     "Run a NEG controller, and read the Service's events.",
+		},
+		{
+			Reason: NEGStatusStale, Hop: "NEG", Wait: Holds,
+			Meaning: "A Service's annotation cloud.google.com/neg-status has other ports or names than it asks for, or lacks a zone. Only check reports this.",
+			Causes:  "The NEG controller has stopped or cannot make a new group, or the annotation was copied from another Service.",
+			Fix:     "Check that the NEG controller runs, and read the Service's events.",
+		},
+		{
 			Reason: Forbidden, Hop: "access", Wait: Holds,
 			Meaning: "plumb may not read an object that the trace needs, so the result is Unverified.",
 			Causes:  "The user's role lacks the permission that the message names.",

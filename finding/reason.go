@@ -52,5 +52,9 @@ const (
 	BadResponse     Reason = "BadResponse"
 	DiscoveryFailed Reason = "DiscoveryFailed"
 
+	NEGAnnotationInvalid Reason = "NEGAnnotationInvalid"
+	NEGStatusMissing     Reason = "NEGStatusMissing"
+	NEGStatusStale       Reason = "NEGStatusStale"
+
 	Forbidden Reason = "Forbidden"
 )

@@ -59,6 +59,7 @@ func look(ctx context.Context, job Job) (*Snapshot, error) {
 // Check traces the selection once. It tells doing what it is at.
 // With ErrForbidden there may be a report too.
 func Check(ctx context.Context, job Job, doing func(string)) (*finding.Report, error) {
+	job.Selection = job.Selection.withNEGs()
 	c := newChecker(job)
 	doing("reading the cluster")
 	if err := c.readSelection(ctx); err != nil {

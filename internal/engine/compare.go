@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/trace"
 )
 
@@ -81,6 +82,9 @@ func unchanged(old, outcome trace.Outcome) trace.Outcome {
 
 // beyondFiles reports whether a fault came from what files do not hold, and they give no ground to think it mended.
 func beyondFiles(old, outcome trace.Outcome) bool {
+	if old.From.NEGs != nil {
+		return old.Field != refs.NEGField
+	}
 	if old.From.Route != nil {
 		return old.Reason == finding.RouteRejected || old.Reason == finding.GatewayNotProgrammed || old.Reason == finding.NoAddress
 	}

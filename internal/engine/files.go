@@ -19,6 +19,7 @@ import (
 func CheckFiles(ctx context.Context, job Job, files *manifest.Files, everywhere bool) (*finding.Report, error) {
 	// What is not applied yet cannot be probed, and the two sides of a comparison must be seen alike.
 	job.Probes.Level = probe.None
+	job.Selection = job.Selection.withNEGs()
 	c := newChecker(job)
 	c.notes = files.Notes
 	touched := files.Namespaces()

@@ -22,6 +22,10 @@ func (c *checker) readPicks(ctx context.Context) error {
 			queries = append(queries, resource.Query{Type: state.Services, Scope: pick.Scope}, resource.Query{Type: state.EndpointSlices, Scope: pick.Scope})
 		}
 	}
+	// Without a selector, the list above has the Services that ask for NEGs.
+	if negs := c.Selection.negs; negs != nil && negs.Selector != "" {
+		queries = append(queries, resource.Query{Type: state.Services, Scope: *negs})
+	}
 	return c.reader.Read(ctx, queries, everyKind)
 }
 

@@ -21,6 +21,18 @@ type Selection struct {
 	Picks []Pick
 	// ServicesIn, if set, keeps only the cluster-scoped references to that namespace, unless they were picked by name.
 	ServicesIn string
+	// negs is where the Services that ask for NEGs are picked too, if anywhere.
+	negs *resource.Scope
+}
+
+// withNEGs adds the Services that ask for NEGs to a selection of every kind.
+func (s Selection) withNEGs() Selection {
+	for _, pick := range s.Picks {
+		if pick.Implied && pick.Kind == refs.Ingresses {
+			s.negs = &pick.Scope
+		}
+	}
+	return s
 }
 
 // Pick is one object, or those of a kind in a scope.
@@ -128,6 +140,11 @@ func (s Selection) referrers(store *state.Store) []selected {
 			}
 		}
 	}
+	if s.negs != nil {
+		for _, referrer := range store.Referrers(refs.NEGServices, *s.negs) {
+			all = append(all, selected{Referrer: referrer})
+		}
+	}
 	slices.SortFunc(all, func(a, b selected) int {
 		return cmp.Or(cmp.Compare(a.Kind.Kind, b.Kind.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.servicesIn, b.servicesIn))
 	})
@@ -146,7 +163,7 @@ func (s Selection) empty(store *state.Store) []Pick {
 			named = append(named, pick)
 		}
 	}
-	if len(Selection{byKind, s.ServicesIn}.referrers(store)) > 0 {
+	if len(Selection{Picks: byKind, ServicesIn: s.ServicesIn}.referrers(store)) > 0 {
 		return named
 	}
 	return append(named, byKind...)

@@ -57,6 +57,9 @@ func Parse(value string) (Request, error) {
 	return request, nil
 }
 
+// Declines reports whether the request plainly asks for nothing.
+func (r Request) Declines() bool { return !r.Ingress && len(r.Exposed) == 0 && r.stray == "" }
+
 func explain(err error) string {
 	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubeplumb/plumb/internal/negspec"
 	"github.com/kubeplumb/plumb/internal/resource"
 )
 
@@ -40,6 +41,8 @@ type Entrance struct {
 	// Address is an IP or hostname from the status, or empty.
 	Address string
 	TLS     []networkingv1.IngressTLS
+	// GetsNEGs is set where the backends count for a Service's network endpoint groups.
+	GetsNEGs bool
 }
 
 func describeIngress(ingress *networkingv1.Ingress, referrer *Referrer) {
@@ -48,6 +51,7 @@ func describeIngress(ingress *networkingv1.Ingress, referrer *Referrer) {
 		Class:         cmp.Or(ptr.Deref(ingress.Spec.IngressClassName, ""), annotated),
 		ClassIsObject: ingress.Spec.IngressClassName != nil && annotated == "",
 		TLS:           ingress.Spec.TLS,
+		GetsNEGs:      negspec.Counts(ingress),
 	}
 	for _, address := range ingress.Status.LoadBalancer.Ingress {
 		referrer.Entrance.Address = cmp.Or(referrer.Entrance.Address, address.IP, address.Hostname)

@@ -56,6 +56,8 @@ type Referrer struct {
 	Unsettled string
 	// Entrance is set for an Ingress.
 	Entrance *Entrance
+	// NEGs is set for a Service that asks for network endpoint groups.
+	NEGs *NEGs
 	// Route is set for a Gateway API route.
 	Route *Route
 	// Source is set for an object from a file, whose status says nothing yet.

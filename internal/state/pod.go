@@ -129,6 +129,13 @@ func (p *Pod) Over(protocol corev1.Protocol) *Pod {
 	return &over
 }
 
+const heldByGate = "held by the readiness gate "
+
+// HeldBy reports whether a readiness gate is the first thing that keeps the pod from being ready.
+func (p *Pod) HeldBy(gate corev1.PodConditionType) bool {
+	return strings.HasPrefix(p.Trouble, heldByGate+string(gate))
+}
+
 // PortNumber resolves a targetPort. A number needs no declaring.
 func (p *Pod) PortNumber(target intstr.IntOrString) (int32, bool) {
 	if target.Type == intstr.Int {
@@ -189,7 +196,7 @@ func trouble(pod *corev1.Pod) string {
 	}
 	for _, gate := range pod.Spec.ReadinessGates {
 		if condition := podCondition(pod, gate.ConditionType); condition.Status != corev1.ConditionTrue {
-			return detailed("held by the readiness gate "+string(gate.ConditionType), condition.Message)
+			return detailed(heldByGate+string(gate.ConditionType), condition.Message)
 		}
 	}
 	ready := podCondition(pod, corev1.PodReady)

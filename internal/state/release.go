@@ -115,6 +115,9 @@ func (s *Store) CloseWorld() {
 // Offline reports whether the state is files alone.
 func (v *View) Offline() bool { return v.store.offline }
 
+// HasRelease reports whether files have been laid over the store.
+func (v *View) HasRelease() bool { return v.store.changedBy != nil }
+
 // Certificates returns the cert-manager Certificates that a release has in a namespace.
 func (v *View) Certificates(namespace string) []*Certificate { return v.store.certificates[namespace] }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/resource"
 )
 
-// The kinds that are read only to find what a removal takes with it.
+// The kinds that are read to find what a removal takes with it. Nodes also show the zones that need NEGs.
 var (
 	Nodes = &resource.Type{
 		GroupVersionResource: corev1.SchemeGroupVersion.WithResource("nodes"),

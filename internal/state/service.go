@@ -1,11 +1,14 @@
 package state
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubeplumb/plumb/internal/negspec"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
 )
@@ -38,6 +41,8 @@ type Service struct {
 	Family            discoveryv1.AddressType
 	PublishesNotReady bool
 	Terminating       bool
+	// NEGs is set for a Service that asks for network endpoint groups.
+	NEGs *refs.Referrer
 
 	// Source is set for a Service from a file. Unapplied is set too if the cluster
 	// has none of that name, and Unplaced if its namespace is a guess.
@@ -50,6 +55,7 @@ func NewService(service *corev1.Service) *Service {
 	spec := &service.Spec
 	kept := &Service{Selector: spec.Selector, Ports: spec.Ports, Headless: spec.ClusterIP == corev1.ClusterIPNone}
 	kept.PublishesNotReady, kept.Terminating = spec.PublishNotReadyAddresses, service.DeletionTimestamp != nil
+	kept.NEGs = refs.NEGsOf(service)
 	if spec.Type == corev1.ServiceTypeExternalName {
 		kept.ExternalName = spec.ExternalName
 	}
@@ -57,6 +63,30 @@ func NewService(service *corev1.Service) *Service {
 		kept.Family = discoveryv1.AddressType(spec.IPFamilies[0])
 	}
 	return kept
+}
+
+// negLabels makes a label selector pick among the Services that are referrers.
+func negLabels(service *Service) labels.Set {
+	if service.NEGs == nil {
+		return nil
+	}
+	return service.NEGs.Labels
+}
+
+// node is where a node is in Google Cloud, if it is there.
+type node struct {
+	zone string
+	// candidate is set where every NEG controller would give the zone NEGs.
+	candidate bool
+}
+
+func newNode(from *corev1.Node) *node {
+	place, _ := negspec.Locate(from)
+	ready := slices.ContainsFunc(from.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+	leaving := slices.ContainsFunc(from.Spec.Taints, func(t corev1.Taint) bool { return t.Key == "ToBeDeletedByClusterAutoscaler" })
+	return &node{place.Zone, ready && !leaving && !place.Excluded}
 }
 
 // Slice is what the trace reads of an EndpointSlice.

@@ -25,6 +25,7 @@ type Store struct {
 	pods      *table[*Pod]
 	secrets   *table[*Secret]
 	classes   *table[*IngressClass]
+	nodes     *table[*node]
 	workloads []*table[*Workload]
 	referrers map[*refs.Kind]*table[*refs.Referrer]
 	gatewayTables
@@ -46,7 +47,8 @@ type Store struct {
 // NewStore returns a store in which nothing has been read.
 func NewStore() *Store {
 	s := &Store{referrers: map[*refs.Kind]*table[*refs.Referrer]{}, tables: map[*resource.Type]Table{}}
-	s.services = register(s, newTable(Services, NewService), nil)
+	s.services = register(s, newTable(Services, NewService), negLabels)
+	s.nodes = register(s, newTable(Nodes, newNode), nil)
 	s.slices = register(s, newTable(EndpointSlices, NewSlice), nil)
 	s.pods = register(s, newTable(Pods, NewPod), func(p *Pod) labels.Set { return p.Labels })
 	s.secrets = register(s, newTable(Secrets, newSecret), nil)
@@ -85,7 +87,16 @@ func (s *Store) AllSecretsOrNone() { s.secrets.allOrNone = true }
 
 // Referrers returns the referring objects that the store holds in scope, in no order.
 func (s *Store) Referrers(kind *refs.Kind, scope resource.Scope) []*refs.Referrer {
-	return s.referrers[kind].values(scope)
+	if kind != refs.NEGServices {
+		return s.referrers[kind].values(scope)
+	}
+	var asking []*refs.Referrer
+	for _, service := range s.services.values(scope) {
+		if service.NEGs != nil {
+			asking = append(asking, service.NEGs)
+		}
+	}
+	return asking
 }
 
 // Essential reports whether no verdict can stand without a kind, so that failing to read it fails the run.
@@ -95,5 +106,11 @@ func Essential(kind *resource.Type) bool {
 
 // Referrer returns one referring object, or nil.
 func (s *Store) Referrer(kind *refs.Kind, namespace, name string) *refs.Referrer {
-	return s.referrers[kind].one(namespace, name)
+	if kind != refs.NEGServices {
+		return s.referrers[kind].one(namespace, name)
+	}
+	if service := s.services.one(namespace, name); service != nil {
+		return service.NEGs
+	}
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
@@ -42,7 +43,10 @@ type View struct {
 
 	webhooks  []*refs.Reference
 	addressed map[string]int
-	permits   permits
+	// backends holds the Ingresses' references by namespace and Service, and negZones the zones of candidate nodes.
+	backends map[string]map[string][]*refs.Reference
+	negZones sets.Set[string]
+	permits  permits
 }
 
 // View starts a pass over the store.
@@ -172,6 +176,44 @@ func (v *View) AddressedIngresses(class, namespace string) (count int, all bool)
 		}
 	}
 	return v.addressed[class], err == nil
+}
+
+// IngressBackends returns the references of Ingresses to a Service.
+func (v *View) IngressBackends(service types.NamespacedName) ([]*refs.Reference, error) {
+	ingresses, scope := v.store.referrers[refs.Ingresses], resource.Scope{Namespace: service.Namespace}
+	if v.backends == nil {
+		v.backends = map[string]map[string][]*refs.Reference{}
+	}
+	if v.backends[scope.Namespace] == nil {
+		byService := map[string][]*refs.Reference{}
+		for _, ingress := range ingresses.values(scope) {
+			for _, ref := range ingress.References {
+				byService[ref.Service.Name] = append(byService[ref.Service.Name], ref)
+			}
+		}
+		v.backends[scope.Namespace] = byService
+	}
+	return v.backends[scope.Namespace][service.Name], require(v, ingresses, scope, Required)
+}
+
+// NEGZones returns the zones that are sure to need NEGs for a Service with pods on these nodes. It is empty if nodes cannot be read.
+func (v *View) NEGZones(nodes []string) sets.Set[string] {
+	_ = require(v, v.store.nodes, resource.Scope{}, Hint)
+	if v.negZones == nil {
+		v.negZones = sets.New[string]()
+		for _, node := range v.store.nodes.values(resource.Scope{}) {
+			if node.candidate {
+				v.negZones.Insert(node.zone)
+			}
+		}
+	}
+	zones := v.negZones.Clone()
+	for _, name := range nodes {
+		if node := v.store.nodes.one("", name); node != nil {
+			zones.Insert(node.zone)
+		}
+	}
+	return zones.Delete("")
 }
 
 // Webhooks returns every admission webhook that plumb can read, in scope or not.

@@ -70,6 +70,9 @@ type Unread struct {
 
 // Referrer traces the references of an object that are in scope. It gives at least one outcome.
 func Referrer(in Input, referrer *refs.Referrer, inScope func(*refs.Reference) bool) []Outcome {
+	if referrer.NEGs != nil {
+		return negs(in, referrer)
+	}
 	if referrer.Route != nil {
 		return route(in, referrer, inScope)
 	}

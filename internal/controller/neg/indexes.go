@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
 	"github.com/kubeplumb/plumb/internal/negspec"
 	"github.com/kubeplumb/plumb/internal/refs"
 )
@@ -86,18 +85,20 @@ func (b *backends) of(service types.NamespacedName) []intstr.IntOrString {
 // topology is a plan.Topology that follows the cluster's nodes.
 type topology struct {
 	mu    sync.RWMutex
-	nodes map[string]plan.Node
+	nodes map[string]negspec.Node
 	zones tally[string]
 }
 
-func newTopology() *topology { return &topology{nodes: map[string]plan.Node{}, zones: tally[string]{}} }
+func newTopology() *topology {
+	return &topology{nodes: map[string]negspec.Node{}, zones: tally[string]{}}
+}
 
 // set takes nil for a node that is gone, and reports whether any plan could change.
 func (t *topology) set(name string, node *corev1.Node) bool {
-	var now plan.Node
+	var now negspec.Node
 	var located bool
 	if node != nil {
-		now, located = plan.Locate(node)
+		now, located = negspec.Locate(node)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -114,7 +115,7 @@ func (t *topology) set(name string, node *corev1.Node) bool {
 	return before != now
 }
 
-func (t *topology) Node(name string) (plan.Node, bool) {
+func (t *topology) Node(name string) (negspec.Node, bool) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	node, located := t.nodes[name]

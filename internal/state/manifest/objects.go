@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeplumb/plumb/internal/negspec"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/state"
@@ -242,6 +243,10 @@ func addService(b *batch, o object) error {
 	applyServiceDefaults(decoded)
 	service := state.NewService(decoded)
 	service.Source, service.Unplaced = o.source(), o.unplaced
+	if service.NEGs != nil {
+		service.NEGs.Source = o.source()
+		service.NEGs.Source.Places = append(service.NEGs.Source.Places, place(refs.NEGField, o.Get("metadata").Get("annotations").Get(negspec.Annotation)))
+	}
 	b.Services = append(b.Services, state.Planned[*state.Service]{NamespacedName: o.NamespacedName, Object: service})
 	return cmp.Or(err, o.rendered("spec.selector", slices.Collect(maps.Values(service.Selector))...))
 }

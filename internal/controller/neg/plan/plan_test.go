@@ -110,8 +110,10 @@ func TestStepsConvergeAndBreakNoRule(t *testing.T) {
 
 type oneNode struct{}
 
-func (oneNode) Node(name string) (Node, bool) { return Node{Zone: "a", Instance: "vm"}, name == "node" }
-func (oneNode) Zones() []string               { return []string{"a"} }
+func (oneNode) Node(name string) (negspec.Node, bool) {
+	return negspec.Node{Zone: "a", Instance: "vm"}, name == "node"
+}
+func (oneNode) Zones() []string { return []string{"a"} }
 
 // A Service changes before its slices do, and its nodes are watched apart from both.
 func TestWhatCannotBeJudgedIsNotDetached(t *testing.T) {

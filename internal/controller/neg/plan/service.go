@@ -17,6 +17,13 @@ import (
 	"github.com/kubeplumb/plumb/internal/trace"
 )
 
+// Topology is the cluster's nodes that are in Google Cloud.
+type Topology interface {
+	Node(name string) (negspec.Node, bool)
+	// Zones are those with a node that is not excluded.
+	Zones() []string
+}
+
 // Input is all that a Service's NEGs depend on.
 type Input struct {
 	Cluster Cluster

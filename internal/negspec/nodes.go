@@ -1,4 +1,4 @@
-package plan
+package negspec
 
 import (
 	"slices"
@@ -30,11 +30,4 @@ func Locate(node *corev1.Node) (Node, bool) {
 	}
 	excluded := slices.ContainsFunc(excludingLabels, func(label string) bool { _, has := node.Labels[label]; return has })
 	return Node{Zone: parts[1], Instance: parts[2], Excluded: excluded}, true
-}
-
-// Topology is the cluster's nodes that are in Google Cloud.
-type Topology interface {
-	Node(name string) (Node, bool)
-	// Zones are those with a node that is not excluded.
-	Zones() []string
 }
