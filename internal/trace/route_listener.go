@@ -187,7 +187,7 @@ func (a *attachment) serve(gateway *state.Gateway, listeners []listener, whole *
 		}
 	}
 	for i, l := range listeners {
-		name := "listener " + l.Name + " of " + gateway.Object.String()
+		name := "listener " + l.Name + " of " + gateway.String()
 		add := func(subject string, f *fault) {
 			if isBroken(f) && failing < len(listeners) {
 				f = f.as(finding.Degraded)

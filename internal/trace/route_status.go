@@ -181,7 +181,7 @@ func (a *attachment) gatewayStatus(gateway *state.Gateway) *fault {
 	default:
 		f = unverified(finding.NotReconciled, "The controller has not yet said whether %s, as it is now, is programmed.", gateway.Object)
 	}
-	return a.askController(gateway, f.at(gateway.Object.String()))
+	return a.askController(gateway, f.at(gateway.String()))
 }
 
 func unaddressed(gateway *state.Gateway) bool {
