@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 
 	"github.com/kubeplumb/plumb"
 	"github.com/kubeplumb/plumb/finding"
@@ -100,7 +101,7 @@ func (c *clusterFlags) checkContexts(ctx context.Context, all bool, options plum
 				report.Summary.Notes = append(report.Summary.Notes, "Nothing in scope names a Service.")
 			}
 			for _, result := range report.Results {
-				result.Context = shown
+				result.Context, result.Fix = shown, savedApart(result.Fix, name)
 				results = append(results, result)
 			}
 			for _, note := range report.Summary.Notes {
@@ -118,6 +119,16 @@ func (c *clusterFlags) checkContexts(ctx context.Context, all bool, options plum
 		err = fmt.Errorf("could not check %s; the report says why", text.And(failed))
 	}
 	return finding.NewReport(results, notes), err
+}
+
+// savedApart keeps one cluster's fix from overwriting the file that another's has saved.
+func savedApart(fix, context string) string {
+	const save = " -o yaml > "
+	if !strings.Contains(fix, save) {
+		return fix
+	}
+	words := strings.FieldsFunc(context, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return strings.ReplaceAll(fix, save, save+strings.Join(append(words, ""), "-"))
 }
 
 func unchecked(context string, err error) *finding.Report {

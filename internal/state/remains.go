@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -10,8 +11,8 @@ import (
 )
 
 // Remains finds a workload or pod that may have been behind a Service that is gone: one whose pods have any of
-// the label sets or, failing that, a workload that named accepts. Known is false where plumb has not seen the workloads.
-func (v *View) Remains(namespace string, marks []labels.Set, named func(string) bool) (found string, known bool) {
+// the label sets, or a workload with one of the names or with the prefix, which costs a scan. Known is false where plumb has not seen the workloads.
+func (v *View) Remains(namespace string, marks []labels.Set, names []string, prefix string) (found string, known bool) {
 	scope := resource.Scope{Namespace: namespace}
 	var failure error
 	var candidates []*Workload
@@ -21,11 +22,14 @@ func (v *View) Remains(namespace string, marks []labels.Set, named func(string) 
 		for _, mark := range marks {
 			candidates = append(candidates, firstFew(index.matching(mark))...)
 		}
-		if named != nil {
-			candidates = append(candidates, slices.DeleteFunc(slices.Clone(index.all), func(w *Workload) bool { return !named(w.Name) })...)
+		for _, name := range names {
+			candidates = append(candidates, t.one(namespace, name))
+		}
+		if prefix != "" {
+			candidates = append(candidates, slices.DeleteFunc(slices.Clone(index.all), func(w *Workload) bool { return !strings.HasPrefix(w.Name, prefix) })...)
 		}
 	}
-	if at := slices.IndexFunc(candidates, func(w *Workload) bool { return w.Independent }); at >= 0 {
+	if at := slices.IndexFunc(candidates, func(w *Workload) bool { return w != nil && w.Independent }); at >= 0 {
 		return candidates[at].String(), true
 	}
 	if failure != nil {

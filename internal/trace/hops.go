@@ -103,14 +103,8 @@ func (w *walk) account(end *fault) *finding.Trace {
 	if calls := w.trail.calls; calls != nil {
 		t.Hops = append(t.Hops, w.callHop(*calls))
 	}
-	// Some verdicts come from no single hop, such as one about a route's grant or an Ingress's address.
-	if end != nil && (len(t.Hops) == 0 || end.verdict.AtLeast(finding.Unverified) && !shows(t, hopStates[end.verdict])) {
-		own := judged(cmp.Or(hopOf(end.reason), "referrer"), end)
-		if at := slices.IndexFunc(t.Hops, func(h finding.Hop) bool { return h.Name == own.Name }); at >= 0 {
-			t.Hops[at] = own
-		} else {
-			t.Hops = slices.Insert(t.Hops, 0, own)
-		}
+	if end != nil {
+		place(t, end)
 	}
 	for _, name := range w.usualHops() {
 		if !slices.ContainsFunc(t.Hops, func(h finding.Hop) bool { return h.Name == name }) && (w.trail.calls == nil || w.stop == NoStop) {
@@ -118,6 +112,29 @@ func (w *walk) account(end *fault) *finding.Trace {
 		}
 	}
 	return t
+}
+
+// blamedLater are faults of a hop that passes by its objects, and that only a later one shows.
+var blamedLater = map[finding.Reason]string{
+	finding.CABundleMissing: finding.HopBundle, finding.CABundleExpired: finding.HopBundle, finding.CABundleInvalid: finding.HopBundle,
+	finding.ServiceHeadless: finding.HopService,
+}
+
+// place shows a verdict that no recorded hop does, such as one about a route's grant or an Ingress's address.
+func place(t *finding.Trace, end *fault) {
+	name := blamedLater[end.reason]
+	if len(t.Hops) > 0 && (!end.verdict.AtLeast(finding.Unverified) || name == "" && shows(t, hopStates[end.verdict])) {
+		return
+	}
+	own := judged(cmp.Or(name, hopOf(end.reason), "referrer"), end)
+	switch at := slices.IndexFunc(t.Hops, func(h finding.Hop) bool { return h.Name == own.Name }); {
+	case at >= 0:
+		t.Hops[at] = own
+	case own.Name == finding.HopConnection || own.Name == finding.HopTLS || own.Name == finding.HopAnswer:
+		t.Hops = append(t.Hops, own)
+	default:
+		t.Hops = slices.Insert(t.Hops, 0, own)
+	}
 }
 
 func (w *walk) usualHops() []string {

@@ -17,10 +17,10 @@ const nameLabel = "app.kubernetes.io/name"
 // leftover gives a reference whose Service is gone its fix. Removal is offered only where the workload seems gone too.
 func (w *walk) leftover(f *fault) *fault {
 	const create = "Create the Service, or name one that exists:"
-	if w.unapplied() || w.ref.Call == nil && !w.onlyBackend() {
+	if w.unapplied() || w.ref.Call == nil && !w.othersGone() {
 		return f.fixBy(w.cameFrom()+create, w.onReferrer("edit"))
 	}
-	remains, known := w.State.Remains(w.ref.Service.Namespace, w.backendMarks(), w.backendNames())
+	remains, known := w.remains(w.ref)
 	if remains != "" {
 		return f.fixBy(fmt.Sprintf("%sIts backend may be %s, which is still there. %s", w.cameFrom(), remains, create), w.onReferrer("edit"))
 	}
@@ -33,7 +33,7 @@ func (w *walk) leftover(f *fault) *fault {
 	}
 	removal, cost, command := w.removal()
 	file := strings.Join(slices.DeleteFunc([]string{w.from.Kind.Singular(), w.from.Namespace, w.from.Name}, func(part string) bool { return part == "" }), "-")
-	if !w.onlyBackend() {
+	if w.ref.Call != nil && !w.onlyBackend() {
 		// Each webhook's command saves what the one before it left.
 		file += "-with-" + w.ref.Subject
 	}
@@ -85,8 +85,25 @@ func (w *walk) onlyBackend() bool {
 	return !slices.ContainsFunc(w.from.References, func(other *refs.Reference) bool { return other.Service != w.ref.Service })
 }
 
-// backendMarks are labels that the Service's pods are likely to have had. Its selector went with it.
-func (w *walk) backendMarks() []labels.Set {
+// othersGone reports whether nothing is left behind any of the referrer's other backends either.
+func (w *walk) othersGone() bool {
+	return !slices.ContainsFunc(w.from.References, func(other *refs.Reference) bool {
+		if other.Service == w.ref.Service {
+			return false
+		}
+		if !other.HasService() {
+			return true
+		}
+		if service, err := w.State.Service(other.Service); service != nil || err != nil {
+			return true
+		}
+		remains, _ := w.remains(other)
+		return remains != ""
+	})
+}
+
+// remains goes by the names and labels that a Service's workload is likely to have, since the selector went with the Service.
+func (w *walk) remains(ref *refs.Reference) (found string, known bool) {
 	var marks []labels.Set
 	mark := func(value string, keys ...string) {
 		for _, key := range keys {
@@ -95,20 +112,12 @@ func (w *walk) backendMarks() []labels.Set {
 			}
 		}
 	}
-	mark(w.ref.Service.Name, "app", nameLabel, "k8s-app", "name")
-	mark(stem(w.ref.Service.Name), "app", nameLabel)
+	service, stem := ref.Service.Name, stem(ref.Service.Name)
+	mark(service, "app", nameLabel, "k8s-app", "name")
+	mark(stem, "app", nameLabel)
 	mark(cmp.Or(w.from.Release(), w.from.Labels[refs.InstanceLabel]), refs.InstanceLabel, "release")
-	return marks
-}
-
-// backendNames accepts the names that the Service's workload is likely to have.
-func (w *walk) backendNames() func(string) bool {
-	service, stem := w.ref.Service.Name, stem(w.ref.Service.Name)
-	if w.ref.Call == nil {
-		return func(name string) bool { return name == service || name == stem }
-	}
-	prefix := stem + "-"
-	return func(name string) bool { return name == stem || strings.HasPrefix(name, prefix) }
+	// An operator's policy-webhook-service leads to its policy-controller-manager.
+	return w.State.Remains(ref.Service.Namespace, marks, []string{service, stem}, ifSo(ref.Call != nil, stem+"-"))
 }
 
 // stem takes the words that many Services end in off a name: "policy-webhook-service" is "policy".

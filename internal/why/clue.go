@@ -157,7 +157,14 @@ func (all clues) fit(ref *refs.Reference) bool {
 
 // blames reports whether a message names ref as having failed.
 func blames(message string, ref *refs.Reference) bool {
-	return slices.ContainsFunc(namedIn(unwrapped(message)), func(c clue) bool { return !c.denied && c.fits(ref) })
+	// Most of a cluster's events can be passed over without a pattern.
+	name := ref.Subject
+	if call := ref.Call; call.Conversion != nil {
+		name = call.Conversion.Group
+	} else if call.Aggregation != nil {
+		name = call.Aggregation.Group
+	}
+	return strings.Contains(message, name) && slices.ContainsFunc(namedIn(unwrapped(message)), func(c clue) bool { return !c.denied && c.fits(ref) })
 }
 
 func hostOf(ref *refs.Reference) string {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -22,6 +23,9 @@ import (
 	"github.com/kubeplumb/plumb/internal/text"
 	"github.com/kubeplumb/plumb/internal/trace"
 )
+
+// contentPatience bounds a list of what is left in a namespace, whose own API or conversion may be dead.
+const contentPatience = 5 * time.Second
 
 // deletion is a namespace on its way out.
 type deletion struct {
@@ -107,7 +111,7 @@ func (a *asker) aboutNamespace(ctx context.Context, name string) ([]trace.Outcom
 	switch {
 	case len(holding) > 0:
 		return holding, nil
-	case len(doubted) > 0 || !a.inquiry.Complete:
+	case len(doubted) > 0 || !a.inquiry.Complete || d.emptying() && len(d.Status.Conditions) == 0:
 		a.say("%s is Terminating. plumb found no dead APIService or webhook that keeps it so, but could not verify all that might.", query)
 	default:
 		a.say("%s is Terminating, and no dead APIService or webhook keeps it so.", query)
@@ -178,6 +182,8 @@ func (a *asker) guardsFinalizers(ctx context.Context, d deletion, hook *refs.Adm
 	if request.ObjectLabels, _ = refs.Satisfy(hook.Objects); !hook.MaySee(request) {
 		return false
 	}
+	ctx, cancel := context.WithTimeout(ctx, contentPatience)
+	defer cancel()
 	if held.Group != "" {
 		if group, err := kube.GetJSON[metav1.APIGroup](ctx, a.Client, kube.Request{Path: "/apis/" + held.Group}); err == nil {
 			request.Resource.Version = group.PreferredVersion.Version
@@ -188,7 +194,7 @@ func (a *asker) guardsFinalizers(ctx context.Context, d deletion, hook *refs.Adm
 	})
 	if err != nil {
 		// The controller's word must do: that some of what is left has finalizers.
-		return slices.ContainsFunc(d.Status.Conditions, func(c corev1.NamespaceCondition) bool {
+		return hook.Objects.Empty() && slices.ContainsFunc(d.Status.Conditions, func(c corev1.NamespaceCondition) bool {
 			return c.Type == corev1.NamespaceFinalizersRemaining && c.Status == corev1.ConditionTrue
 		})
 	}

@@ -5,6 +5,7 @@ package why
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -43,6 +44,8 @@ func Ask(ctx context.Context, job engine.Job, question Question, everywhere bool
 	switch {
 	case question.namespace != "":
 		outcomes, err = a.aboutNamespace(ctx, question.namespace)
+	case question.service != "" && everywhere:
+		err = errors.New("a Service is in one namespace: give it with -n, not -A")
 	case question.service != "":
 		outcomes, err = a.aboutService(ctx, question.service)
 	case len(question.clues) > 0:

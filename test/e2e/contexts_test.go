@@ -58,12 +58,12 @@ func TestSeveralContexts(t *testing.T) {
 
 	t.Run("each has its own namespace, and its own commands", func(t *testing.T) {
 		check("--context", "east", "--context", "west").expectExit(t, 1).
-			expectPrinted(t, "[west] Ingress contexts-gone/contexts-gone", "kubectl --context=west --kubeconfig="+path+" -n", "✓ east:", "✗ west: 1 Broken", "2 end-to-end").
+			expectPrinted(t, "[west] Ingress contexts-gone/contexts-gone", "kubectl --context=west --kubeconfig="+path+" -n", "> west-ingress-", "✓ east:", "✗ west: 1 Broken", "2 end-to-end").
 			expectNotPrinted(t, "[east] Ingress", "--context=east")
 		check("--context", "east", "--context", "east", "-o", "json").expectExit(t, 0).expectNotPrinted(t, `"context"`)
 	})
 	t.Run("a dead cluster holds up no other", func(t *testing.T) {
-		got := check("--all-contexts", "-A", "-o", "json", "--probe=none", "--request-timeout=4s").expectExit(t, 2)
+		got := check("--all-contexts", "-A", "-o", "json", "--probe=none", "--request-timeout=3s").expectExit(t, 2)
 		verdicts := map[string]finding.Verdict{}
 		for _, result := range got.report(t).Results {
 			if result.Name == gone.Name || result.Kind == finding.ClusterKind {

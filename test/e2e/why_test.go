@@ -183,6 +183,14 @@ func TestWhyShowsEachReplica(t *testing.T) {
 			t.Errorf("want the Ingress, its Secret, its Service and the slices, got %q", requests)
 		}
 	})
+	t.Run("check records hops for its page alone", func(t *testing.T) {
+		_, page, _ := strings.Cut(plumb(t, "check", "-n", app.Name, "-o", "html").expectExit(t, 1).stdout, `type="application/json">`)
+		page, _, _ = strings.Cut(page, "</script>")
+		if trace := worstFor(t, run{stdout: page}.report(t), app).Trace; trace == nil || len(trace.Replicas) != 3 {
+			t.Errorf("the page has the trace %+v", trace)
+		}
+		plumb(t, "check", "-n", app.Name, "-o", "json").expectNotPrinted(t, `"trace"`)
+	})
 	t.Run("with the shipped roles", func(t *testing.T) {
 		user := userWith(t, "", shippedRules(t, "probe-call"))
 		expectNote(t, plumb(t, "why", argumentFor(app), "-o", "json", "--kubeconfig", user.Kubeconfig).expectExit(t, 1).report(t), "Not allowed to list events")

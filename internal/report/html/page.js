@@ -73,7 +73,7 @@ function node(title, caption, hops, state) {
 const alarming = (state) => (state === "failed" || state === "risky" ? state : undefined);
 
 function referrerNode(r) {
-  const hops = hopsOf(r).filter((hop) => !SERVICE_HOPS.includes(hop.name) && !REPLICA_HOPS.includes(hop.name));
+  const hops = hopsOf(r).filter((hop) => !(r.target && SERVICE_HOPS.includes(hop.name)) && !(REPLICA_HOPS.includes(hop.name) && hop.state === "skipped"));
   const caption = [r.kind, r.subject, r.file && `${r.file}:${r.line}`].filter(Boolean).join(" · ");
   return node(qualified(r), caption, hops, alarming(toneOf(hops.filter((hop) => hop.name !== "real call"))));
 }
