@@ -17,7 +17,7 @@ import (
 
 // Breaking reports whether a removal would make a reference to a Service fail.
 func Breaking(outcome trace.Outcome) bool {
-	return outcome.Change == finding.Introduced && outcome.Verdict.AtLeast(finding.Degraded) && outcome.Ref != nil
+	return outcome.Change == finding.Introduced && outcome.Fails(finding.Degraded) && outcome.Ref != nil
 }
 
 // Order returns the steps of a removal that leaves nothing broken, and makes those that concern a reference its fix.

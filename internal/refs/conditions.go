@@ -1,8 +1,11 @@
 package refs
 
 import (
+	"cmp"
 	"context"
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
@@ -39,9 +42,10 @@ const (
 type Write struct {
 	Request
 	Kind, Namespace string
-	User            user.Info
-	Object          runtime.Object
-	Known           Known
+	// User is nil where it is not known.
+	User   user.Info
+	Object runtime.Object
+	Known  Known
 }
 
 // compiler is built on first use, since most clusters never need it.
@@ -55,6 +59,7 @@ type condition struct {
 	needs Known
 	// unknowable is set where it asks the authorizer, or for a name that does not exist yet.
 	unknowable bool
+	readsUser  bool
 	matcher    func() matchconditions.Matcher
 }
 
@@ -70,7 +75,7 @@ func newConditions(from []registrationv1.MatchCondition) []condition {
 	var conditions []condition
 	for _, written := range from {
 		code := readsPlace.ReplaceAllString(literals.ReplaceAllString(written.Expression, `""`), "")
-		c := condition{unknowable: readsUnknowable.MatchString(code)}
+		c := condition{unknowable: readsUnknowable.MatchString(code), readsUser: strings.Contains(code, "userInfo")}
 		if readsObject.MatchString(readsLabels.ReplaceAllString(code, "")) {
 			c.needs = KnownWhole
 		} else if readsLabels.MatchString(code) {
@@ -88,12 +93,7 @@ func newConditions(from []registrationv1.MatchCondition) []condition {
 
 // ReadsWholeObject reports whether a match condition needs more of an object than its labels.
 func (a *Admission) ReadsWholeObject() bool {
-	for _, c := range a.conditions {
-		if c.needs == KnownWhole {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(a.conditions, func(c condition) bool { return c.needs == KnownWhole })
 }
 
 // ConditionsMatch runs the webhook's match conditions as the API server does.
@@ -110,12 +110,12 @@ func (a *Admission) ConditionsMatch(write Write) Certainty {
 	}
 	versioned := &admission.VersionedAttributes{
 		Attributes: admission.NewAttributesRecord(write.Object, old, kind, write.Namespace, "",
-			write.Resource, write.Subresource, admission.Operation(write.Operation), nil, false, write.User),
+			write.Resource, write.Subresource, admission.Operation(write.Operation), nil, false, cmp.Or[user.Info](write.User, &user.DefaultInfo{})),
 		VersionedKind: kind, VersionedObject: admission.NewLazyObject(write.Object), VersionedOldObject: admission.NewLazyObject(old),
 	}
 	answer := Yes
 	for _, c := range a.conditions {
-		if c.unknowable || c.needs > write.Known {
+		if c.unknowable || c.needs > write.Known || c.readsUser && write.User == nil {
 			answer = Maybe
 			continue
 		}

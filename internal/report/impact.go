@@ -35,7 +35,7 @@ func (s Style) Impact(w io.Writer, report *impact.Report) error {
 			continue
 		}
 		// The order gives the fixes once, and all of these are introduced.
-		if r.Change = ""; len(report.Order) > 0 {
+		if r.Change = ""; len(report.Order) > 0 && r.Target != nil {
 			r.Fix = ""
 		}
 		breaking = append(breaking, r)

@@ -28,9 +28,10 @@ func IsNetworkPlugin(name string, template *corev1.PodTemplateSpec) bool {
 		return true
 	}
 	mesh := slices.ContainsFunc([]string{"istio", "linkerd", "kuma", "consul"}, func(mesh string) bool { return strings.Contains(name, mesh) })
-	return !mesh && template.Spec.HostNetwork && slices.ContainsFunc(template.Spec.Volumes, func(volume corev1.Volume) bool {
+	installs := template.Spec.HostNetwork && slices.ContainsFunc(template.Spec.Volumes, func(volume corev1.Volume) bool {
 		return volume.HostPath != nil && (strings.HasSuffix(volume.HostPath.Path, "/cni/net.d") || strings.HasSuffix(volume.HostPath.Path, "/cni/bin"))
 	})
+	return !mesh && (installs || slices.Contains(strings.Split(name, "-"), "cni"))
 }
 
 // NetworkPlugins returns the DaemonSets that pods need for their network, in a stable order.

@@ -24,11 +24,11 @@ func (w *walk) called() *fault {
 		}
 		return bundle
 	}
-	f := w.lockOut(w.backend())
-	if bundle != nil && f != nil && f.verdict == finding.AtRisk {
-		return f
+	f := w.backend()
+	if f == nil || f.verdict != finding.AtRisk {
+		f = worse(f, bundle)
 	}
-	return worse(f, bundle)
+	return w.lockOut(f)
 }
 
 func (w *walk) backend() *fault {

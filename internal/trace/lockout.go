@@ -30,8 +30,10 @@ func (w *walk) lockOut(f *fault) *fault {
 	// Whoever accepts the risk must still hear of an outage.
 	accepted := w.ignores(finding.SelfLockOut)
 	if !accepted && w.lacksPods(f) {
+		// A scale-up, or the install that a wait follows, may yet work unless its own requests are blocked.
+		starting := f.reason == finding.ScaledToZero || w.Rollouts
 		for _, hook := range w.siblings() {
-			if ring := w.ring(hook, true); ring != nil && (f.reason != finding.ScaledToZero || ring[0].blocks[0].stage != surrounding) {
+			if ring := w.ring(hook, true); ring != nil && (!starting || ring[0].blocks[0].stage != surrounding) {
 				return f.lockedOut(ring)
 			}
 		}
@@ -55,12 +57,16 @@ func (w *walk) lockOut(f *fault) *fault {
 	case f.verdict == finding.Unverified, f.verdict == finding.AtRisk && w.ignores(f.reason):
 		return risk.also("%s", f.message)
 	}
-	return f.also("Do not remove all of its pods at once: %s", describeRing(ring))
+	return f.also("Beware of a lock-out too: %s", describeRing(ring))
 }
 
 func (f *fault) lockedOut(ring []link) *fault {
 	f.reason = finding.SelfLockOut
-	return f.also("It cannot come back: %s", describeRing(ring)).endLockOut(ring[0])
+	can := "cannot"
+	if ring[0].blocks[0].stage == surrounding {
+		can = "may not"
+	}
+	return f.also("It %s come back: %s", can, describeRing(ring)).endLockOut(ring[0])
 }
 
 // frozen reports whether the pods have gone and the webhook keeps their endpoints from following.
@@ -84,6 +90,11 @@ func (w *walk) lacksPods(f *fault) bool {
 	}
 	if f.reason != finding.SelectorMatchesNoPods || !mayLockOut(w.ref) {
 		return true
+	}
+	workloads, _ := w.State.WorkloadsSelected(w.ref.Service.Namespace, w.service.Selector)
+	if len(workloads) > 0 {
+		// Its controller may have been refused by something else, such as a quota.
+		return workloads[0].Trouble == "" || strings.Contains(workloads[0].Trouble, "failed calling webhook")
 	}
 	pod, near := w.State.PodNear(w.ref.Service.Namespace, w.service.Selector)
 	return !near || !misspelt(w.service.Selector, pod.Labels)

@@ -126,9 +126,7 @@ func (w *walk) write(hook *refs.Admission, n need, namespace string, s needObjec
 		write.Known = refs.KnownNamespace
 	}
 	switch {
-	case n.by != nil:
-	case n.kind == "Lease":
-		write.User = account(namespace, "default")
+	case n.by != nil || n.kind == "Lease":
 	case s.maker == "statefulset":
 		write.User = controller("statefulset")
 	case s.maker == "daemonset":

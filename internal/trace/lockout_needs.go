@@ -27,7 +27,7 @@ type need struct {
 	what string
 	// namespace is empty for the backend's own, and for a cluster-scoped object.
 	namespace string
-	// by is nil for whichever controller makes the pod.
+	// by is nil where the user depends on the backend.
 	by user.Info
 }
 
@@ -50,12 +50,10 @@ func request(operation registrationv1.OperationType, group, resource string) ref
 	}
 }
 
-func account(namespace, name string) user.Info {
-	groups := append(serviceaccount.MakeGroupNames(namespace), user.AllAuthenticated)
-	return &user.DefaultInfo{Name: serviceaccount.MakeUsername(namespace, name), Groups: groups}
+func controller(name string) user.Info {
+	groups := append(serviceaccount.MakeGroupNames(metav1.NamespaceSystem), user.AllAuthenticated)
+	return &user.DefaultInfo{Name: serviceaccount.MakeUsername(metav1.NamespaceSystem, name+"-controller"), Groups: groups}
 }
-
-func controller(name string) user.Info { return account(metav1.NamespaceSystem, name+"-controller") }
 
 var (
 	kubelet   = &user.DefaultInfo{Name: "system:node:node", Groups: []string{user.NodesGroup, user.AllAuthenticated}}

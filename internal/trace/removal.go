@@ -1,6 +1,8 @@
 package trace
 
 import (
+	"slices"
+
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/state"
@@ -16,23 +18,24 @@ func (w *walk) serviceRemoved() *fault {
 	return broken(finding.ServiceNotFound, "Service %s would be gone%s.", w.ref.Service, ifSo(loss.To.Type != state.Services, ", with its namespace"))
 }
 
-// endpointsRemoved is nil unless a removal took ready endpoints. Left are those that stay, none of which is ready.
+// endpointsRemoved is nil unless a removal took ready endpoints. None of those left is ready.
 func (w *walk) endpointsRemoved(left []Replica) *fault {
 	loss := w.State.Loss(w.ref.Service)
 	if loss == nil || len(loss.Replicas) == 0 {
 		return nil
 	}
 	f := broken(finding.SelectorMatchesNoPods, "Service %s would have no ready endpoint: %s would go with %s.", w.ref.Service, text.And(loss.Replicas), loss.To)
+	stays := slices.IndexFunc(left, func(r Replica) bool { return !r.Terminating })
 	switch {
 	case len(w.service.Selector) == 0:
 		f.reason = finding.NoEndpoints
-	case len(left) > 0:
+	case stays >= 0:
 		f.reason = finding.PodsNotReady
-		f.also("What stays, such as %s, is not ready.", left[0].Name())
+		f.also("What stays, such as %s, is not ready.", left[stays].Name())
 	}
 	f.replicas = loss.Replicas
 	if loss.To.Type == state.Nodes {
-		f.also("That lasts until a replica is ready on another node.")
+		f.also("A replica would first have to become ready on another node.")
 		f.fixBy("Cordon the node, and have a replica ready on another before you drain it:", kubectl("", "cordon", loss.To.Name))
 	}
 	return f.at("no ready endpoints")

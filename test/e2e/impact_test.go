@@ -126,6 +126,8 @@ func TestImpactOfADeployment(t *testing.T) {
 			return nil
 		}))
 		replica.Stop()
+		replica.Pod = nil
+		must(t, app.AwaitEndpoints(t.Context()))
 		confirmImpact(t, apps, predicted)
 	}
 	// What is broken already does not count.
@@ -171,12 +173,27 @@ func TestImpactOfANamespace(t *testing.T) {
 	apps := []*lab.App{app, bystander}
 	installWorking(t, apps...)
 
+	api := newGatewayAPI(t)
+	api.install(t, "standard", "gateways/v1", "httproutes/v1")
+	parent := "namespace: " + app.Name + ", name: edge"
+	api.apply(t, append(backendManifests("undoomed/web", corev1.ProtocolTCP),
+		gatewayManifest("Gateway", app.Name+"/edge", "gatewayClassName: example, listeners: [{name: http, port: 80, protocol: HTTP, allowedRoutes: {namespaces: {from: All}}}]", programmedGateway),
+		gatewayManifest("HTTPRoute", "undoomed/attached", "parentRefs: [{"+parent+"}], rules: [{backendRefs: [{name: web, port: 80}]}]", acceptedBy(parent, 1)))...)
+	expectRoute(t, plumb(t, "impact", "service/web", "-n", "undoomed", "-o", "json").expectExit(t, 1).report(t), "attached", "Broken ServiceNotFound")
+	expectRoute(t, plumb(t, "impact", "namespace/"+app.Name, "-o", "json").report(t), "attached", "Broken NoMatchingParent")
+
 	// The Ingress goes with the namespace, and so does not dangle.
 	predicted := predict(t, apps, 2, "namespace/"+app.Name)
 	plumb(t, "impact", "ns/"+app.Name).expectExit(t, 1).expectSaid(t, "no longer served: Ingress "+app.Name)
 	must(t, cluster.Client.CoreV1().Namespaces().Delete(t.Context(), app.Name, metav1.DeleteOptions{}))
 	app.Replicas[0].Stop()
 	confirmImpact(t, apps, predicted)
+	awaitReport(t, func(report *finding.Report) error {
+		if got := worst(report.Results); got.Reason != finding.NoMatchingParent {
+			return fmt.Errorf("%s", describe(got))
+		}
+		return nil
+	}, "check", "httproute/attached", "-n", "undoomed")
 }
 
 func TestImpactGivesTheOrderForFinalizers(t *testing.T) {
