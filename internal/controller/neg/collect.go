@@ -45,19 +45,16 @@ func (r *run) resync(ctx context.Context) {
 
 // collect condemns the NEGs that nothing wants. Each is deleted as soon as it is empty.
 func (r *run) collect(ctx context.Context) {
-	r.fleet.condemn(nil)
 	doomed, err := r.garbage(ctx)
-	if err != nil {
-		if ctx.Err() == nil {
-			logr.FromContextOrDiscard(ctx).Error(err, "Collecting nothing this time")
-		}
-		return
-	}
 	r.fleet.condemn(doomed)
-	lastCollection.SetToCurrentTime()
+	if err == nil {
+		lastCollection.SetToCurrentTime()
+	} else if ctx.Err() == nil {
+		logr.FromContextOrDiscard(ctx).Error(err, "Collecting nothing this time")
+	}
 }
 
-// garbage fails if any read does.
+// garbage returns nothing if any read fails.
 func (r *run) garbage(ctx context.Context) (map[plan.Ref]plan.Owner, error) {
 	listed, err := r.survey(ctx)
 	if err != nil {

@@ -212,6 +212,9 @@ func (s setback) after(err error) setback {
 	longest := 15 * time.Second
 	if s.refused() {
 		longest = 2 * time.Minute
+	} else if gce.CauseOf(err) == gce.Throttled {
+		// The client paces these already.
+		longest = 3 * time.Second
 	}
 	delay := min(100*time.Millisecond<<min(s.count, 12), longest)
 	s.count++

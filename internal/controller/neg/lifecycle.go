@@ -82,9 +82,13 @@ func (g *group) seen(neg gce.Group, members []gce.Member, began time.Time) {
 		r.warn(g.owner.Service, reasonSyncFailed, "NEG %s is of another network, subnetwork or type; it will be made again once no backend service uses it", g.Ref)
 	}
 	g.description, g.misplaced, g.setback = neg.Description, neg.Misplaced, setback{}
-	// Just after a change, a surprise may only mean that the list lags.
+	// Just after a change, a surprise may only mean that the list lags. The reads grow
+	// further apart all the same, so that a cloud which never agrees is not asked without end.
 	if surprised := g.merge(members); surprised && began.Before(g.changed.Add(r.options.Settle)) {
-		g.doubt()
+		if began.After(g.doubtUntil) {
+			g.doubt()
+		}
+		g.doubtUntil = time.Now().Add(r.options.Settle)
 	}
 	if began.Before(g.doubtUntil) && g.readAt.IsZero() {
 		g.readAt = time.Now().Add(min(g.recheck, time.Until(g.doubtUntil)))

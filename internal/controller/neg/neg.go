@@ -84,9 +84,14 @@ func (c *Controller) Run(ctx context.Context) error {
 	if err := c.awaitClearance(ctx); err != nil {
 		return err
 	}
-	cluster, err := c.identify(ctx)
-	if err != nil {
+	// Failing here would end the term of every controller in the process.
+	var cluster plan.Cluster
+	retry(ctx, "Could not identify the cluster", func(ctx context.Context) (err error) {
+		cluster, err = c.identify(ctx)
 		return err
+	})
+	if ctx.Err() != nil {
+		return ctx.Err()
 	}
 	c.recordID(ctx, cluster.ID)
 

@@ -11,6 +11,8 @@ const (
 	laneWidth = 32
 	// longestHold is also how late a lane notices that a quota has been refilled.
 	longestHold = time.Second
+	// longestGap keeps a lane that has lost out to others from falling far behind. Holds do the rest.
+	longestGap = 80 * time.Millisecond
 )
 
 // lane paces one method in one zone, so that a zone in trouble holds up no other.
@@ -24,6 +26,7 @@ type lane struct {
 	// gap follows a steady limit. hold waits out a quota that is used up.
 	gap, hold       time.Duration
 	next, refusedAt time.Time
+	streak          int
 }
 
 func newLane() *lane {
@@ -72,15 +75,17 @@ func (l *lane) learn(sent time.Time, cause Cause) {
 	switch {
 	case cause == Withdrawn:
 	case cause != Throttled:
-		l.gap, l.hold = l.gap*97/100, 0
+		// The longer nothing is refused, the faster it speeds up, to take over what other lanes have stopped using.
+		l.streak = min(l.streak+1, 30)
+		l.gap, l.hold = l.gap*time.Duration(100-l.streak)/100, 0
 	case sent.Before(l.refusedAt):
 		// It was on its way before the last refusal, so it says nothing about the new pace.
 	default:
 		if l.hold == 0 {
-			l.gap = min(l.gap*5/4+time.Millisecond, longestHold/4)
+			l.gap = min(l.gap*5/4+time.Millisecond, longestGap)
 		}
 		l.hold = min(max(2*l.hold, l.gap), longestHold)
-		l.refusedAt = time.Now()
+		l.refusedAt, l.streak = time.Now(), 0
 		l.next = l.refusedAt.Add(l.hold)
 	}
 }
