@@ -3,6 +3,7 @@ package yamldoc
 import (
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"reflect"
 	"strings"
 	"testing"
@@ -44,19 +45,44 @@ func FuzzQuickAgreesWithTheLibrary(f *testing.F) {
 	for _, text := range append(plain, unusual...) {
 		f.Add(text)
 	}
-	f.Fuzz(func(t *testing.T, text string) {
-		got, ok := new(quick).parse(text)
-		if !ok || got == nil {
-			return
+	f.Fuzz(func(t *testing.T, text string) { agrees(t, text) })
+}
+
+// agrees reports whether the quick parser took the text.
+func agrees(t *testing.T, text string) bool {
+	got, ok := new(quick).parse(text)
+	if !ok || got == nil {
+		return false
+	}
+	var want yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &want); err != nil {
+		t.Fatalf("took %q, of which the library says: %v", text, err)
+	}
+	if shape(got) != shape(want.Content[0]) {
+		t.Fatalf("%q:\n got %s\nwant %s", text, shape(got), shape(want.Content[0]))
+	}
+	return true
+}
+
+func TestQuickAgreesWithTheLibraryOnShuffledSyntax(t *testing.T) {
+	tokens := []string{
+		"a: ", "a: ", "b:", "\n", "\n", "\n  ", "\n  ", "\n    ", "\n ", " ", "- ", "- ", "-", "x", "x y", "1", ":", "#", " # c", "|", "|-", "|\n  t\n", "{", "}", "[", "]",
+		",", ", ", `"q"`, `"k":`, "'s'", `"\n"`, "\t", "---", "...", "?", "{a: 1}", "[1]",
+	}
+	random, taken := rand.New(rand.NewPCG(1, 1)), 0
+	for range 200000 {
+		var text strings.Builder
+		text.WriteString([]string{"a:", "- ", "{", ""}[random.IntN(4)])
+		for range 1 + random.IntN(9) {
+			text.WriteString(tokens[random.IntN(len(tokens))])
 		}
-		var want yaml.Node
-		if err := yaml.Unmarshal([]byte(text), &want); err != nil {
-			t.Fatalf("took %q, of which the library says: %v", text, err)
+		if agrees(t, text.String()) {
+			taken++
 		}
-		if shape(got) != shape(want.Content[0]) {
-			t.Fatalf("%q:\n got %s\nwant %s", text, shape(got), shape(want.Content[0]))
-		}
-	})
+	}
+	if taken < 5000 {
+		t.Errorf("only %d texts were compared", taken)
+	}
 }
 
 func FuzzAnyFileParsesOrNamesALine(f *testing.F) {
