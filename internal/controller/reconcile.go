@@ -21,9 +21,10 @@ import (
 const Name = "plumb-controller"
 
 const (
-	// ProbeAttempts is how many probes in a row must fail before that counts, and ProbeRetry the time between their starts.
+	// ProbeAttempts is how many probes in a row must fail before that counts.
 	ProbeAttempts = 3
-	ProbeRetry    = time.Second
+	// ProbeRetry is the time between their starts.
+	ProbeRetry = time.Second
 	// FaultyProbeInterval is the longest wait between probes of a backend that fails, so that a repair shows soon.
 	FaultyProbeInterval = 10 * time.Second
 )
