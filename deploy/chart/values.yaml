@@ -42,7 +42,7 @@ serviceAccount:
 resources:
   requests:
     cpu: 20m
-    memory: 100Mi
+    memory: 128Mi
   limits:
     memory: 512Mi
 
