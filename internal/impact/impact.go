@@ -19,11 +19,11 @@ import (
 
 // Report holds the references that a removal touches, each with the verdict that it would get.
 type Report struct {
-	*finding.Report
 	// Removal is what would be taken away: "Deployment shop/api".
 	Removal string `json:"removal"`
 	// Order lists the steps that take it away and leave nothing broken, each in the form of a fix.
 	Order []string `json:"order,omitempty"`
+	*finding.Report
 }
 
 // Breaks reports whether the removal would make a reference fail.

@@ -13,7 +13,11 @@ import (
 )
 
 // ImpactJSON writes a report with the removal and its order beside the results.
-func ImpactJSON(w io.Writer, report *impact.Report) error { return writeJSON(w, report) }
+func ImpactJSON(w io.Writer, report *impact.Report) error {
+	head := *report
+	head.Report = withoutResults(report.Report)
+	return streamJSON(w, head, report.Results)
+}
 
 // ImpactYAML writes the same document as ImpactJSON does.
 func ImpactYAML(w io.Writer, report *impact.Report) error {

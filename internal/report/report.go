@@ -3,6 +3,7 @@ package report
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"io"
 
@@ -15,7 +16,43 @@ import (
 type Writer func(io.Writer, *finding.Report) error
 
 // JSON writes the report as one JSON document.
-func JSON(w io.Writer, report *finding.Report) error { return writeJSON(w, report) }
+func JSON(w io.Writer, report *finding.Report) error {
+	return streamJSON(w, withoutResults(report), report.Results)
+}
+
+func withoutResults(report *finding.Report) *finding.Report {
+	head := *report
+	head.Results = []finding.Result{}
+	return &head
+}
+
+// streamJSON puts the results, one at a time, in the empty list that head ends with: the encoder holds its output several times over.
+func streamJSON[T any](w io.Writer, head T, results []finding.Result) error {
+	if len(results) == 0 {
+		return writeJSON(w, head)
+	}
+	var part bytes.Buffer
+	if err := writeJSON(&part, head); err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(w, 64<<10)
+	_, _ = out.Write(bytes.TrimSuffix(part.Bytes(), []byte("[]\n}\n")))
+	encoder := json.NewEncoder(&part)
+	encoder.SetIndent("    ", "  ")
+	encoder.SetEscapeHTML(false)
+	separator := "[\n    "
+	for i := range results {
+		part.Reset()
+		if err := encoder.Encode(&results[i]); err != nil {
+			return err
+		}
+		_, _ = out.WriteString(separator)
+		_, _ = out.Write(bytes.TrimSpace(part.Bytes()))
+		separator = ",\n    "
+	}
+	_, _ = out.WriteString("\n  ]\n}\n")
+	return out.Flush()
+}
 
 func writeJSON[T any](w io.Writer, document T) error {
 	encoder := json.NewEncoder(w)
