@@ -71,3 +71,10 @@ test-image:
 lab-programs:
 	go build -o bin/lab ./internal/lab/cmd/lab
 	@bin/lab programs
+
+# These need Chromium and promtool, which make test does without.
+.PHONY: test-extras test-alerts
+test-extras: test-browser test-alerts test-image
+
+test-alerts:
+	promtool test rules deploy/chart/monitoring/alerts_test.yaml

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -120,16 +119,6 @@ func runJob(t *testing.T, name string) {
 	must(t, cluster.Patch(t.Context(), job, map[string]any{"status": batchv1.JobStatus{StartTime: &now, CompletionTime: &now, Succeeded: 1, Conditions: []batchv1.JobCondition{
 		{Type: batchv1.JobSuccessCriteriaMet, Status: corev1.ConditionTrue}, {Type: batchv1.JobComplete, Status: corev1.ConditionTrue},
 	}}}, "status"))
-}
-
-func TestAlertRules(t *testing.T) {
-	output, err := exec.CommandContext(t.Context(), "promtool", "test", "rules", chart+"/monitoring/alerts_test.yaml").CombinedOutput()
-	if errors.Is(err, exec.ErrNotFound) {
-		t.Fatal("this test needs promtool on the PATH (Debian 12: prometheus)")
-	}
-	if err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
 }
 
 func TestAlertsAndDashboardUseMetricsThatExist(t *testing.T) {
