@@ -29,6 +29,7 @@ type wholeCluster struct {
 
 func newWholeCluster(store *state.Store, watcher *live.Watcher) *wholeCluster {
 	store.AllSecretsOrNone()
+	store.ForgetLabels()
 	return &wholeCluster{store: store, watcher: watcher, podKinds: store.PodKinds(), podsIn: sets.New[string]()}
 }
 

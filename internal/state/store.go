@@ -114,3 +114,16 @@ func (s *Store) Referrer(kind *refs.Kind, namespace, name string) *refs.Referrer
 	}
 	return nil
 }
+
+// ForgetLabels is for a store that is never asked by label. The labels of namespaced referrers, which are many, are then not kept.
+func (s *Store) ForgetLabels() {
+	for kind, t := range s.referrers {
+		if keep := t.keep; kind.Namespaced {
+			t.keep = func(object resource.Object) *refs.Referrer {
+				referrer := keep(object)
+				referrer.Labels, referrer.Origin = nil, nil
+				return referrer
+			}
+		}
+	}
+}
