@@ -1,0 +1,65 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/kubeplumb/plumb/api/v1alpha1"
+	"github.com/kubeplumb/plumb/internal/lab"
+)
+
+func TestRoutesInstalledLater(t *testing.T) {
+	p := startPod(t, release)
+	app := newApp(t, "routed", lab.Ingress)
+	install(t, app)
+	awaitReasons := func(want string) {
+		t.Helper()
+		awaitHealth(t, func(status *v1alpha1.ReferenceHealthStatus) error {
+			var reasons []string
+			for _, kind := range status.Kinds {
+				for _, f := range kind.Findings {
+					if kind.Kind == "HTTPRoute" {
+						reasons = append(reasons, f.Reason)
+					}
+				}
+			}
+			if got := strings.Join(reasons, " "); got != want {
+				return fmt.Errorf("the routes have %q, want %q", got, want)
+			}
+			return nil
+		})
+	}
+	kubectl := func(input string, args ...string) {
+		t.Helper()
+		eventually(t, func(ctx context.Context) error {
+			cmd := cluster.Laptop(ctx, "kubectl", args...)
+			cmd.Stdin = strings.NewReader(input)
+			if output, err := cmd.CombinedOutput(); err != nil {
+				return fmt.Errorf("%w: %s", err, output)
+			}
+			return nil
+		})
+	}
+	awaitReasons("")
+	module, err := exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/gateway-api").Output()
+	must(t, err)
+	crd := strings.TrimSpace(string(module)) + "/config/crd/standard/gateway.networking.k8s.io_"
+	crds := []string{"-f", crd + "httproutes.yaml", "-f", crd + "gateways.yaml"}
+	kubectl("", append([]string{"apply", "--server-side"}, crds...)...)
+	const head = "---\n{apiVersion: gateway.networking.k8s.io/v1, metadata: {namespace: routed, name: shop}, "
+	kubectl(head+"kind: HTTPRoute, spec: {parentRefs: [{name: shop}], rules: [{filters: [{type: RequestRedirect, requestRedirect: {scheme: https}}]}]}}", "apply", "--validate=false", "-f", "-")
+	awaitReasons("NoMatchingParent")
+	kubectl(head+"kind: Gateway, spec: {gatewayClassName: example, listeners: [{name: http, port: 80, protocol: HTTP, allowedRoutes: {namespaces: {from: Selector, selector: {matchLabels: {team: shop}}}}}]}}", "apply", "--validate=false", "-f", "-")
+	awaitReasons("NotAllowedByListeners")
+	kubectl("", "label", "namespace", "routed", "team=shop")
+	awaitReasons("NoStatus")
+	kubectl("", append([]string{"delete", "--ignore-not-found"}, crds...)...)
+	awaitReasons("")
+	must(t, p.stop())
+	if strings.Contains(p.log(), "forbidden") {
+		t.Errorf("in the log: %s", p.log())
+	}
+}
