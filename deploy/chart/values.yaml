@@ -21,9 +21,9 @@ readSecrets: false
 
 # For the neg controller; see docs/neg.md.
 neg:
-  # The nodes' project, VPC network and subnetwork. The controller does not start without a project.
+  # The nodes' project, VPC network and subnetwork. The controller does not start without the first two.
   project: ""
-  network: default
+  network: ""
   subnetwork: ""
   # A Secret with Google credentials under credentials.json. Without one, the VM's service account is used.
   credentialsSecret: ""

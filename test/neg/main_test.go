@@ -60,7 +60,7 @@ func setUp(ctx context.Context) (err error) {
 		return err
 	}
 	install := cluster.Laptop(ctx, "helm", "install", "plumb", "../../deploy/chart", "--namespace", home, "--create-namespace", "--skip-crds",
-		"--set", "controllers={neg},neg.credentialsSecret=google,neg.adoptIngressGCE=true,neg.gcPeriod=500ms,neg.project="+standin.Project)
+		"--set", "controllers={neg},neg.credentialsSecret=google,neg.adoptIngressGCE=true,neg.gcPeriod=500ms,neg.project="+standin.Project+",neg.network="+standin.Network)
 	if output, err := install.CombinedOutput(); err != nil {
 		return fmt.Errorf("installing the chart: %w\n%s", err, output)
 	}

@@ -86,6 +86,11 @@ func (r *run) syncStatus(ctx context.Context, name types.NamespacedName) (time.D
 		return time.Second, nil
 	}
 	current, has := service.Annotations[negspec.StatusAnnotation]
+	stated, _ := negspec.ParseStatus(current) // One that is malformed names nothing.
+	if _, ofVMs := stated.Groups[0]; ofVMs && !asks(service) {
+		// Port 0 is the L4 controller's.
+		return 0, nil
+	}
 	var status negspec.Status
 	if asks(service) {
 		judged := r.judged.of(name)
@@ -97,7 +102,6 @@ func (r *run) syncStatus(ctx context.Context, name types.NamespacedName) (time.D
 			return time.Second, nil
 		}
 		if status = judged.plan.Status; !r.fleet.exist(name, judged.plan) {
-			stated, _ := negspec.ParseStatus(current) // One that is malformed names nothing.
 			status = status.Common(stated)
 		}
 	}

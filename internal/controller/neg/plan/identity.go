@@ -96,7 +96,8 @@ func (c Cluster) Owner(described string) (Owner, error) {
 	switch {
 	case d.ClusterUID != c.UID:
 		return Owner{}, errOtherCluster
-	case err != nil || d.Namespace == "" || d.Service == "" || d.ManagedBy != "" && d.ManagedBy != marker:
+	// Port 0 marks a NEG of whole VMs, which ingress-gce's L4 controller keeps for a LoadBalancer Service.
+	case err != nil || port < 1 || d.Namespace == "" || d.Service == "" || d.ManagedBy != "" && d.ManagedBy != marker:
 		return Owner{}, errNotDescribed
 	case d.ManagedBy == "" && !c.Adopt:
 		return Owner{}, errNotAdopted

@@ -103,9 +103,10 @@ func ForService(in Input) *Service {
 	ports := selection.Ports
 	if slips := slices.DeleteFunc([]string{selection.StrayKey, selection.UnknownBackend}, func(s string) bool { return s == "" }); len(slips) > 0 {
 		s.Problem = errors.New(text.And(slips))
-		ports = b.withServing(ports)
+		ports = b.withServing(ports, selection.StrayKey != "")
 	}
 	b.want(ports)
+	b.keepNamedPorts()
 	if len(ports) > 0 && len(s.Groups) == 0 {
 		s.Problem, s.Unjudged = errors.New("no zone to make NEGs in: no node that takes load balancer traffic has a providerID of the form gce://PROJECT/ZONE/INSTANCE"), true
 		b.keepServing()
@@ -150,18 +151,44 @@ func (b *builder) selection(value string) (negspec.Selection, error) {
 }
 
 // withServing adds the ports that have NEGs now, so that a slip of the pen takes none out of service.
-func (b *builder) withServing(ports []negspec.Port) []negspec.Port {
+// A stray key may be a misspelt "name", so a port that then names no NEG keeps the one that it has.
+func (b *builder) withServing(ports []negspec.Port, strayKey bool) []negspec.Port {
 	names := map[int32]string{}
 	for ref, number := range b.Serving {
 		names[number] = max(names[number], ref.Name)
 	}
 	for number, name := range names {
 		port, found := negspec.FindPort(b.service.Ports, intstr.FromInt32(number))
-		if found && !slices.ContainsFunc(ports, func(p negspec.Port) bool { return p.Port == number || p.CustomName == name }) {
+		if !found || slices.ContainsFunc(ports, func(p negspec.Port) bool { return p.CustomName == name }) {
+			continue
+		}
+		if at := slices.IndexFunc(ports, func(p negspec.Port) bool { return p.Port == number }); at < 0 {
 			ports = append(ports, negspec.Port{ServicePort: port, CustomName: name})
+		} else if strayKey && ports[at].CustomName == "" {
+			ports[at].CustomName = name
 		}
 	}
 	return ports
+}
+
+// keepNamedPorts keeps the NEGs of ports that the Service has lost and an Ingress still names.
+func (b *builder) keepNamedPorts() {
+	for ref, number := range b.Serving {
+		_, found := negspec.FindPort(b.service.Ports, intstr.FromInt32(number))
+		if _, taken := b.out.Groups[ref]; b.out.Problem != nil && !found && !taken && slices.Contains(b.Backends, intstr.FromInt32(number)) {
+			b.out.Groups[ref], b.out.Status.Groups[number] = b.portless(number), ref.Name
+			b.out.Status.Zones = sets.List(sets.New(b.out.Status.Zones...).Insert(ref.Zone))
+		}
+	}
+}
+
+// portless has nothing that says what to attach, but the IP of a pod that has gone will pass to another.
+func (b *builder) portless(number int32) Group {
+	live := b.Unlisted.Clone()
+	for _, slice := range b.slices {
+		live.Insert(liveIPs(slice)...)
+	}
+	return Group{Wanted{Exists: true, Spared: live}, number}
 }
 
 func (b *builder) want(ports []negspec.Port) {
@@ -189,15 +216,10 @@ func (b *builder) want(ports []negspec.Port) {
 // keepServing wants the NEGs that there are, and keeps their endpoints current.
 func (b *builder) keepServing() {
 	members := map[string]map[string]sets.Set[Endpoint]{}
-	live := sets.New[string]()
-	for _, slice := range b.slices {
-		live.Insert(liveIPs(slice)...)
-	}
 	for ref, number := range b.Serving {
 		port, found := negspec.FindPort(b.service.Ports, intstr.FromInt32(number))
 		if !found {
-			// Nothing says what to attach, but the IP of a pod that has gone will pass to another.
-			b.out.Groups[ref] = Group{Wanted{Exists: true, Spared: live.Union(b.Unlisted)}, number}
+			b.out.Groups[ref] = b.portless(number)
 			continue
 		}
 		if members[ref.Name] == nil {
