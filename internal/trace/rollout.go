@@ -62,7 +62,7 @@ func (w *walk) outdated(replica Replica, pod *state.Pod) bool {
 	if pod == nil || pod.Leaving || !pod.Ready && replica.Serving {
 		return true
 	}
-	port, has := pod.Over(w.port.Protocol).PortNumber(w.port.TargetPort)
+	port, has := pod.PortNumber(w.port.TargetPort)
 	return w.port.Protocol == corev1.ProtocolTCP && (!has || port != replica.Port)
 }
 
