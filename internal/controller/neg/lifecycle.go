@@ -116,7 +116,7 @@ func (g *group) create() {
 			switch gce.CauseOf(err) {
 			case gce.Withdrawn:
 			case "":
-				f.log.Info("Created", "neg", g.Ref.String(), "for", g.owner.String())
+				f.log.Info("Created", "neg", g.String(), "for", g.owner.String())
 				g.become(present)
 				g.existed, g.description, g.misplaced, g.setback = true, description, false, setback{}
 				g.created, g.readAt, f.progressed = time.Now(), time.Time{}, time.Now()
@@ -152,7 +152,7 @@ func (g *group) delete() {
 			g.busy, g.condemned = idle, false
 			switch cause := gce.CauseOf(err); cause {
 			case "", gce.NotFound:
-				f.log.Info("Deleted", "neg", g.Ref.String(), "for", g.owner.String())
+				f.log.Info("Deleted", "neg", g.String(), "for", g.owner.String())
 				g.become(absent)
 				g.created, f.progressed = time.Time{}, time.Now()
 				return
@@ -185,7 +185,7 @@ func (g *group) fail(verb string, err error) {
 func (g *group) report(verb string, s setback) {
 	syncErrors.WithLabelValues(verb).Inc()
 	if s.lasting() == nil {
-		g.fleet.log.V(1).Info("A call failed; will retry", "neg", g.Ref.String(), "call", verb, "error", s.err.Error())
+		g.fleet.log.V(1).Info("A call failed; will retry", "neg", g.String(), "call", verb, "error", s.err.Error())
 		return
 	}
 	hint := ""

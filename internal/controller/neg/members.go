@@ -187,6 +187,6 @@ func (g *group) finish(c *change, err error) {
 		g.report(c.way.String(), worst)
 	} else if err == nil {
 		g.changed, g.fleet.progressed = now, now
-		g.fleet.log.V(1).Info("Changed endpoints", "neg", g.Ref.String(), "call", c.way.String(), "endpoints", slices.Collect(maps.Keys(c.before)))
+		g.fleet.log.V(1).Info("Changed endpoints", "neg", g.String(), "call", c.way.String(), "endpoints", slices.Collect(maps.Keys(c.before)))
 	}
 }

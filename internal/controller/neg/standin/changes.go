@@ -175,7 +175,7 @@ func (s *Server) delete(req *request) reply {
 	return s.begin(req, change{
 		check: func() *failure {
 			if s.current(req.Ref) == nil {
-				return notFound(req.Ref.String())
+				return notFound(req.String())
 			}
 			if user := s.user(req.Ref); user != "" {
 				return &failure{http.StatusBadRequest, "resourceInUseByAnotherResource", "RESOURCE_IN_USE_BY_ANOTHER_RESOURCE",
@@ -194,7 +194,7 @@ func (s *Server) checkBatch(req *request) (*Group, *failure) {
 	if group := s.current(req.Ref); group != nil {
 		return group, nil
 	}
-	return nil, notFound(req.Ref.String())
+	return nil, notFound(req.String())
 }
 
 func (s *Server) attach(req *request) reply {
@@ -244,7 +244,7 @@ func (s *Server) detach(req *request) reply {
 		check: func() *failure {
 			group, f := s.checkBatch(req)
 			if f == nil && s.config.Strict && !group.Endpoints.HasAll(req.Endpoints...) {
-				return notFound("an endpoint of " + req.Ref.String())
+				return notFound("an endpoint of " + req.String())
 			}
 			return f
 		},

@@ -25,7 +25,7 @@ func (s *Server) get(req *request) reply {
 	if group := s.asOf(req.Ref, s.config.Lag); group != nil {
 		return ok(group.resource(req.Ref))
 	}
-	return notFound(req.Ref.String()).reply()
+	return notFound(req.String()).reply()
 }
 
 // page returns the items that follow the request's token, in the order of their keys.
@@ -52,7 +52,7 @@ func (s *Server) listEndpoints(req *request) reply {
 	defer s.mu.Unlock()
 	group := s.asOf(req.Ref, s.config.Lag)
 	if group == nil {
-		return notFound(req.Ref.String()).reply()
+		return notFound(req.String()).reply()
 	}
 	all := map[string]plan.Endpoint{}
 	for e := range group.Endpoints {
