@@ -130,9 +130,10 @@ func jsonCuts(file string) iter.Seq2[int, int] {
 					itemFrom = at
 				}
 			case '}', ']':
-				if depth == itemDepth {
+				switch depth {
+				case itemDepth:
 					items = append(items, [2]int{itemFrom, at + 1})
-				} else if depth == itemDepth-1 {
+				case itemDepth - 1:
 					itemDepth = 0
 				}
 				if depth--; depth != 0 {

@@ -56,7 +56,9 @@ func (b *bench) withNEGs(ctx context.Context, run func(*negBench) error) error {
 	if err := controller.Start(); err != nil {
 		return err
 	}
-	err = lab.Eventually(ctx, func(context.Context) error { return negExpect(len(world.Cloud.Calls()) > 0, "the controller has not started") })
+	err = lab.Eventually(ctx, func(context.Context) error {
+		return negExpect(len(world.Cloud.Calls()) > 0, "the controller has not started")
+	})
 	if err == nil {
 		err = run(&negBench{World: world})
 	}

@@ -15,7 +15,7 @@ func TestASlipLeavesTheServingNEG(t *testing.T) {
 	serving, endpoint := Ref{"a", "shop"}, discoveryv1.Endpoint{
 		Addresses: []string{"10.0.0.1"}, NodeName: new("node"), TargetRef: &corev1.ObjectReference{Kind: "Pod", Name: "pod"},
 	}
-	for annotation, port := range map[string]int32{`{"exposed_ports":{"80":{"nmae":"shop"}}}`: 80, `{"ingress":true}`: 8080} {
+	for annotation, port := range map[string]int32{`{"exposed_ports":{"80":{"negName":"shop"}}}`: 80, `{"ingress":true}`: 8080} {
 		got := ForService(Input{
 			Service: &corev1.Service{
 				ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{negspec.Annotation: annotation}},
