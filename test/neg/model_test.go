@@ -72,7 +72,7 @@ func (r *referee) judge(call standin.Call) standin.Fault {
 	}
 	for seat := range r.staying {
 		if seat.Ref == call.Ref && (call.Method == standin.Delete || call.Method == standin.Detach && slices.Contains(call.Endpoints, seat.Endpoint)) {
-			r.fouls = append(r.fouls, fmt.Sprintf("%s should stay: %+v", seat.Endpoint, call))
+			r.fouls = append(r.fouls, fmt.Sprintf("%s should stay in %s, which got %s", seat.Endpoint, call.Ref, call.Method))
 		}
 	}
 	faults := []standin.Fault{

@@ -54,7 +54,7 @@ func (o *objects) input(name types.NamespacedName, cluster plan.Cluster, serving
 		now.upset = time.Now()
 	}
 	o.layouts.Store(name, now)
-	if time.Since(now.upset) < sliceGrace && len(serving) > 0 {
+	if time.Since(now.upset) < sliceGrace {
 		if in.Unlisted = o.unlisted(in); len(in.Unlisted) > 0 {
 			recheck = time.Second / 4
 		}
