@@ -33,16 +33,22 @@ func whyAtScale(ctx context.Context, b *bench) error {
 		return []*subject{why(where, site, 0, finding.Healthy, ""), why(where, hook, 0, finding.Healthy, ""), why(where, dead, 1, finding.Broken, finding.ConnectionRefused)}
 	}
 	empty, full := all("empty cluster"), all("5,000 apps")
-	if err := b.measure(ctx, 15, empty...); err != nil {
+	// The two clusters cannot take turns, so a run of one GET shows how much the machine itself changed between them.
+	control := func(where string) *subject {
+		return b.plumb("why, a live namespace (one GET), "+where, 0, exactly(0, string(lab.Ingress), "", ""), "why", "namespace/default")
+	}
+	before, after := control("empty cluster"), control("5,000 apps")
+	if err := b.measure(ctx, 15, append(empty, before)...); err != nil {
 		return err
 	}
 	if _, err := b.load(ctx, 5000, 10); err != nil {
 		return err
 	}
 	// The failing one is timed apart, so that the API server's work for it does not fall on the others.
-	if err := errors.Join(b.measure(ctx, 15, full[:2]...), b.measure(ctx, 7, full[2])); err != nil {
+	if err := errors.Join(b.measure(ctx, 15, full[0], full[1], after), b.measure(ctx, 7, full[2])); err != nil {
 		return err
 	}
+	note("one GET, against the empty cluster", times.of(after.wall()/before.wall()))
 	atMost("a healthy Ingress, against the empty cluster", full[0].wall()/empty[0].wall(), noise, times)
 	atMost("a healthy webhook, against the empty cluster", full[1].wall()/empty[1].wall(), noise, times)
 	lists, err := b.extraLists(ctx, full[1], full[2])
