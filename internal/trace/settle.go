@@ -29,6 +29,10 @@ func (w *walk) settle(sightings []sighting, calls probe.EndToEnd, doubt *fault) 
 	case len(failed) > 0 && len(failed) == len(sightings) && calls.Passes > 0:
 		return w.contradicted(failed, calls)
 	case len(failed) > 0:
+		if len(failed) < len(sightings) && w.evidence == finding.EndToEnd {
+			// Which replica the real call met is chance. It is the probes that show the share.
+			w.evidence = finding.Probe
+		}
 		return w.replicaFault(failed, len(sightings))
 	}
 

@@ -73,9 +73,13 @@ var endpoints = []row{{
 	truth: works, want: healthy.or(finding.Unverified, finding.AtRisk),
 	byEndpoint: &expectation{fails(noEndpoints), broken(finding.PodsNotReady, finding.NoEndpoints)},
 }, {
-	name: "published-unready", kinds: []lab.Kind{lab.Validating, lab.Ingress}, about: "publishNotReadyAddresses sends requests to a pod that is not ready and answers.",
+	name: "published-unready", kinds: validating, about: "publishNotReadyAddresses sends requests to a pod that is not ready and answers.",
 	setup: all(publishNotReady, notReady),
 	truth: works, want: healthy,
+}, {
+	name: "published-unready-site", kinds: []lab.Kind{lab.Ingress}, about: "The same behind an Ingress, where objects cannot show that the pod answers.",
+	setup: all(publishNotReady, notReady),
+	truth: works, want: unverified(finding.PodsNotReady),
 }, {
 	name: "published-dead", kinds: validating, about: "publishNotReadyAddresses sends requests to a crashing pod, one of three.",
 	setup: all(publishNotReady, replicas(3), waiting("CrashLoopBackOff")),
