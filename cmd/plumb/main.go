@@ -3,8 +3,17 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
 
 	"github.com/kubeplumb/plumb/internal/cli"
 )
 
-func main() { os.Exit(cli.Main()) }
+// gcPercent trades a little time for memory: most of what is decoded is dropped at once.
+const gcPercent = 60
+
+func main() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
+	os.Exit(cli.Main())
+}
