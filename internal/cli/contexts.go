@@ -123,12 +123,13 @@ func (c *clusterFlags) checkContexts(ctx context.Context, all bool, options plum
 
 // savedApart keeps one cluster's fix from overwriting the file that another's has saved.
 func savedApart(fix, context string) string {
-	const save = " -o yaml > "
+	const guard, save = "\ntest ! -s ", " -o yaml > "
 	if !strings.Contains(fix, save) {
 		return fix
 	}
 	words := strings.FieldsFunc(context, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	return strings.ReplaceAll(fix, save, save+strings.Join(append(words, ""), "-"))
+	prefix := strings.Join(append(words, ""), "-")
+	return strings.NewReplacer(save, save+prefix, guard, guard+prefix).Replace(fix)
 }
 
 func unchecked(context string, err error) *finding.Report {

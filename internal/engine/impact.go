@@ -43,6 +43,7 @@ func Impact(ctx context.Context, client *kube.Client, removal *state.Removal, ho
 	if err != nil {
 		return nil, err
 	}
+	balanced := c.negServices()
 	c.store.Remove(removal)
 	c.reader.StopRereading()
 	after, err := c.settle(ctx, referrers, func(string) {})
@@ -50,6 +51,9 @@ func Impact(ctx context.Context, client *kube.Client, removal *state.Removal, ho
 		return nil, err
 	}
 	outcomes := c.touched(before, after)
+	for _, service := range balanced {
+		outcomes = append(outcomes, trace.NEGsRemoved(c.store.View(), service.Referrer)...)
+	}
 	held, err := c.readFinalizers(ctx, removal, outcomes)
 	if err != nil {
 		return nil, err
@@ -75,6 +79,10 @@ func (c *checker) concerned(removal *state.Removal) []selected {
 		if removal.Type == state.Namespaces && r.Namespace == removal.Name {
 			along = append(along, r.Kind.Kind+" "+r.Name)
 			return true
+		}
+		// A route's Gateway, or that Gateway's certificate, may be in any namespace.
+		if r.Route != nil && removal.Type == state.Namespaces {
+			return false
 		}
 		if r.Route != nil && slices.ContainsFunc(r.Route.Parents, func(p refs.Parent) bool { return named(p.NamespacedName) }) {
 			return false

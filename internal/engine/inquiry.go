@@ -52,3 +52,12 @@ func (q *Inquiry) Report(outcomes []trace.Outcome, notes []string) (*finding.Rep
 	result := report(outcomes, slices.Concat(q.checker.notes, notes))
 	return result, unverifiable(result)
 }
+
+// TraceNEGs traces the network endpoint groups of a Service in the selection's namespace, if it asks for any.
+func (q *Inquiry) TraceNEGs(ctx context.Context, service string) ([]trace.Outcome, error) {
+	return q.checker.settle(ctx, slices.DeleteFunc(q.checker.negServices(), func(s selected) bool { return s.Name != service }), func(string) {})
+}
+
+func (c *checker) negServices() []selected {
+	return slices.DeleteFunc(c.Selection.withNEGs().referrers(c.store), func(s selected) bool { return s.NEGs == nil })
+}

@@ -63,8 +63,9 @@ func finalizerSteps(held []Held) []step {
 		slices.SortFunc(kind.Objects, func(a, b types.NamespacedName) int { return cmp.Compare(a.String(), b.String()) })
 		for _, object := range kind.Objects {
 			steps = append(steps, step{
-				"If their operator is going too, first delete the objects that hold finalizers, while it and its webhook still run, and wait until they are gone. That also ends whatever they stand for",
-				trace.Kubectl(object.Namespace, "delete", kind.Resource.String()+"/"+object.Name),
+				"If their operator is going too, first look at the objects that hold finalizers, and delete those that are its own while it and its webhook still run, and wait until they are gone. That also ends whatever they stand for",
+				// They may be another operator's, and a delete would cascade, so it is left to the reader.
+				trace.Kubectl(object.Namespace, "get", kind.Resource.String()+"/"+object.Name),
 			})
 		}
 	}

@@ -64,7 +64,8 @@ func (c *Client) Forward(ctx context.Context, namespace, pod string, port int32)
 		streams = append(streams, stream)
 	}
 	for _, stream := range streams {
-		if err := accepted(ctx, stream); err != nil {
+		// A node that is refused at once may reset a stream before it accepts it. The error stream still says why.
+		if err := accepted(ctx, stream); err != nil && !errors.Is(err, spdystream.ErrReset) {
 			return nil, err
 		}
 	}

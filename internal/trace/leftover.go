@@ -17,7 +17,8 @@ const nameLabel = "app.kubernetes.io/name"
 // leftover gives a reference whose Service is gone its fix. Removal is offered only where the workload seems gone too.
 func (w *walk) leftover(f *fault) *fault {
 	const create = "Create the Service, or name one that exists:"
-	if w.unapplied() || w.ref.Call == nil && !w.othersGone() {
+	// A route may have rules that answer by themselves.
+	if w.unapplied() || w.from.Route != nil || w.ref.Call == nil && !w.othersGone() {
 		return f.fixBy(w.cameFrom()+create, w.onReferrer("edit"))
 	}
 	remains, known := w.remains(w.ref)
@@ -42,7 +43,9 @@ func (w *walk) leftover(f *fault) *fault {
 }
 
 func (w *walk) savingFirst(file, command string) string {
-	return w.onReferrer("get") + " -o yaml > " + text.Command(file+".yaml") + " && " + command
+	// A second run must not write over the copy with nothing.
+	saved := text.Command(file + ".yaml")
+	return "test ! -s " + saved + " && " + w.onReferrer("get") + " -o yaml > " + saved + " && " + command
 }
 
 func (w *walk) cameFrom() string {

@@ -45,8 +45,8 @@ func (w *walk) lockOut(f *fault) *fault {
 	if !accepted && w.frozen(ring) {
 		return broken("", "Service %s has no pods, and its endpoints are stale.", w.ref.Service).at("no pods").lockedOut(ring)
 	}
-	risk := broken(finding.SelfLockOut, "Service %s would not come back from losing its pods%s: %s",
-		w.ref.Service, ifSo(len(ring) > 1, " together with those of Service "+ring[0].backend.String()), describeRing(ring)).
+	risk := broken(finding.SelfLockOut, "Service %s %s come back from losing its pods%s: %s",
+		w.ref.Service, cmp.Or(ifSo(ring[0].blocks[0].stage == surrounding, "may not"), "would not"), ifSo(len(ring) > 1, " together with those of Service "+ring[0].backend.String()), describeRing(ring)).
 		as(finding.AtRisk).at("its own restart").endLockOut(ring[0])
 	switch {
 	case f == nil || f.verdict == finding.Healthy:
@@ -172,7 +172,7 @@ func (w *walk) link(hook *refs.Reference, backend types.NamespacedName, now bool
 }
 
 // keepsDown returns a test for the blocks that explain why a backend has no ready endpoint. Pods that are there
-// need no making, and one that crashes or is still starting has a trouble of its own.
+// need no making, and one that crashes, is still starting or finds no room has a trouble of its own.
 func (w *walk) keepsDown(backend types.NamespacedName) func(block) bool {
 	service, _ := w.State.Service(backend)
 	from, err := w.State.Slices(backend)
@@ -182,7 +182,9 @@ func (w *walk) keepsDown(backend types.NamespacedName) func(block) bool {
 	pods, err := w.State.PodsSelected(backend.Namespace, service.Selector)
 	pods = staying(pods)
 	gone := len(pods) == 0 && (err == nil || !slices.ContainsFunc(from, func(s *state.Slice) bool { return len(s.Endpoints) > 0 }))
-	unstarted := len(pods) > 0 && !slices.ContainsFunc(pods, func(pod *state.Pod) bool { return !pod.Down || strings.Contains(pod.Trouble, " in container ") })
+	unstarted := len(pods) > 0 && !slices.ContainsFunc(pods, func(pod *state.Pod) bool {
+		return !pod.Down || strings.Contains(pod.Trouble, " in container ") || strings.Contains(pod.Trouble, "Insufficient ")
+	})
 	return func(b block) bool { return gone || b.stage == announcing || b.stage != making && unstarted }
 }
 

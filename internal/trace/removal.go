@@ -3,6 +3,8 @@ package trace
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/state"
@@ -57,4 +59,27 @@ func Behind(hook, api Outcome) Outcome {
 func SaveAndRemove(from *refs.Referrer) string {
 	w := &walk{from: from}
 	return w.savingFirst(from.Kind.Singular()+"-"+from.Name, w.onReferrer("delete"))
+}
+
+// NEGsRemoved returns an outcome if a removal leaves a Service's network endpoint groups with nothing that serves.
+func NEGsRemoved(view *state.View, service *refs.Referrer) []Outcome {
+	name := types.NamespacedName{Namespace: service.Namespace, Name: service.Name}
+	loss := view.Loss(name)
+	if loss == nil || service.NEGs.Status == "" {
+		return nil
+	}
+	w := &walk{Input: Input{State: view}, from: service, ref: &refs.Reference{From: service, Service: name}}
+	var f *fault
+	if from, _ := view.Slices(name); loss.Whole {
+		f = w.serviceRemoved()
+	} else if w.service, _ = view.Service(name); w.service != nil && !readyOnOtherPorts(from) {
+		f = w.endpointsRemoved(nil)
+	}
+	if f == nil {
+		return nil
+	}
+	w.ref, f.consequence = nil, "The load balancers that use its NEGs would have no backend."
+	outcome := w.outcome(refs.NEGField, "NEGs", f)
+	outcome.Change = finding.Introduced
+	return []Outcome{outcome}
 }

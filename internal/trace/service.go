@@ -45,7 +45,7 @@ func (w *walk) findService() *fault {
 	w.service = service
 	if service.ExternalName != "" {
 		w.stop = ServiceExternal
-		return unverified("", "Service %s is an ExternalName for %s, which is outside the cluster.", name, service.ExternalName)
+		return unverified("", "Service %s is an ExternalName for %s, which plumb does not follow.", name, service.ExternalName)
 	}
 	return nil
 }
@@ -60,9 +60,9 @@ func (w *walk) serviceNotFound() *fault {
 	}
 	switch {
 	case found && near.Namespace == name.Namespace:
-		return f.also("There is a Service %s.", near).fixBy(w.cameFrom()+fmt.Sprintf("If you meant %s, correct the name:", near.Name), w.onReferrer("edit"))
+		return f.also("There is a Service %s.", near).fixBy(w.cameFrom()+fmt.Sprintf("Create the Service or, if you meant %s, correct the name:", near.Name), w.onReferrer("edit"))
 	case found && w.from.Entrance == nil:
-		return f.also("There is a Service %s.", near).fixBy(w.cameFrom()+fmt.Sprintf("If you meant that one, set the namespace to %s:", near.Namespace), w.onReferrer("edit"))
+		return f.also("There is a Service %s.", near).fixBy(w.cameFrom()+fmt.Sprintf("Create the Service or, if you meant that one, set the namespace to %s:", near.Namespace), w.onReferrer("edit"))
 	case found:
 		f.also("There is a Service %s, but an Ingress reaches only its own namespace.", near)
 	}

@@ -106,7 +106,14 @@ func (a *asker) aboutService(ctx context.Context, name string) ([]trace.Outcome,
 		return nil, err
 	}
 	names := func(ref *refs.Reference) bool {
-		return ref != nil && ref.Service.Namespace == query.Namespace && ref.Service.Name == name
+		if ref == nil {
+			return false
+		}
+		// A mesh route takes the requests that are sent to its parent Service.
+		meshed := ref.From.Route != nil && slices.ContainsFunc(ref.From.Route.Parents, func(p refs.Parent) bool {
+			return p.Kind.String() == state.Services.Kind && p.Namespace == query.Namespace && p.Name == name
+		})
+		return meshed || ref.Service.Namespace == query.Namespace && ref.Service.Name == name
 	}
 	outcomes, err := a.inquiry.Trace(ctx, names, a.doing)
 	if err != nil {
@@ -115,7 +122,14 @@ func (a *asker) aboutService(ctx context.Context, name string) ([]trace.Outcome,
 	// A fault on the way into a referrer keeps requests from the Service too.
 	outcomes = slices.DeleteFunc(outcomes, func(o trace.Outcome) bool { return o.Ref == nil && !faulty(o) })
 	relying := len(slices.DeleteFunc(a.inquiry.References(), func(ref *refs.Reference) bool { return !names(ref) }))
-	if relying > 0 {
+	groups, err := a.inquiry.TraceNEGs(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if outcomes = append(outcomes, groups...); len(groups) > 0 {
+		a.say("%s asks for network endpoint groups, which load balancers may use.", query)
+	}
+	if relying > 0 || len(groups) > 0 {
 		a.say("%s is named by %s%s.", query, text.Count(relying, "reference"), a.asFarAsRead())
 		return outcomes, nil
 	}

@@ -195,9 +195,9 @@ func monitorRoutes(t *testing.T) func(healthy int) {
 		for {
 			snapshot, err := monitor.Next()
 			must(t, err)
-			routes := slices.DeleteFunc(snapshot.Statuses, func(s engine.Status) bool { return !strings.HasSuffix(s.Kind, "Route") })
+			routes := slices.DeleteFunc(snapshot.Statuses, func(s *engine.Status) bool { return !strings.HasSuffix(s.Kind, "Route") })
 			if snapshot.Trouble == nil && len(snapshot.Unread) == 0 && len(routes) == healthy &&
-				!slices.ContainsFunc(routes, func(s engine.Status) bool { return s.Pending || s.Verdict != finding.Healthy }) {
+				!slices.ContainsFunc(routes, func(s *engine.Status) bool { return s.Pending || s.Verdict != finding.Healthy }) {
 				return
 			}
 		}
