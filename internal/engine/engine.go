@@ -51,11 +51,21 @@ func unknownReasons(referrer *refs.Referrer) []string {
 }
 
 func report(outcomes []trace.Outcome, notes []string) *finding.Report {
-	trace.AddUpStalls(outcomes)
-	results := make([]finding.Result, len(outcomes))
-	for i, outcome := range outcomes {
-		results[i] = outcome.Result
-		notes = append(notes, outcome.Notes...)
+	return reportOfGroups([][]trace.Outcome{outcomes}, notes)
+}
+
+// reportOfGroups spares a large cluster one more copy of all its outcomes.
+func reportOfGroups(groups [][]trace.Outcome, notes []string) *finding.Report {
+	trace.AddUpStalls(groups...)
+	total := 0
+	for _, outcomes := range groups {
+		total += len(outcomes)
+	}
+	results := make([]finding.Result, 0, total)
+	for _, outcomes := range groups {
+		for _, outcome := range outcomes {
+			results, notes = append(results, outcome.Result), append(notes, outcome.Notes...)
+		}
 	}
 	return finding.NewReport(results, notes)
 }

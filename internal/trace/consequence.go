@@ -146,11 +146,13 @@ const writeLimit = 34 * time.Second
 
 // AddUpStalls tells of webhooks that fail open, and still fail requests by the sum of their timeouts.
 // Mutating webhooks are called one after another, and then validating ones side by side.
-func AddUpStalls(outcomes []Outcome) {
+func AddUpStalls(groups ...[]Outcome) {
 	var stalled []*Outcome
-	for i, outcome := range outcomes {
-		if outcome.stalls && outcome.Ref.Call.Admission != nil && outcome.Ref.Call.Admission.FailsOpen {
-			stalled = append(stalled, &outcomes[i])
+	for _, outcomes := range groups {
+		for i, outcome := range outcomes {
+			if outcome.stalls && outcome.Ref.Call.Admission != nil && outcome.Ref.Call.Admission.FailsOpen {
+				stalled = append(stalled, &outcomes[i])
+			}
 		}
 	}
 	for _, outcome := range stalled {
