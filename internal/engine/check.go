@@ -51,7 +51,7 @@ func look(ctx context.Context, job Job) (*Snapshot, error) {
 	snapshot := &Snapshot{Unread: job.Selection.unread(c.store), NotInstalled: job.Selection.notInstalled(c.store)}
 	snapshot.setEmpty(job.Selection.empty(c.store))
 	for _, outcome := range outcomes {
-		snapshot.Statuses = append(snapshot.Statuses, Status{Outcome: outcome})
+		snapshot.Statuses = append(snapshot.Statuses, &Status{Outcome: outcome})
 	}
 	return snapshot, err
 }
@@ -71,14 +71,14 @@ func Check(ctx context.Context, job Job, doing func(string)) (*finding.Report, e
 			return nil, err
 		}
 	}
-	outcomes, err := c.settle(ctx, referrers, doing)
+	outcomes, err := c.settleEach(ctx, referrers, doing)
 	if err != nil {
 		return nil, err
 	}
 	for _, referrer := range referrers {
 		c.notes = append(c.notes, unknownReasons(referrer.Referrer)...)
 	}
-	result := report(append(outcomes, c.unread...), c.notes)
+	result := reportOfGroups(append(outcomes, c.unread), c.notes)
 	return result, unverifiable(result)
 }
 
@@ -89,8 +89,13 @@ func unverifiable(report *finding.Report) error {
 	return nil
 }
 
-// settle traces each referrer again for as long as it wants something.
 func (c *checker) settle(ctx context.Context, referrers []selected, doing func(string)) ([]trace.Outcome, error) {
+	outcomes, err := c.settleEach(ctx, referrers, doing)
+	return slices.Concat(outcomes...), err
+}
+
+// settleEach traces each referrer again for as long as it wants something.
+func (c *checker) settleEach(ctx context.Context, referrers []selected, doing func(string)) ([][]trace.Outcome, error) {
 	round := probe.NewRound(ctx, c.Client, c.Probes, func() {})
 	defer round.Close()
 	outcomes := make([][]trace.Outcome, len(referrers))
@@ -117,7 +122,7 @@ func (c *checker) settle(ctx context.Context, referrers []selected, doing func(s
 			probing += min(1, len(p.probes))
 		}
 		if len(reads) == 0 && probing == 0 {
-			return slices.Concat(outcomes...), ctx.Err()
+			return outcomes, ctx.Err()
 		}
 		if probing > 0 {
 			doing("probing the backends of " + text.Count(probing, "object"))

@@ -28,7 +28,7 @@ type Schedule struct {
 	Resync time.Duration
 	// HintsAfter is how long the monitor runs before it watches whole kinds only to word a fault better.
 	HintsAfter time.Duration
-	// WholeCluster is for a monitor that never stops: see wholeCluster. A snapshot is then good only until the next.
+	// WholeCluster is for a monitor that never stops: see wholeCluster.
 	WholeCluster bool
 }
 
@@ -50,7 +50,8 @@ type Status struct {
 
 // Snapshot is the state of everything that is selected.
 type Snapshot struct {
-	Statuses []Status
+	// Statuses are the monitor's own, and good only until its next snapshot.
+	Statuses []*Status
 	// Unread holds the picks that have not been read, with state.ErrUnread or the API server's refusal.
 	Unread map[Pick]error
 	// Empty lists the picks that were read and match nothing.
@@ -148,9 +149,10 @@ func (m *Monitor) Next() (*Snapshot, error) {
 		m.reselect()
 	}
 
+	snapshot.Statuses = make([]*Status, 0, len(m.units))
 	in := trace.Input{State: m.store.View(), Now: now, Rollouts: m.job.Rollouts, Hops: m.job.Hops}
 	if m.whole != nil {
-		m.whole.begin(in.State, snapshot, resync)
+		m.whole.begin(in.State, resync)
 	}
 	for _, u := range m.units {
 		changed := u.touchedBy(changes)
@@ -164,10 +166,12 @@ func (m *Monitor) Next() (*Snapshot, error) {
 				}
 			}
 		}
-		snapshot.Statuses = append(snapshot.Statuses, u.statuses...)
+		for i := range u.statuses {
+			snapshot.Statuses = append(snapshot.Statuses, &u.statuses[i])
+		}
 	}
 	if m.whole != nil {
-		wanted = m.whole.end(snapshot, resync, wanted)
+		wanted = m.whole.end(resync, wanted)
 	}
 	m.watcher.Want(wanted)
 	m.next = m.launch(now, m.resync)

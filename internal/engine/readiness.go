@@ -94,7 +94,7 @@ func (w *waiter) assess(snapshot *Snapshot) *readiness {
 		r.add(outcome, &Unmet{Step: 1, Awaited: awaitedObjects})
 	}
 	for _, status := range snapshot.Statuses {
-		w.assessStatus(r, status, snapshot.Trouble)
+		w.assessStatus(r, *status, snapshot.Trouble)
 	}
 	if snapshot.Trouble != nil {
 		r.undecided = true

@@ -128,7 +128,9 @@ func (s selected) keeps(ref *refs.Reference) bool {
 func (s Selection) referrers(store *state.Store) []selected {
 	var all []selected
 	for _, pick := range s.Picks {
-		for _, referrer := range store.Referrers(pick.Kind, pick.Scope) {
+		held := store.Referrers(pick.Kind, pick.Scope)
+		all = slices.Grow(all, len(held))
+		for _, referrer := range held {
 			one := selected{Referrer: referrer}
 			if !pick.Kind.Namespaced && pick.Name == "" {
 				one.servicesIn = s.ServicesIn
@@ -163,8 +165,10 @@ func (s Selection) empty(store *state.Store) []Pick {
 			named = append(named, pick)
 		}
 	}
-	if len(Selection{Picks: byKind, ServicesIn: s.ServicesIn}.referrers(store)) > 0 {
-		return named
+	for _, pick := range byKind {
+		if len(Selection{Picks: []Pick{pick}, ServicesIn: s.ServicesIn}.referrers(store)) > 0 {
+			return named
+		}
 	}
 	return append(named, byKind...)
 }

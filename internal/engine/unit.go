@@ -55,27 +55,28 @@ type unitKey struct {
 	field string
 }
 
-func (u *unit) key() unitKey {
-	if u.only == nil {
-		return unitKey{identity: identify(u.Referrer)}
+func keyOf(referrer *refs.Referrer, only *refs.Reference) unitKey {
+	if only == nil {
+		return unitKey{identity: identify(referrer)}
 	}
-	return unitKey{identify(u.Referrer), u.only.Field + u.only.Subject}
+	return unitKey{identify(referrer), only.Field + only.Subject}
 }
 
 // reselect brings the units in line with the referrers in the store.
 func (m *Monitor) reselect() {
 	old := make(map[unitKey]*unit, len(m.units))
 	for _, u := range m.units {
-		old[u.key()] = u
+		old[keyOf(u.Referrer, u.only)] = u
 	}
-	var units []*unit
+	units := make([]*unit, 0, len(m.units))
 	add := func(referrer selected, only *refs.Reference) {
-		u := &unit{selected: referrer, only: only, stale: true, urgent: true}
-		if known := old[u.key()]; known != nil {
-			delete(old, u.key())
-			u, known.stale = known, known.stale || known.Referrer != referrer.Referrer
-			u.selected, u.only = referrer, only
+		key := keyOf(referrer.Referrer, only)
+		u := old[key]
+		if delete(old, key); u == nil {
+			u = &unit{urgent: true}
 		}
+		u.stale = u.stale || u.Referrer != referrer.Referrer
+		u.selected, u.only = referrer, only
 		units = append(units, u)
 	}
 	for _, referrer := range m.job.Selection.referrers(m.store) {
@@ -170,7 +171,7 @@ func (u *unit) record(p pass) {
 		}
 		return
 	}
-	u.statuses = u.statuses[:0]
+	u.statuses = slices.Grow(u.statuses[:0], len(p.outcomes))
 	for _, outcome := range p.outcomes {
 		status := Status{Outcome: outcome, Pending: pending, Unknown: pending, Probing: pending && len(u.wants) > 0}
 		if u.adopted != nil {

@@ -152,7 +152,7 @@ func (w *waiter) watch(ctx context.Context) error {
 			readySince = time.Now()
 			monitor.Reprobe()
 		}
-		if !slices.ContainsFunc(snapshot.Statuses, func(s Status) bool { return !s.ProbedAt.IsZero() && s.ProbedAt.Before(readySince) }) {
+		if !slices.ContainsFunc(snapshot.Statuses, func(s *Status) bool { return !s.ProbedAt.IsZero() && s.ProbedAt.Before(readySince) }) {
 			return nil
 		}
 	}

@@ -23,8 +23,6 @@ type wholeCluster struct {
 	// podsIn holds the namespaces whose pods were asked about since everything was last traced, which needed settled of them.
 	podsIn  sets.Set[string]
 	settled int
-	// statuses is used again for each snapshot, or it would be most of the garbage.
-	statuses []Status
 }
 
 func newWholeCluster(store *state.Store, watcher *live.Watcher) *wholeCluster {
@@ -36,7 +34,7 @@ func newWholeCluster(store *state.Store, watcher *live.Watcher) *wholeCluster {
 // crowded asks for everything to be traced, which shows the watches that passing faults have left behind.
 func (c *wholeCluster) crowded() bool { return len(c.podsIn) > c.settled+2*fewNamespaces }
 
-func (c *wholeCluster) begin(view *state.View, snapshot *Snapshot, tracesAll bool) {
+func (c *wholeCluster) begin(view *state.View, tracesAll bool) {
 	if tracesAll {
 		clear(c.podsIn)
 	}
@@ -45,12 +43,10 @@ func (c *wholeCluster) begin(view *state.View, snapshot *Snapshot, tracesAll boo
 			c.podsIn.Insert(namespace)
 		}
 	}
-	snapshot.Statuses = c.statuses[:0]
 }
 
 // end returns the queries that the watches of whole kinds may not answer.
-func (c *wholeCluster) end(snapshot *Snapshot, tracedAll bool, wanted []resource.Query) []resource.Query {
-	c.statuses = snapshot.Statuses
+func (c *wholeCluster) end(tracedAll bool, wanted []resource.Query) []resource.Query {
 	c.watcher.Start(resource.Query{Type: state.Services})
 	c.watcher.Start(resource.Query{Type: state.EndpointSlices})
 	if tracedAll {

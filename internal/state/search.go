@@ -171,7 +171,7 @@ func Differences(selector, actual labels.Set) []string {
 func (t *table[T]) homesOf(key string) []string {
 	if t.homes == nil {
 		t.homes = map[string][]string{}
-		for _, r := range t.rows(resource.Scope{}) {
+		for r := range t.each(resource.Scope{}) {
 			t.homes[r.key] = append(t.homes[r.key], r.namespace)
 		}
 	}

@@ -2,6 +2,7 @@ package state
 
 import (
 	"slices"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -60,10 +61,13 @@ func NewService(service *corev1.Service) *Service {
 		kept.ExternalName = spec.ExternalName
 	}
 	if len(spec.IPFamilies) > 0 {
-		kept.Family = discoveryv1.AddressType(spec.IPFamilies[0])
+		kept.Family = shared(discoveryv1.AddressType(spec.IPFamilies[0]))
 	}
 	return kept
 }
+
+// shared lets the many objects that repeat a word hold few copies of it.
+func shared[S ~string](word S) S { return unique.Make(word).Value() }
 
 // negLabels makes a label selector pick among the Services that are referrers.
 func negLabels(service *Service) labels.Set {
@@ -117,13 +121,13 @@ type Endpoint struct {
 // NewSlice keeps what the trace reads.
 func NewSlice(slice *discoveryv1.EndpointSlice) *Slice {
 	kept := &Slice{
-		Family:    slice.AddressType,
+		Family:    shared(slice.AddressType),
 		Managed:   slice.Labels[discoveryv1.LabelManagedBy] == "endpointslice-controller.k8s.io",
 		Endpoints: make([]Endpoint, 0, len(slice.Endpoints)),
 	}
 	for _, port := range slice.Ports {
 		if port.Port != nil {
-			kept.Ports = append(kept.Ports, SlicePort{Name: ptr.Deref(port.Name, ""), Number: *port.Port, Protocol: ptr.Deref(port.Protocol, "")})
+			kept.Ports = append(kept.Ports, SlicePort{Name: shared(ptr.Deref(port.Name, "")), Number: *port.Port, Protocol: shared(ptr.Deref(port.Protocol, ""))})
 		}
 	}
 	for _, from := range slice.Endpoints {
@@ -132,7 +136,7 @@ func NewSlice(slice *discoveryv1.EndpointSlice) *Slice {
 		}
 		endpoint := Endpoint{
 			Address:     from.Addresses[0],
-			Node:        ptr.Deref(from.NodeName, ""),
+			Node:        shared(ptr.Deref(from.NodeName, "")),
 			Ready:       ptr.Deref(from.Conditions.Ready, true),
 			Serving:     ptr.Deref(from.Conditions.Serving, true),
 			Terminating: ptr.Deref(from.Conditions.Terminating, false),

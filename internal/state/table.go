@@ -2,6 +2,7 @@ package state
 
 import (
 	"errors"
+	"iter"
 	"maps"
 	"slices"
 
@@ -65,11 +66,17 @@ type table[T any] struct {
 
 // bucket is one namespace of a table.
 type bucket[T any] struct {
-	byKey map[string][]row[T]
+	byKey map[string][]entry[T]
 	keyOf map[string]string
 
 	keys    *spellings
 	byLabel *labelIndex[T]
+}
+
+// entry is a row without what its place in the table says.
+type entry[T any] struct {
+	name  string
+	value T
 }
 
 func newTable[O resource.Object, T any](kind *resource.Type, keep func(O) T) *table[T] {
@@ -98,10 +105,10 @@ func (t *table[T]) put(r row[T]) {
 	t.remove(r.namespace, r.name)
 	b := t.namespaces[r.namespace]
 	if b == nil {
-		b = &bucket[T]{byKey: map[string][]row[T]{}, keyOf: map[string]string{}}
+		b = &bucket[T]{byKey: map[string][]entry[T]{}, keyOf: map[string]string{}}
 		t.namespaces[r.namespace] = b
 	}
-	b.byKey[r.key] = append(b.byKey[r.key], r)
+	b.byKey[r.key] = append(b.byKey[r.key], entry[T]{r.name, r.value})
 	if r.key != r.name {
 		b.keyOf[r.name] = r.key
 	}
@@ -118,7 +125,7 @@ func (t *table[T]) remove(namespace, name string) {
 		key = name
 	}
 	delete(b.keyOf, name)
-	b.byKey[key] = slices.DeleteFunc(b.byKey[key], func(r row[T]) bool { return r.name == name })
+	b.byKey[key] = slices.DeleteFunc(b.byKey[key], func(e entry[T]) bool { return e.name == name })
 	if len(b.byKey[key]) == 0 {
 		delete(b.byKey, key)
 	}
@@ -158,30 +165,39 @@ func (t *table[T]) Covered(scope resource.Scope) error {
 	return t.Outcome(scope)
 }
 
-// rows returns what the table holds in scope, in no order.
-func (t *table[T]) rows(scope resource.Scope) []row[T] {
-	buckets := []*bucket[T]{t.namespaces[scope.Namespace]}
-	if scope.Namespace == "" {
-		buckets = slices.Collect(maps.Values(t.namespaces))
-	}
-	var rows []row[T]
-	for _, b := range buckets {
-		switch {
-		case b == nil:
-		case scope.Name != "":
-			rows = append(rows, b.byKey[scope.Name]...)
-		default:
-			for _, same := range b.byKey {
-				rows = append(rows, same...)
+// each yields what the table holds in scope, in no order. The table must not change meanwhile.
+func (t *table[T]) each(scope resource.Scope) iter.Seq[row[T]] {
+	return func(yield func(row[T]) bool) {
+		selector, err := labels.Parse(scope.Selector)
+		if err != nil {
+			return
+		}
+		for namespace, b := range narrowed(t.namespaces, scope.Namespace) {
+			for key, same := range narrowed(b.byKey, scope.Name) {
+				for _, e := range same {
+					if (scope.Selector == "" || selector.Matches(t.labels(e.value))) && !yield(row[T]{namespace, e.name, key, e.value}) {
+						return
+					}
+				}
 			}
 		}
 	}
-	if scope.Selector == "" {
-		return rows
-	}
-	selector, err := labels.Parse(scope.Selector)
-	return slices.DeleteFunc(rows, func(r row[T]) bool { return err != nil || !selector.Matches(t.labels(r.value)) })
 }
+
+// narrowed yields the entry of a key, or all entries if the key is empty.
+func narrowed[V any](all map[string]V, key string) iter.Seq2[string, V] {
+	if key == "" {
+		return maps.All(all)
+	}
+	return func(yield func(string, V) bool) {
+		if value, found := all[key]; found {
+			yield(key, value)
+		}
+	}
+}
+
+// rows is like each, for a caller that may change the table.
+func (t *table[T]) rows(scope resource.Scope) []row[T] { return slices.Collect(t.each(scope)) }
 
 // one returns the zero value for an object that the table does not hold.
 func (t *table[T]) one(namespace, key string) (value T) {
@@ -192,10 +208,9 @@ func (t *table[T]) one(namespace, key string) (value T) {
 }
 
 func (t *table[T]) values(scope resource.Scope) []T {
-	rows := t.rows(scope)
-	values := make([]T, len(rows))
-	for i, r := range rows {
-		values[i] = r.value
+	values := []T{}
+	for r := range t.each(scope) {
+		values = append(values, r.value)
 	}
 	return values
 }

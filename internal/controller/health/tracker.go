@@ -55,8 +55,7 @@ func (t *tracker) update(snapshot *engine.Snapshot, now time.Time) (next *pictur
 	for _, kind := range refs.Kinds() {
 		kinds[kind.Kind] = kind
 	}
-	for i := range snapshot.Statuses {
-		status := &snapshot.Statuses[i]
+	for _, status := range snapshot.Statuses {
 		k := key{kinds[status.Kind], status.Namespace, status.Name, status.Subject, status.Field}
 		if status.Ref != nil && status.Ref.Call != nil {
 			// Webhooks from before v1 may share a name. All but the first keep their field.

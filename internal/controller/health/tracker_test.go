@@ -51,7 +51,7 @@ func TestWhatIsBelieved(t *testing.T) {
 			if m.blind {
 				status.Obstacle.Symptom = probe.Blind
 			}
-			snapshot := &engine.Snapshot{Statuses: []engine.Status{status}}
+			snapshot := &engine.Snapshot{Statuses: []*engine.Status{&status}}
 			if m.trouble {
 				snapshot.Trouble = errors.New("connection refused")
 			}
