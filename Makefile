@@ -46,16 +46,19 @@ lab: lab-programs build
 # make bench ONLY='^check'; see docs/performance.md.
 bench: export ONLY := $(value ONLY)
 bench: lab-programs helm
-	go build -o bin/bench/ ./cmd/plumb ./cmd/plumb-controller ./test/bench/...
+	go build -o bin/bench/ ./cmd/plumb ./test/bench/...
+	go build $(CONTROLLER_TAGS) -o bin/bench/ ./cmd/plumb-controller
 	@PATH="$$PATH:$(CURDIR)/bin/tools" bin/bench/bench -only="$$ONLY"
 
 # make image IMAGE=registry.example/plumb-controller:0.1.0 PUSH=true; see docs/controller.md.
 IMAGE ?= plumb-controller:0.1.0
 PUSH ?= false
+# gRPC's debug pages, which are never served, use templates, and those make the linker keep every exported method.
+CONTROLLER_TAGS := -tags=grpcnotrace
 .PHONY: controller generate image test-image
 
 controller:
-	go build -o bin/plumb-controller ./cmd/plumb-controller
+	go build $(CONTROLLER_TAGS) -o bin/plumb-controller ./cmd/plumb-controller
 
 generate:
 	go -C deploy/tools build -o "$(CURDIR)/bin/" sigs.k8s.io/controller-tools/cmd/controller-gen
@@ -63,7 +66,7 @@ generate:
 	bin/controller-gen rbac:roleName=unnamed paths='./internal/controller;./internal/controller/health;./internal/controller/apiservices' output:rbac:dir=deploy/chart/generated
 
 image:
-	CGO_ENABLED=0 GOOS=linux go build -trimpath -ldflags='-s -w' -o bin/image/plumb-controller ./cmd/plumb-controller
+	CGO_ENABLED=0 GOOS=linux go build $(CONTROLLER_TAGS) -trimpath -ldflags='-s -w' -o bin/image/plumb-controller ./cmd/plumb-controller
 	GOARCH= go -C deploy/tools run ./image -binary="$(CURDIR)/bin/image/plumb-controller" -output="$(CURDIR)/bin/plumb-controller.tar" -tag="$(IMAGE)" -push=$(PUSH)
 
 test-image:

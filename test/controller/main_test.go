@@ -56,7 +56,7 @@ func setUp(ctx context.Context) (err error) {
 		return fmt.Errorf("these tests need helm on the PATH (conda-forge: kubernetes-helm): %w", err)
 	}
 	if !lab.Inside() {
-		if output, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "../../cmd/plumb-controller").CombinedOutput(); err != nil {
+		if output, err := exec.CommandContext(ctx, "go", "build", "-tags=grpcnotrace", "-o", binary, "../../cmd/plumb-controller").CombinedOutput(); err != nil {
 			return fmt.Errorf("building plumb-controller: %w\n%s", err, output)
 		}
 	}

@@ -48,7 +48,7 @@ func setUp(ctx context.Context) (err error) {
 		return fmt.Errorf("these tests need helm on the PATH (conda-forge: kubernetes-helm): %w", err)
 	}
 	if !lab.Inside() {
-		build := exec.CommandContext(ctx, "go", "build", "-o", bin+"/", "../../cmd/plumb", "../../cmd/plumb-controller")
+		build := exec.CommandContext(ctx, "go", "build", "-tags=grpcnotrace", "-o", bin+"/", "../../cmd/plumb", "../../cmd/plumb-controller")
 		if output, err := build.CombinedOutput(); err != nil {
 			return fmt.Errorf("building: %w\n%s", err, output)
 		}
