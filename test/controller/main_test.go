@@ -4,11 +4,7 @@ package controller
 
 import (
 	"context"
-	"flag"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -35,37 +31,15 @@ const (
 var (
 	cluster *lab.Lab
 	admin   client.WithWatch
-	binary  string
+	binary  = lab.Command("plumb-controller")
 )
 
 func TestMain(m *testing.M) {
-	flag.Parse()
-	if err := setUp(context.Background()); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	defer cluster.Close()
-	m.Run()
+	lab.Suite{Commands: []string{"plumb-controller"}, Helm: true, SetUp: setUp}.Run(m)
 }
 
-func setUp(ctx context.Context) (err error) {
-	if binary, err = filepath.Abs("../../bin/e2e/plumb-controller"); err != nil {
-		return err
-	}
-	if _, err := exec.LookPath("helm"); err != nil {
-		return fmt.Errorf("these tests need helm on the PATH (conda-forge: kubernetes-helm): %w", err)
-	}
-	if !lab.Inside() {
-		if output, err := exec.CommandContext(ctx, "go", "build", "-tags=grpcnotrace", "-o", binary, "../../cmd/plumb-controller").CombinedOutput(); err != nil {
-			return fmt.Errorf("building plumb-controller: %w\n%s", err, output)
-		}
-	}
-	if err := lab.Enter(ctx); err != nil {
-		return err
-	}
-	if cluster, err = lab.Start(ctx, lab.ByClusterIP); err != nil {
-		return err
-	}
+func setUp(ctx context.Context, started *lab.Lab) (err error) {
+	cluster = started
 	log.SetLogger(logr.Discard())
 	scheme, kinds := runtime.NewScheme(), runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiregistrationv1.AddToScheme, v1alpha1.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {

@@ -5,11 +5,6 @@ package e2e
 import (
 	"context"
 	"encoding/json"
-	"flag"
-	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -20,34 +15,14 @@ import (
 
 var (
 	cluster     *lab.Lab
-	plumbBinary string
+	plumbBinary = lab.Command("plumb")
 )
 
 func TestMain(m *testing.M) {
-	flag.Parse()
-	if err := setUp(context.Background()); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	defer cluster.Close()
-	m.Run()
-}
-
-func setUp(ctx context.Context) (err error) {
-	if plumbBinary, err = filepath.Abs("../../bin/e2e/plumb"); err != nil {
-		return err
-	}
-	if !lab.Inside() {
-		build := exec.CommandContext(ctx, "go", "build", "-o", plumbBinary, "../../cmd/plumb")
-		if output, err := build.CombinedOutput(); err != nil {
-			return fmt.Errorf("building plumb: %w\n%s", err, output)
-		}
-	}
-	if err := lab.Enter(ctx); err != nil {
-		return err
-	}
-	cluster, err = lab.Start(ctx, lab.ByClusterIP)
-	return err
+	lab.Suite{Commands: []string{"plumb"}, SetUp: func(_ context.Context, started *lab.Lab) error {
+		cluster = started
+		return nil
+	}}.Run(m)
 }
 
 // run is a finished run of plumb.

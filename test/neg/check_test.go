@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -23,7 +22,7 @@ import (
 // verdicts runs plumb, and returns what it says of each Service.
 func (s *stage) verdicts(stdin string, args ...string) map[string]string {
 	s.t.Helper()
-	cmd := s.Laptop(s.ctx, filepath.Join(bin, "plumb"), append(args, "-n", s.namespace, "-o", "json")...)
+	cmd := s.Laptop(s.ctx, lab.Command("plumb"), append(args, "-n", s.namespace, "-o", "json")...)
 	cmd.Stdin = strings.NewReader(stdin)
 	output, failure := cmd.Output()
 	var report finding.Report
@@ -96,7 +95,7 @@ func TestCheck(t *testing.T) {
 }
 
 func TestPlumbLinksNoCloudOrControllerCode(t *testing.T) {
-	modules, err := exec.Command("go", "version", "-m", filepath.Join(bin, "plumb")).Output()
+	modules, err := exec.Command("go", "version", "-m", lab.Command("plumb")).Output()
 	must(t, err)
 	for module, want := range map[string]bool{"k8s.io/client-go": true, "google.golang.org/api\t": false, "cloud.google.com/": false, "controller-runtime": false} {
 		must(t, check(strings.Contains(string(modules), module) == want, "linking %s is not %t:\n%s", module, want, modules))

@@ -5,11 +5,7 @@ package neg
 
 import (
 	"context"
-	"flag"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -24,41 +20,17 @@ const home = "plumb"
 
 var (
 	cluster    *lab.Lab
-	bin        string
 	deployment *appsv1.Deployment
 	// identity names the NEGs that the tests expect.
 	identity = plan.Cluster{ID: "0123456789abcdef"}
 )
 
 func TestMain(m *testing.M) {
-	flag.Parse()
-	if err := setUp(context.Background()); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	defer cluster.Close()
-	m.Run()
+	lab.Suite{Commands: []string{"plumb", "plumb-controller"}, Helm: true, SetUp: setUp}.Run(m)
 }
 
-func setUp(ctx context.Context) (err error) {
-	if bin, err = filepath.Abs("../../bin/neg"); err != nil {
-		return err
-	}
-	if _, err := exec.LookPath("helm"); err != nil {
-		return fmt.Errorf("these tests need helm on the PATH (conda-forge: kubernetes-helm): %w", err)
-	}
-	if !lab.Inside() {
-		build := exec.CommandContext(ctx, "go", "build", "-tags=grpcnotrace", "-o", bin+"/", "../../cmd/plumb", "../../cmd/plumb-controller")
-		if output, err := build.CombinedOutput(); err != nil {
-			return fmt.Errorf("building: %w\n%s", err, output)
-		}
-	}
-	if err := lab.Enter(ctx); err != nil {
-		return err
-	}
-	if cluster, err = lab.Start(ctx, lab.ByClusterIP); err != nil {
-		return err
-	}
+func setUp(ctx context.Context, started *lab.Lab) (err error) {
+	cluster = started
 	install := cluster.Laptop(ctx, "helm", "install", "plumb", "../../deploy/chart", "--namespace", home, "--create-namespace", "--skip-crds",
 		"--set", "controllers={neg},neg.credentialsSecret=google,neg.adoptIngressGCE=true,neg.gcPeriod=500ms,neg.project="+standin.Project+",neg.network="+standin.Network)
 	if output, err := install.CombinedOutput(); err != nil {

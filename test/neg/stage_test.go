@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -198,7 +197,7 @@ func storedID() *corev1.ConfigMap {
 func (s *stage) command(flags ...string) *exec.Cmd {
 	s.t.Helper()
 	pod := deployment.Spec.Template.Spec
-	cmd, err := s.InPod(context.Background(), home, pod.ServiceAccountName, filepath.Join(bin, "plumb-controller"), pod.Containers[0].Args...)
+	cmd, err := s.InPod(context.Background(), home, pod.ServiceAccountName, lab.Command("plumb-controller"), pod.Containers[0].Args...)
 	s.must(err)
 	return s.Aim(cmd, append([]string{"--adopt-ingress-gce=false", "--metrics-bind-address=0", "--health-probe-bind-address=0"}, flags...)...)
 }

@@ -1,0 +1,74 @@
+package lab
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// Suite is a package of tests that share one lab.
+type Suite struct {
+	// Commands are those under cmd/ that the tests run. [Command] finds them.
+	Commands []string
+	// Helm says that the tests need helm on the PATH.
+	Helm bool
+	// SetUp runs in the started lab, before the first test.
+	SetUp func(context.Context, *Lab) error
+}
+
+// Run builds the commands, starts a lab and runs the tests in it. Call it from TestMain.
+func (s Suite) Run(m *testing.M) {
+	flag.Parse()
+	if err := s.run(context.Background(), m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func (s Suite) run(ctx context.Context, m *testing.M) error {
+	if _, err := exec.LookPath("helm"); s.Helm && err != nil {
+		return fmt.Errorf("these tests need helm on the PATH (make helm builds it into bin/tools): %w", err)
+	}
+	if !Inside() {
+		for _, name := range s.Commands {
+			if err := buildCommand(ctx, name); err != nil {
+				return err
+			}
+		}
+	}
+	if err := Enter(ctx); err != nil {
+		return err
+	}
+	cluster, err := Start(ctx, ByClusterIP)
+	if err != nil {
+		return err
+	}
+	defer cluster.Close()
+	if err := s.SetUp(ctx, cluster); err != nil {
+		return err
+	}
+	m.Run()
+	return nil
+}
+
+// Command returns the path of a command that the running [Suite] has built.
+// Suites run side by side, so each has a directory, named for its own.
+func Command(name string) string {
+	suite := must(os.Getwd())
+	return filepath.Join(suite, "..", "..", "bin", "test", filepath.Base(suite), name)
+}
+
+func buildCommand(ctx context.Context, name string) error {
+	args := []string{"build", "-o", Command(name)}
+	if name == "plumb-controller" {
+		args = append(args, "-tags=grpcnotrace") // as the Makefile builds it
+	}
+	if _, err := output(exec.CommandContext(ctx, "go", append(args, "github.com/kubeplumb/plumb/cmd/"+name)...)); err != nil {
+		return fmt.Errorf("building %s: %w", name, err)
+	}
+	return nil
+}
