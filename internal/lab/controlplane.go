@@ -2,16 +2,11 @@ package lab
 
 import (
 	"context"
-	"fmt"
 	"net"
-	"os/exec"
-	"path/filepath"
 	"strconv"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/version"
 )
 
 // Routing is how the API server reaches the Service behind a webhook or an
@@ -129,26 +124,6 @@ func (l *Lab) startControllers(ctx context.Context) error {
 		"--conntrack-tcp-timeout-established=0",
 		"--conntrack-tcp-timeout-close-wait=0",
 	}, accepts(net.JoinHostPort(kubernetesIP, "443")))
-}
-
-func (l *Lab) adaptToRelease(ctx context.Context) error {
-	banner, err := output(exec.CommandContext(ctx, filepath.Join(l.bin, kubeProxy), "--version"))
-	if err != nil {
-		return err
-	}
-	l.Release, err = version.ParseGeneric(strings.TrimPrefix(banner, "Kubernetes "))
-	if err != nil {
-		return err
-	}
-	if l.Release.AtLeast(version.MajorMinor(1, 31)) {
-		l.proxyMode = "nftables"
-		return nil
-	}
-	if _, err := exec.LookPath("iptables"); err != nil {
-		return fmt.Errorf("kube-proxy %s has no nftables mode: install the package iptables", l.Release)
-	}
-	l.proxyMode = "iptables"
-	return nil
 }
 
 func accepts(address string) func(context.Context) error {
