@@ -17,7 +17,7 @@ const (
 	apiServerIP   = "10.10.0.1"
 	apiServerPort = "6443"
 	laptopIP      = "10.10.0.2"
-	serviceRange  = "10.96.0.0/16"
+	serviceRange  = "10.96.0.0/14"
 	kubernetesIP  = "10.96.0.1"
 	podRange      = "10.244.0.0/16"
 

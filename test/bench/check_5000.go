@@ -24,14 +24,10 @@ func checkLarge(namespaces int) func(context.Context, *bench) error {
 		if err != nil {
 			return err
 		}
-		healthy, kubectl := b.check("plumb check -A -o json", 0, apps.Verify), b.kubectlGet(apps)
-		plain, gzipped := b.download("identity", apps), b.download("gzip", apps)
-		if err := b.measure(ctx, 5, kubectl, healthy, plain, gzipped, b.checkAsText(apps, 0), b.checkAsYAML(apps), b.checkByLibrary(apps)); err != nil {
+		healthy := b.check("plumb check -A -o json", 0, apps.Verify)
+		if err := b.raceKubectl(ctx, 5, apps, healthy, memoryTarget, b.checkAsText(apps, 0), b.checkAsYAML(apps), b.checkByLibrary(apps)); err != nil {
 			return err
 		}
-		atLeast("faster than kubectl", kubectl.wall()/healthy.wall(), 8, times)
-		atMost("slower than the faster download", healthy.wall()/min(plain.wall(), gzipped.wall()), 3, times)
-		atMost("peak memory", healthy.peak(), memoryTarget, mebibytes)
 
 		b.progress("breaking half of them")
 		if err := apps.BreakHalf(ctx); err != nil {
@@ -45,6 +41,18 @@ func checkLarge(namespaces int) func(context.Context, *bench) error {
 		atMost("half broken, slower than none", broken.wall()/healthy.wall(), 3, times)
 		return nil
 	}
+}
+
+// raceKubectl times a check in turns with kubectl, the bare download and any others.
+func (b *bench) raceKubectl(ctx context.Context, turns int, apps *fleet.Fleet, check *subject, memory float64, others ...*subject) error {
+	kubectl, plain, gzipped := b.kubectlGet(apps), b.download("identity", apps), b.download("gzip", apps)
+	if err := b.measure(ctx, turns, append([]*subject{kubectl, check, plain, gzipped}, others...)...); err != nil {
+		return err
+	}
+	atLeast("faster than kubectl", kubectl.wall()/check.wall(), 8, times)
+	atMost("slower than the faster download", check.wall()/min(plain.wall(), gzipped.wall()), 3, times)
+	atMost("peak memory", check.peak(), memory, mebibytes)
+	return nil
 }
 
 // checkAsText expects the name of each fault, and of none where there is none.

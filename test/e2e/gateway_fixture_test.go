@@ -4,9 +4,6 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -51,34 +48,21 @@ func newGatewayAPI(t *testing.T) *gatewayAPI {
 // install creates the CRDs that the module ships, each given as "plural", or as "plural/version" to serve that version alone.
 func (g *gatewayAPI) install(t *testing.T, channel string, kinds ...string) {
 	t.Helper()
-	module, err := exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/gateway-api").Output()
-	must(t, err)
-	var group errgroup.Group
+	var plurals, versions []string
 	for _, kind := range kinds {
 		plural, only, _ := strings.Cut(kind, "/")
-		text, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(module)), "config/crd", channel, gatewayv1.GroupName+"_"+plural+".yaml"))
-		must(t, err)
-		crd := &apiextensionsv1.CustomResourceDefinition{}
-		must(t, yaml.Unmarshal(text, crd))
-		if only != "" {
-			crd.Spec.Versions = slices.DeleteFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name != only })
+		plurals, versions = append(plurals, plural), append(versions, only)
+	}
+	crds, err := lab.GatewayCRDs(t.Context(), channel, plurals...)
+	must(t, err)
+	for i, crd := range crds {
+		if versions[i] != "" {
+			crd.Spec.Versions = slices.DeleteFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name != versions[i] })
 			crd.Spec.Versions[0].Served, crd.Spec.Versions[0].Storage = true, true
 		}
-		g.crds = append(g.crds, crd)
-		group.Go(func() error {
-			if err := cluster.Create(t.Context(), crd); err != nil {
-				return err
-			}
-			return lab.Eventually(t.Context(), func(context.Context) error {
-				served, err := cluster.Client.Discovery().ServerResourcesForGroupVersion(gatewayv1.GroupName + "/" + crd.Spec.Versions[0].Name)
-				if err == nil && !slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == plural }) {
-					return fmt.Errorf("%s are not served yet", plural)
-				}
-				return err
-			})
-		})
 	}
-	must(t, group.Wait())
+	g.crds = append(g.crds, crds...)
+	must(t, cluster.InstallCRDs(t.Context(), crds...))
 }
 
 func (g *gatewayAPI) uninstall(t *testing.T) {

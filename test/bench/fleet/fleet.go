@@ -48,11 +48,15 @@ func (f *Fleet) Namespace(i int) string { return namespaceName(i % f.Namespaces)
 // addressesPerByte is how many values of an address's byte have three digits, less the last.
 const addressesPerByte = 155
 
-func address(prefix string, n int) string {
-	return fmt.Sprintf("%s.%d.%d", prefix, 100+n/addressesPerByte, 100+n%addressesPerByte)
+// maxApps is how many apps the lab's Service range has addresses of one length for.
+const maxApps = 3 * addressesPerByte * addressesPerByte
+
+// address is the nth from 10.second.100.100 on. All have the same length, so that one can replace another in protobuf.
+func address(second, n int) string {
+	return fmt.Sprintf("10.%d.%d.%d", second+n/addressesPerByte/addressesPerByte, 100+n/addressesPerByte%addressesPerByte, 100+n%addressesPerByte)
 }
 
-func podIP(i, replica int) string { return address(fmt.Sprintf("10.%d", 200+replica), i) }
+func podIP(i, replica int) string { return address(200+10*replica, i) }
 
 // Load installs healthy apps, once per lab, and returns when the cluster is quiet.
 func Load(ctx context.Context, l *lab.Lab, apps, namespaces int) (*Fleet, error) {
@@ -70,8 +74,8 @@ func (f *Fleet) reserveClusterIPs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for n := range addressesPerByte * addressesPerByte {
-		ip := address("10.96", n)
+	for n := range maxApps {
+		ip := address(96, n)
 		if !slices.ContainsFunc(services.Items, func(s corev1.Service) bool { return s.Spec.ClusterIP == ip }) {
 			f.clusterIPs = append(f.clusterIPs, ip)
 		}

@@ -1,0 +1,55 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+)
+
+// GatewayCRDs returns CRDs of a channel, standard or experimental, as the Gateway API's module ships them.
+func GatewayCRDs(ctx context.Context, channel string, plurals ...string) (crds []*apiextensionsv1.CustomResourceDefinition, _ error) {
+	module, err := output(exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/gateway-api"))
+	if err != nil {
+		return nil, err
+	}
+	for _, plural := range plurals {
+		text, err := os.ReadFile(filepath.Join(module, "config", "crd", channel, "gateway.networking.k8s.io_"+plural+".yaml"))
+		if err != nil {
+			return nil, err
+		}
+		crd := &apiextensionsv1.CustomResourceDefinition{}
+		if err := yaml.Unmarshal(text, crd); err != nil {
+			return nil, err
+		}
+		crds = append(crds, crd)
+	}
+	return crds, nil
+}
+
+// InstallCRDs returns when discovery lists each CRD's first version.
+func (l *Lab) InstallCRDs(ctx context.Context, crds ...*apiextensionsv1.CustomResourceDefinition) error {
+	var group errgroup.Group
+	for _, crd := range crds {
+		group.Go(func() error {
+			if err := l.Create(ctx, crd); err != nil {
+				return err
+			}
+			return Eventually(ctx, func(context.Context) error {
+				served, err := l.Client.Discovery().ServerResourcesForGroupVersion(crd.Spec.Group + "/" + crd.Spec.Versions[0].Name)
+				if err == nil && !slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == crd.Spec.Names.Plural }) {
+					return fmt.Errorf("%s is not served yet", crd.Name)
+				}
+				return err
+			})
+		})
+	}
+	return group.Wait()
+}
