@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kubeplumb/plumb/internal/controller"
+	"github.com/kubeplumb/plumb/internal/version"
 )
 
 // clusterFlags say which cluster to watch.
@@ -40,7 +41,7 @@ func (c *clusterFlags) config() (config *rest.Config, inPod bool, err error) {
 	raw, err := loader.RawConfig()
 	// The API server's priority and fairness does the throttling.
 	config.QPS = -1
-	config.UserAgent = controller.Name
+	config.UserAgent = version.UserAgent(controller.Name)
 	return config, len(raw.Clusters) == 0, err
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/kubeplumb/plumb/internal/controller"
 	"github.com/kubeplumb/plumb/internal/text"
+	"github.com/kubeplumb/plumb/internal/version"
 )
 
 // gcPercent trades a little time for memory: the heap is mostly the store, which changes slowly.
@@ -42,12 +43,14 @@ func newCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "plumb-controller",
 		Short:             "Keep watch over the objects that name a Service",
+		Version:           version.Long(),
 		Args:              cobra.NoArgs,
 		SilenceUsage:      true,
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 		PersistentPreRun:  func(*cobra.Command, []string) { logAsJSON(verbosity) },
 	}
+	cmd.SetVersionTemplate("plumb-controller {{.Version}}\n")
 	cluster.addTo(cmd.PersistentFlags())
 	cmd.PersistentFlags().IntVarP(&verbosity, "v", "v", 0, "how much to log: 0 for changes, 1 and up for debugging")
 
@@ -86,7 +89,7 @@ func newCommand() *cobra.Command {
 		if !options.InPod {
 			keepLocal(flags, "metrics-bind-address", "health-probe-bind-address")
 		}
-		log.Log.Info("Starting", "controllers", names, "inPod", options.InPod, "lease", options.Lease.Namespace+"/"+options.Lease.Name)
+		log.Log.Info("Starting", "version", version.Number(), "controllers", names, "inPod", options.InPod, "lease", options.Lease.Namespace+"/"+options.Lease.Name)
 		return controller.Run(cmd.Context(), options, chosen...)
 	}
 	cmd.AddCommand(&cobra.Command{

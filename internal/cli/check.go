@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
@@ -51,7 +50,6 @@ cluster and a user work too. Nothing is stored in the cluster.`,
 	files := cmd.Flags().StringArrayP("filename", "f", nil, "Check the manifests in this file or folder, not a cluster; - is standard input")
 	withCluster := cmd.Flags().Bool("with-cluster", false, "Lay the files over the cluster, and fail only on the faults that they introduce")
 	allContexts := cmd.Flags().Bool("all-contexts", false, "Check every context in the kubeconfig side by side, into one report")
-	cmd.MarkFlagsMutuallyExclusive("all-contexts", "filename")
 	complete(cmd, "fail-on", "Idle", "Unverified", "AtRisk", "Degraded", "Broken")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -62,11 +60,14 @@ cluster and a user work too. Nothing is stored in the cluster.`,
 		if *withCluster && len(*files) == 0 {
 			return errors.New("--with-cluster needs files, given with -f")
 		}
+		if *allContexts && len(*files) > 0 {
+			return errors.New("-f is for one cluster or none, not for --all-contexts")
+		}
 		if err := job.prepare(args, threshold); err != nil {
 			return err
 		}
 		if err := options.Validate(); err != nil {
-			return err
+			return orAFile(err, args)
 		}
 		var config *rest.Config
 		several := len(*files) == 0 && (*allContexts || len(cluster.contexts) > 1)
@@ -82,21 +83,11 @@ cluster and a user work too. Nothing is stored in the cluster.`,
 		case len(*files) > 0:
 			result, err = plumb.CheckFiles(cmd.Context(), config, plumb.Files{Paths: *files, Stdin: stdin(cmd.Context(), *files)}, options)
 		default:
-			status := newLive(os.Stderr)
-			options.Progress = func(progress plumb.Progress) { status.show(progress.Text + "…") }
+			done := job.showProgress()
 			result, err = plumb.Check(cmd.Context(), config, options)
-			status.show()
+			done()
 		}
-		if result == nil {
-			return err
-		}
-		if err := cmp.Or(job.print(result), err, cmd.Context().Err()); err != nil {
-			return err
-		}
-		if result.Fails(threshold) {
-			return errFault
-		}
-		return nil
+		return job.finish(result, cmp.Or(err, cmd.Context().Err()))
 	}
 	return cmd
 }

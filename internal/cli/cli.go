@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -37,7 +36,9 @@ func Main() int {
 	// A second interrupt ends the process at once.
 	context.AfterFunc(ctx, stop)
 
-	err := newRoot().ExecuteContext(ctx)
+	root := newRoot()
+	invoked.adapt(root, os.Args[1:])
+	err := root.ExecuteContext(ctx)
 	switch {
 	case err == nil:
 		return exitFine
@@ -46,7 +47,7 @@ func Main() int {
 	case ctx.Err() != nil:
 		err = errors.New("interrupted before the job was done")
 	}
-	fmt.Fprintln(os.Stderr, "plumb:", text.Printable(strings.Join(strings.Fields(err.Error()), " ")))
+	fmt.Fprintln(os.Stderr, "plumb:", invoked.spell(text.Printable(strings.Join(strings.Fields(err.Error()), " "))))
 	return exitUnable
 }
 
@@ -62,17 +63,17 @@ Exit codes: 0 fine, 1 a fault was found, 2 plumb could not do the job.`,
   helm get manifest RELEASE | plumb wait -f -
   kubectl apply -f app.yaml 2>&1 | plumb why
   plumb explain CertificateUntrusted`,
+		Args:          knownCommand,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
-		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl plumb"}
-	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(flagError)
 	cluster := newClusterFlags(root)
 	root.AddCommand(newCheck(cluster), newWait(cluster), newWhy(cluster), newImpact(cluster), newExplain(), newVersion(root))
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = knownCommand
 	return root
 }
 

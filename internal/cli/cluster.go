@@ -64,13 +64,23 @@ func (c *clusterFlags) load() (*rest.Config, string, error) {
 	if err != nil {
 		return nil, "", fmt.Errorf("kubeconfig: %w", err)
 	}
-	config.UserAgent = "plumb/" + version()
 	namespace, _, err := loader.Namespace()
 	return config, namespace, err
 }
 
 // aim makes the commands in fixes go to the cluster that was checked, not to the current one.
 func (c *clusterFlags) aim(results []finding.Result) {
+	aimed := c.aimer()
+	for i := range results {
+		// The results of several clusters are aimed already, each at its own.
+		if results[i].Context == "" {
+			results[i].Fix = aimed(results[i].Fix)
+		}
+	}
+}
+
+// aimer returns a function that adds the flags which chose the cluster to a fix's kubectl commands.
+func (c *clusterFlags) aimer() func(fix string) string {
 	var flags []string
 	for flag, value := range map[string]string{
 		"kubeconfig": c.rules.ExplicitPath, "context": c.overrides.CurrentContext,
@@ -81,15 +91,9 @@ func (c *clusterFlags) aim(results []finding.Result) {
 		}
 	}
 	if len(flags) == 0 {
-		return
+		return func(fix string) string { return fix }
 	}
 	slices.Sort(flags)
 	aimed := "kubectl " + text.Printable(text.Command(flags...)) + " "
-	replacer := strings.NewReplacer("\nkubectl ", "\n"+aimed, ".yaml && kubectl ", ".yaml && "+aimed)
-	for i := range results {
-		// The results of several clusters are aimed already, each at its own.
-		if results[i].Context == "" {
-			results[i].Fix = replacer.Replace(results[i].Fix)
-		}
-	}
+	return strings.NewReplacer("\nkubectl ", "\n"+aimed, ".yaml && kubectl ", ".yaml && "+aimed).Replace
 }

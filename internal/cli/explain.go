@@ -21,7 +21,7 @@ func newExplain() *cobra.Command {
   plumb explain
 
   plumb explain UnreachableFromAPIServer`,
-		Args:              cobra.MaximumNArgs(1),
+		Args:              atMost(1, "one reason"),
 		ValidArgsFunction: cobra.FixedCompletions(reasons, cobra.ShellCompDirectiveNoFileComp),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -29,7 +29,7 @@ func newExplain() *cobra.Command {
 			}
 			entry, known := finding.Lookup(args[0])
 			if !known {
-				return fmt.Errorf("unknown reason %q; 'plumb explain' lists them", args[0])
+				return fmt.Errorf("unknown reason %q; %s", args[0], suggest(args[0], reasons, "'plumb explain' lists them"))
 			}
 			return styleOf(os.Stdout).Explain(os.Stdout, entry)
 		},

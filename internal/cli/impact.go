@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/engine"
 	"github.com/kubeplumb/plumb/internal/impact"
 	"github.com/kubeplumb/plumb/internal/kube"
@@ -41,6 +41,9 @@ which order to remove things. It exits 1 if any would break, and changes nothing
 		if write == nil {
 			return fmt.Errorf("unknown output format %q: use text, json or yaml", *output)
 		}
+		if len(args) == 0 {
+			return errors.New("name what would go, such as service/api, namespace/shop, node/a or deployment/api")
+		}
 		// A slip on the command line is named even without a cluster.
 		config, namespace, loadErr := cluster.load()
 		removal, err := impact.Parse(args, cmp.Or(namespace, metav1.NamespaceDefault))
@@ -58,9 +61,7 @@ which order to remove things. It exits 1 if any would break, and changes nothing
 		}
 		cluster.aim(result.Results)
 		for i, step := range result.Order {
-			aimed := []finding.Result{{Fix: step}}
-			cluster.aim(aimed)
-			result.Order[i] = aimed[0].Fix
+			result.Order[i] = cluster.aimer()(step)
 		}
 		if err := write(os.Stdout, result); err != nil {
 			return fmt.Errorf("writing the report: %w", err)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/report"
+	"github.com/kubeplumb/plumb/internal/version"
 )
 
 // jobFlags are the flags of every command that traces a cluster.
@@ -20,6 +22,7 @@ type jobFlags struct {
 	options *plumb.Options
 	output  string
 	write   report.Writer
+	failOn  finding.Verdict
 }
 
 func newJobFlags(cmd *cobra.Command, cluster *clusterFlags, options *plumb.Options) *jobFlags {
@@ -32,19 +35,22 @@ func newJobFlags(cmd *cobra.Command, cluster *clusterFlags, options *plumb.Optio
 	flags.StringVarP(&j.output, "output", "o", "text", "Format of the report: "+strings.Join(formats, ", "))
 	complete(cmd, "probe", string(plumb.ProbeNone), string(plumb.ProbeConnect), string(plumb.ProbeCall))
 	complete(cmd, "output", formats...)
-	var kinds []string
-	for _, kind := range refs.Kinds() {
-		kinds = append(kinds, kind.Singular())
-	}
-	cmd.ValidArgsFunction = cobra.FixedCompletions(kinds, cobra.ShellCompDirectiveNoFileComp)
+	cmd.ValidArgsFunction = cobra.FixedCompletions(kindNames(), cobra.ShellCompDirectiveNoFileComp)
 	return j
+}
+
+func kindNames() (names []string) {
+	for _, kind := range refs.Kinds() {
+		names = append(names, kind.Singular())
+	}
+	return names
 }
 
 var formats = []string{"text", "json", "yaml", "sarif", "junit", "github", "html"}
 
 // prepare completes the options. Formats for CI need to know which verdicts fail the run.
 func (j *jobFlags) prepare(args []string, failOn finding.Verdict) error {
-	forCI := report.ForCI{FailOn: failOn, Version: version()}
+	forCI := report.ForCI{FailOn: failOn, Version: version.Number()}
 	j.write = map[string]report.Writer{
 		"text": styleOf(os.Stdout).Text, "json": report.JSON, "yaml": report.YAML,
 		"sarif": forCI.SARIF, "junit": forCI.JUnit, "github": forCI.GitHub, "html": report.HTML,
@@ -52,6 +58,7 @@ func (j *jobFlags) prepare(args []string, failOn finding.Verdict) error {
 	if j.write == nil {
 		return fmt.Errorf("unknown output format %q: use %s", j.output, strings.Join(formats, ", "))
 	}
+	j.failOn = failOn
 	j.options.Hops = strings.EqualFold(j.output, "html")
 	j.options.Objects, j.options.Namespace = args, j.cluster.overrides.Context.Namespace
 	return nil
@@ -64,8 +71,32 @@ func (j *jobFlags) connect() (config *rest.Config, err error) {
 	return config, err
 }
 
+// showProgress keeps what the job is doing on a terminal's last line, until done is called.
+func (j *jobFlags) showProgress() (done func()) {
+	status := newLive(os.Stderr)
+	j.options.Progress = func(progress plumb.Progress) { status.show(progress.Text + "…") }
+	return func() { status.show() }
+}
+
+// finish prints the report, which may come with an error, and returns what decides the exit code.
+func (j *jobFlags) finish(result *finding.Report, err error) error {
+	if result == nil {
+		return err
+	}
+	if err := cmp.Or(j.print(result), err); err != nil {
+		return err
+	}
+	if result.Fails(j.failOn) {
+		return errFault
+	}
+	return nil
+}
+
 func (j *jobFlags) print(result *finding.Report) error {
 	j.cluster.aim(result.Results)
+	for i, sentence := range result.Summary.Answer {
+		result.Summary.Answer[i] = invoked.spell(sentence)
+	}
 	if err := j.write(os.Stdout, result); err != nil {
 		return fmt.Errorf("writing the report: %w", err)
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/kubeplumb/plumb"
@@ -12,6 +13,8 @@ import (
 )
 
 const noAddressHint = "If the controller publishes no address, add --allow-no-address."
+
+func lacksAddress(unmet plumb.Unmet) bool { return unmet.Result.Reason == finding.NoAddress }
 
 // steps shows what a wait is waiting for: in place on a terminal, and a line per change in a log.
 type steps struct {
@@ -28,19 +31,17 @@ func newSteps(out *os.File, cluster *clusterFlags) *steps {
 
 func (s *steps) show(progress plumb.Progress) {
 	entries := []string{text.Printable(progress.Text)}
-	hint := false
 	for i, unmet := range progress.Unmet {
 		if i > 0 && unmet.Awaited != progress.Unmet[i-1].Awaited {
 			entries = append(entries, fmt.Sprintf("[%d/%d] waiting for %s", unmet.Step, plumb.Steps, unmet.Awaited))
 		}
 		entries = append(entries, s.entry(unmet, unmet.NeedsFix))
-		hint = hint || unmet.Result.Reason == finding.NoAddress
 	}
-	if hint {
+	if slices.ContainsFunc(progress.Unmet, lacksAddress) {
 		entries = append(entries, "  "+noAddressHint)
 	}
 	if width, _ := terminalSize(s.out); width > 0 {
-		s.live.show(strings.Split(strings.Join(entries, "\n"), "\n")...)
+		s.live.show(entries...)
 		return
 	}
 	logged := make(map[string]bool, len(entries))
@@ -57,9 +58,7 @@ func (s *steps) clear() { s.live.show() }
 
 // entry is `Ingress shop/web (shop.example.com/api): PodsNotReady: Service shop/api has no ready pod. …`
 func (s *steps) entry(unmet plumb.Unmet, withFix bool) string {
-	results := []finding.Result{unmet.Result}
-	s.cluster.aim(results)
-	result := &results[0]
+	result := &unmet.Result
 	entry := "  "
 	if result.Name != "" {
 		entry += report.Referrer(result) + ": "
@@ -69,7 +68,7 @@ func (s *steps) entry(unmet plumb.Unmet, withFix bool) string {
 	}
 	entry += result.Message
 	if withFix && result.Fix != "" {
-		entry += "\n    This will not heal by itself. " + strings.ReplaceAll(result.Fix, "\n", "\n      ")
+		entry += "\n    This will not heal by itself. " + strings.ReplaceAll(s.cluster.aimer()(result.Fix), "\n", "\n      ")
 	}
 	return entry
 }
@@ -77,15 +76,14 @@ func (s *steps) entry(unmet plumb.Unmet, withFix bool) string {
 // unmet ends a wait that failed with each step that was left, and why.
 func (s *steps) unmet(ended *plumb.WaitError) {
 	lines := []string{"plumb: " + text.Printable(ended.Err.Error())}
-	heading, hint := "", false
+	heading := ""
 	for _, unmet := range ended.Unmet {
 		if next := fmt.Sprintf("[%d/%d] still waiting for %s", unmet.Step, plumb.Steps, unmet.Awaited); next != heading {
 			heading, lines = next, append(lines, next)
 		}
 		lines = append(lines, s.entry(unmet, false))
-		hint = hint || unmet.Result.Reason == finding.NoAddress
 	}
-	if hint {
+	if slices.ContainsFunc(ended.Unmet, lacksAddress) {
 		lines = append(lines, noAddressHint)
 	}
 	_, _ = fmt.Fprintln(s.out, strings.Join(lines, "\n"))

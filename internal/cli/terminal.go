@@ -17,7 +17,7 @@ import (
 // terminalSize is zero for anything but a terminal that understands escape sequences.
 func terminalSize(file *os.File) (width, height int) {
 	width, height, err := term.GetSize(int(file.Fd()))
-	if err != nil || os.Getenv("TERM") == "dumb" {
+	if err != nil || os.Getenv("TERM") == "dumb" || !enableEscapes(file) {
 		return 0, 0
 	}
 	if width == 0 {
@@ -40,7 +40,7 @@ type live struct {
 func newLive(out *os.File) *live { return &live{out: out} }
 
 // show replaces what was shown before.
-func (l *live) show(lines ...string) {
+func (l *live) show(entries ...string) {
 	width, height := terminalSize(l.out)
 	if width == 0 {
 		return
@@ -50,16 +50,44 @@ func (l *live) show(lines ...string) {
 		fmt.Fprintf(&frame, "\x1b[%dA\x1b[J", l.drawn)
 	}
 	// A line that the terminal wrapped or scrolled away could not be erased.
-	var rows []string
-	for _, line := range lines {
-		rows = append(rows, strings.Split(strings.ReplaceAll(wordwrap.WrapString(line, uint(max(1, width-6))), "\n", "\n    "), "\n")...)
+	rows := fit(entries, width-1, max(1, height-1))
+	for _, row := range rows {
+		frame.WriteString(row + "\n")
 	}
-	lines = rows[:min(len(rows), max(1, height-1))]
-	for _, line := range lines {
-		fmt.Fprintf(&frame, "%.*s\n", width-1, line)
-	}
-	l.drawn = len(lines)
+	l.drawn = len(rows)
 	_, _ = l.out.WriteString(frame.String())
+}
+
+// fit wraps entries into at most height rows of width characters. If they need more, the last row counts those not shown in full.
+func fit(entries []string, width, height int) (rows []string) {
+	const indent = "    "
+	whole := 0
+	for _, entry := range entries {
+		for line := range strings.SplitSeq(entry, "\n") {
+			wrapped := wordwrap.WrapString(line, uint(max(1, width-len(indent)-1)))
+			rows = append(rows, strings.Split(strings.ReplaceAll(wrapped, "\n", "\n"+indent), "\n")...)
+		}
+		if len(rows) < height {
+			whole++
+		}
+		if len(rows) > height {
+			break
+		}
+	}
+	switch {
+	case len(rows) <= height:
+	case height > 1:
+		rows = append(rows[:height-1], fmt.Sprintf("  and %d more", len(entries)-whole))
+	case len(entries) > 1:
+		more := fmt.Sprintf("; and %d more", len(entries)-1)
+		rows = []string{fmt.Sprintf("%.*s%s", max(0, width-len(more)), rows[0], more)}
+	default:
+		rows = rows[:1]
+	}
+	for i, row := range rows {
+		rows[i] = fmt.Sprintf("%.*s", width, row)
+	}
+	return rows
 }
 
 // stdin is standard input if files name it. It ends with ctx, so that an interrupt need not wait for the writer.

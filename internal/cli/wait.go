@@ -50,7 +50,7 @@ it lacks a permission or cannot reach the cluster.`,
 			return err
 		}
 		if err := options.Validate(); err != nil {
-			return err
+			return orAFile(err, args)
 		}
 		config, err := job.connect()
 		if err != nil {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/kubeplumb/plumb"
 	"github.com/kubeplumb/plumb/finding"
@@ -44,6 +45,7 @@ read from standard input. It exits 1 if what it shows is Degraded or Broken.`,
 	}
 	var options plumb.Options
 	job := newJobFlags(cmd, cluster, &options)
+	cmd.ValidArgsFunction = cobra.FixedCompletions(append(kindNames(), "namespace", "service"), cobra.ShellCompDirectiveNoFileComp)
 	_ = cmd.Flags().MarkHidden("selector")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -67,20 +69,10 @@ read from standard input. It exits 1 if what it shows is Degraded or Broken.`,
 		if err != nil {
 			return err
 		}
-		status := newLive(os.Stderr)
-		options.Progress = func(progress plumb.Progress) { status.show(progress.Text + "…") }
+		done := job.showProgress()
 		result, err := plumb.Why(cmd.Context(), config, question, options)
-		status.show()
-		if result == nil {
-			return err
-		}
-		if err := cmp.Or(job.print(result), err); err != nil {
-			return err
-		}
-		if result.Fails(finding.Degraded) {
-			return errFault
-		}
-		return nil
+		done()
+		return job.finish(result, err)
 	}
 	return cmd
 }
@@ -90,11 +82,17 @@ func questionIn(ctx context.Context, args []string) (plumb.Question, error) {
 		return plumb.ParseQuestion(args...)
 	}
 	if term.IsTerminal(int(os.Stdin.Fd())) {
-		fmt.Fprintln(os.Stderr, "Paste the error, and press Ctrl-D on a new line.")
+		fmt.Fprintln(os.Stderr, "Paste the error, and press "+endOfInput+" on a new line.")
 	}
+	return questionInLog(stdin(ctx, []string{"-"}))
+}
+
+func questionInLog(log io.Reader) (plumb.Question, error) {
+	// Windows PowerShell saves output as UTF-16.
+	log = transform.NewReader(log, unicode.BOMOverride(transform.Nop))
 	var tail []byte
-	for input := stdin(ctx, []string{"-"}); ; {
-		more, err := io.ReadAll(io.LimitReader(input, maxPiped))
+	for {
+		more, err := io.ReadAll(io.LimitReader(log, maxPiped))
 		if err != nil {
 			return plumb.Question{}, fmt.Errorf("reading standard input: %w", err)
 		}

@@ -21,6 +21,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/connrotation"
+
+	"github.com/kubeplumb/plumb/internal/version"
 )
 
 // defaultPatience is how long a read may hear nothing from the API server.
@@ -61,7 +63,7 @@ func New(from *rest.Config) (*Client, error) {
 	scheme := runtime.NewScheme()
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	config.UserAgent = cmp.Or(config.UserAgent, "plumb")
+	config.UserAgent = cmp.Or(config.UserAgent, version.UserAgent("plumb"))
 	config.Dial, config.Timeout, config.QPS, config.RateLimiter = c.dialer.DialContext, 0, -1, nil
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 

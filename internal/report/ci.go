@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -52,6 +53,9 @@ func account(r *finding.Result) string {
 // inFile reports whether a result has a place that an annotation can point to.
 func inFile(r *finding.Result) bool { return r.File != "" && r.File != manifest.Stdin }
 
+// slashed is a path as CI systems name the files of a repository, on Windows too.
+func slashed(path string) string { return filepath.ToSlash(filepath.Clean(path)) }
+
 // GitHub writes a workflow command for each result that is not Healthy, worst first, since GitHub shows only the first few.
 func (ci ForCI) GitHub(w io.Writer, report *finding.Report) error {
 	data := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
@@ -64,7 +68,7 @@ func (ci ForCI) GitHub(w io.Writer, report *finding.Report) error {
 		}
 		place := ""
 		if inFile(r) {
-			place = fmt.Sprintf("file=%s,line=%d,col=%d,", property.Replace(strings.TrimPrefix(r.File, "./")), r.Line, r.Column)
+			place = fmt.Sprintf("file=%s,line=%d,col=%d,", property.Replace(slashed(r.File)), r.Line, r.Column)
 		}
 		p.line("::", level, " ", place, "title=", property.Replace(heading(r)), "::", data.Replace(account(r)))
 	}

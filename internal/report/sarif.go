@@ -120,7 +120,7 @@ func (ci ForCI) sarifResult(r *finding.Result) sarifResult {
 		result.Suppressions = []sarifSuppression{{"inSource"}}
 	}
 	if r.File != "" {
-		uri := url.URL{Path: filepath.ToSlash(filepath.Clean(r.File))}
+		uri := url.URL{Path: slashed(r.File)}
 		if filepath.IsAbs(r.File) {
 			uri.Scheme, uri.Path = "file", "/"+strings.TrimPrefix(uri.Path, "/")
 		}

@@ -19,6 +19,7 @@ import (
 	"google.golang.org/api/option"
 
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
+	"github.com/kubeplumb/plumb/internal/version"
 )
 
 const (
@@ -75,7 +76,7 @@ func New(ctx context.Context, config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	api.UserAgent = "plumb-controller"
+	api.UserAgent = version.UserAgent("plumb-controller")
 	return &Client{config: config, api: api, lanes: map[laneKey]*lane{}, unanswered: map[plan.Ref]request{}}, nil
 }
 
