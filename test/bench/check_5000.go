@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"regexp"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubeplumb/plumb"
@@ -35,7 +37,11 @@ func checkLarge(namespaces int) func(context.Context, *bench) error {
 		}
 		broken, asText := b.check("plumb check -A -o json, half broken", 1, apps.Verify), b.checkAsText(apps, 1)
 		asText.label += ", half broken"
-		if err := b.measure(ctx, 5, broken, asText); err != nil {
+		subjects := []*subject{broken, asText}
+		for _, format := range []string{"yaml", "html", "sarif", "junit", "github"} {
+			subjects = append(subjects, b.checkAs(format, apps))
+		}
+		if err := b.measure(ctx, 5, subjects...); err != nil {
 			return err
 		}
 		atMost("half broken, slower than none", broken.wall()/healthy.wall(), 3, times)
@@ -45,7 +51,7 @@ func checkLarge(namespaces int) func(context.Context, *bench) error {
 
 // raceKubectl times a check in turns with kubectl, the bare download and any others.
 func (b *bench) raceKubectl(ctx context.Context, turns int, apps *fleet.Fleet, check *subject, memory float64, others ...*subject) error {
-	kubectl, plain, gzipped := b.kubectlGet(apps), b.download("identity", apps), b.download("gzip", apps)
+	kubectl, plain, gzipped := b.kubectlGet(apps), b.download("identity", apps, ingresses), b.download("gzip", apps, ingresses)
 	if err := b.measure(ctx, turns, append([]*subject{kubectl, check, plain, gzipped}, others...)...); err != nil {
 		return err
 	}
@@ -75,6 +81,24 @@ func (b *bench) checkAsText(apps *fleet.Fleet, exitCode int) *subject {
 		},
 	})
 }
+
+// checkAs expects a format to name each broken app.
+func (b *bench) checkAs(format string, apps *fleet.Fleet) *subject {
+	return b.process("plumb check -A -o "+format+", half broken", command{
+		program: b.built("plumb"), args: []string{"check", "-A", "-o", format}, exitCode: 1,
+		verify: func(stdout []byte) error {
+			named := sets.New(appName.FindAllString(string(stdout), -1)...)
+			for i := range apps.Apps {
+				if apps.Fault(i) != "" && !named.Has(fleet.Name(i)) {
+					return fmt.Errorf("the report does not name %s", fleet.Name(i))
+				}
+			}
+			return nil
+		},
+	})
+}
+
+var appName = regexp.MustCompile(`app-\d{5}`)
 
 func (b *bench) checkAsYAML(apps *fleet.Fleet) *subject {
 	return b.process("plumb check -A -o yaml", command{

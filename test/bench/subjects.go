@@ -51,15 +51,14 @@ func (b *bench) kubectlGet(apps *fleet.Fleet) *subject {
 	})
 }
 
-// download fetches those three lists and does nothing with them.
-func (b *bench) download(encoding string, apps *fleet.Fleet) *subject {
-	config := b.Config()
-	return b.process("the three lists, undecoded, "+encoding, command{
-		program: b.built("download"),
-		args: []string{
-			encoding, config.Host + "/apis/networking.k8s.io/v1/ingresses",
-			config.Host + "/api/v1/services", config.Host + "/apis/discovery.k8s.io/v1/endpointslices",
-		},
+// download fetches the Services, their slices and other lists, and does nothing with them.
+func (b *bench) download(encoding string, apps *fleet.Fleet, lists ...string) *subject {
+	config, args := b.Config(), []string{encoding}
+	for _, list := range append(lists, "/api/v1/services", "/apis/discovery.k8s.io/v1/endpointslices") {
+		args = append(args, config.Host+list)
+	}
+	return b.process("the lists, undecoded, "+encoding, command{
+		program: b.built("download"), args: args,
 		env: []string{"TOKEN=" + config.BearerToken, "CA=" + string(config.CAData)},
 		verify: func(stdout []byte) error {
 			// Its three UIDs, which do not compress, are the least that an app can take.

@@ -1,6 +1,6 @@
 // Command download is the floor under any checker: it fetches lists side by side
-// as protobuf and discards them, neither decoded nor decompressed. It prints how
-// many bytes came.
+// as protobuf, or custom resources as JSON, and discards them, neither decoded nor
+// decompressed. It prints how many bytes came.
 //
 //	TOKEN=... CA=... download gzip|identity URL...
 package main
@@ -8,6 +8,7 @@ package main
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -44,14 +45,14 @@ func discard(transport http.RoundTripper, url, encoding string) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	request.Header = http.Header{"Authorization": {"Bearer " + os.Getenv("TOKEN")}, "Accept": {protobuf}, "Accept-Encoding": {encoding}}
+	request.Header = http.Header{"Authorization": {"Bearer " + os.Getenv("TOKEN")}, "Accept": {protobuf + ", application/json"}, "Accept-Encoding": {encoding}}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return 0, err
 	}
 	defer response.Body.Close()
-	if format := response.Header.Get("Content-Type"); response.StatusCode != http.StatusOK || format != protobuf {
-		return 0, fmt.Errorf("%s, as %s", response.Status, format)
+	if response.StatusCode != http.StatusOK {
+		return 0, errors.New(response.Status)
 	}
 	return io.Copy(io.Discard, response.Body)
 }

@@ -92,21 +92,33 @@ func (f *Fleet) copyNamespaces(ctx context.Context) error {
 
 // copyApps writes the Services last, so that the controller writes each slice once.
 func (f *Fleet) copyApps(ctx context.Context) error {
-	app := "/" + f.Namespace(0) + "/" + Name(0)
-	for _, prefixes := range [][]string{
-		{"deployments" + app, "replicasets" + app, "pods" + app, "services/endpoints" + app, "ingress" + app},
-		{"ipaddresses/" + f.clusterIPs[0], "services/specs" + app},
-	} {
-		originals, err := stored(ctx, prefixes...)
-		if err != nil {
-			return err
-		}
-		uids := uidsIn(originals)
-		if err := store(ctx, f.Apps, func(i int) []entry { return f.renaming(i).withNew(uids).apply(originals) }); err != nil {
-			return err
-		}
+	if err := f.copyObjects(ctx, "deployments", "replicasets", "pods", "services/endpoints", "ingress"); err != nil {
+		return err
 	}
-	return nil
+	return f.copyKeys(ctx, "ipaddresses/"+f.clusterIPs[0], f.key("services/specs"))
+}
+
+// key starts the keys of app 0's objects in one of etcd's collections.
+func (f *Fleet) key(collection string) string {
+	return collection + "/" + f.Namespace(0) + "/" + Name(0)
+}
+
+// copyObjects gives every app what app 0 has in these collections.
+func (f *Fleet) copyObjects(ctx context.Context, collections ...string) error {
+	prefixes := make([]string, len(collections))
+	for i, collection := range collections {
+		prefixes[i] = f.key(collection)
+	}
+	return f.copyKeys(ctx, prefixes...)
+}
+
+func (f *Fleet) copyKeys(ctx context.Context, prefixes ...string) error {
+	originals, err := stored(ctx, prefixes...)
+	if err != nil {
+		return err
+	}
+	uids := uidsIn(originals)
+	return store(ctx, f.Apps, func(i int) []entry { return f.renaming(i).withNew(uids).apply(originals) })
 }
 
 func (f *Fleet) renaming(i int) renaming {
