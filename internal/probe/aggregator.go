@@ -13,6 +13,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
+	"github.com/kubeplumb/plumb/internal/sleep"
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
@@ -67,7 +68,7 @@ type staleVersions = sets.Set[schema.GroupVersion]
 // without aggregated discovery answers with a document that has no such versions.
 func (r *Round) stale(look int) staleVersions {
 	return r.freshness.Get(look, func() staleVersions {
-		sleep(r.ctx, time.Duration(look)*staleSettles)
+		sleep.For(r.ctx, time.Duration(look)*staleSettles)
 		ctx, cancel := context.WithTimeout(r.ctx, headroom)
 		defer cancel()
 		const accept = "application/json;g=apidiscovery.k8s.io;as=APIGroupDiscoveryList;v="

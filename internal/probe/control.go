@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeplumb/plumb/internal/kube"
+	"github.com/kubeplumb/plumb/internal/sleep"
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
@@ -84,7 +85,7 @@ func deniedByRBAC(status metav1.Status) bool {
 func (r *Round) expire(ctx context.Context, cancel context.CancelCauseFunc, key controlKey, limit time.Duration) {
 	start := time.Now()
 	r.helpers.Go(func() {
-		if !sleep(ctx, slow) {
+		if !sleep.For(ctx, slow) {
 			return
 		}
 		control := r.control(key)
@@ -92,7 +93,7 @@ func (r *Round) expire(ctx context.Context, cancel context.CancelCauseFunc, key 
 		if control.obstacle.Symptom == Blind {
 			cause = errors.New(control.obstacle.Text)
 		}
-		if sleep(ctx, time.Until(start.Add(limit+control.took+grace))) {
+		if sleep.For(ctx, time.Until(start.Add(limit+control.took+grace))) {
 			cancel(cause)
 		}
 	})

@@ -122,13 +122,3 @@ func observe[K comparable, V any](r *Round, results map[K]*V, key K, look func()
 		}
 	})
 }
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/sleep"
 )
 
 // openLimit is how long a tunnel, or a connection to an outside host, may take to open.
@@ -46,7 +47,7 @@ func (r *Round) viaTunnel(wanted context.Context, ref *refs.Reference, at Addres
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(wanted))
 	defer cancel(nil)
 	defer context.AfterFunc(r.ctx, func() {
-		sleep(ctx, slow)
+		sleep.For(ctx, slow)
 		cancel(nil)
 	})()
 	start := time.Now()
