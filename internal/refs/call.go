@@ -11,7 +11,8 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-const defaultPort = 443
+// DefaultPort is that of a webhook or APIService that names none.
+const DefaultPort = 443
 
 func newCall(caBundle []byte, timeout time.Duration) *Call {
 	return &Call{Timeout: timeout, HasBundle: len(caBundle) > 0, Placeholder: len(caBundle) > 0 && len(bytes.TrimSpace(caBundle)) <= 2, Bundle: Certificates(caBundle)}
@@ -19,7 +20,7 @@ func newCall(caBundle []byte, timeout time.Duration) *Call {
 
 func (r *Reference) callService(namespace, name string, port *int32, path *string) {
 	r.Service = types.NamespacedName{Namespace: namespace, Name: name}
-	r.Port = intstr.FromInt32(ptr.Deref(port, defaultPort))
+	r.Port = intstr.FromInt32(ptr.Deref(port, DefaultPort))
 	r.Call.Path = ptr.Deref(path, "")
 }
 

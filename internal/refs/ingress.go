@@ -41,6 +41,8 @@ type Entrance struct {
 	// Address is an IP or hostname from the status, or empty.
 	Address string
 	TLS     []networkingv1.IngressTLS
+	// SecretsIn is the namespace in which Contour is told to look for the TLS Secrets, or empty.
+	SecretsIn string
 	// GetsNEGs is set where the backends count for a Service's network endpoint groups.
 	GetsNEGs bool
 }
@@ -51,6 +53,7 @@ func describeIngress(ingress *networkingv1.Ingress, referrer *Referrer) {
 		Class:         cmp.Or(ptr.Deref(ingress.Spec.IngressClassName, ""), annotated),
 		ClassIsObject: ingress.Spec.IngressClassName != nil && annotated == "",
 		TLS:           ingress.Spec.TLS,
+		SecretsIn:     ingress.Annotations["projectcontour.io/tls-cert-namespace"],
 		GetsNEGs:      negspec.Counts(ingress),
 	}
 	for _, address := range ingress.Status.LoadBalancer.Ingress {

@@ -135,5 +135,5 @@ func (r *Reference) ServerName() string { return r.Service.Name + "." + r.Servic
 
 // Loopback reports whether the API server calls itself, with its own CA and credentials.
 func (r *Reference) Loopback() bool {
-	return r.Call != nil && r.ServerName() == "kubernetes.default.svc" && r.Port.IntVal == defaultPort
+	return r.Call != nil && r.ServerName() == "kubernetes.default.svc" && r.Port.IntVal == DefaultPort
 }

@@ -56,6 +56,14 @@ func (r Removal) Within() string {
 	return r.Namespace
 }
 
+// MayTouch reports whether the removal could take a Service or some of its endpoints.
+func (r Removal) MayTouch(service types.NamespacedName) bool {
+	if r.Type == Services {
+		return service == r.NamespacedName
+	}
+	return service.Name != "" && (r.Within() == "" || service.Namespace == r.Within())
+}
+
 // Loss is what a removal has taken from one Service.
 type Loss struct {
 	To *Removal

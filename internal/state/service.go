@@ -38,6 +38,8 @@ type Service struct {
 	// ExternalName is set only for a Service of that type.
 	ExternalName string
 	Headless     bool
+	// NodeLocal is set where the cluster IP leads only to endpoints on the caller's own node.
+	NodeLocal bool
 	// Family is the primary IP family, which the API server dials.
 	Family            discoveryv1.AddressType
 	PublishesNotReady bool
@@ -56,6 +58,7 @@ func NewService(service *corev1.Service) *Service {
 	spec := &service.Spec
 	kept := &Service{Selector: spec.Selector, Ports: spec.Ports, Headless: spec.ClusterIP == corev1.ClusterIPNone}
 	kept.PublishesNotReady, kept.Terminating = spec.PublishNotReadyAddresses, service.DeletionTimestamp != nil
+	kept.NodeLocal = ptr.Deref(spec.InternalTrafficPolicy, "") == corev1.ServiceInternalTrafficPolicyLocal
 	kept.NEGs = refs.NEGsOf(service)
 	if spec.Type == corev1.ServiceTypeExternalName {
 		kept.ExternalName = spec.ExternalName

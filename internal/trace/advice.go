@@ -57,14 +57,6 @@ func (w *walk) advise(f *fault, replica Replica) *fault {
 	return f.fixBy("The backend's log should say why"+colon(w.logs(replica)), w.logs(replica)...)
 }
 
-// colon ends a line of advice, which commands may follow.
-func colon(commands []string) string {
-	if len(commands) == 0 {
-		return "."
-	}
-	return ":"
-}
-
 func describeListening(f *fault, pod *state.Pod, port int32) {
 	if len(pod.Ports) > 0 && !slices.ContainsFunc(pod.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == port }) || f.reason == finding.NotTLS && len(pod.Ports) > 1 {
 		f.also("The pod declares %s.", text.And(containerPorts(pod)))

@@ -46,7 +46,7 @@ func (w *walk) backend() *fault {
 			return f
 		}
 		return w.probed(replicas)
-	case w.service != nil && w.service.ExternalName != "":
+	case w.stop == ServiceExternal && f.verdict == finding.Unverified:
 		return w.external(probe.Address{Host: w.service.ExternalName, Port: ref.Port.IntVal}, f)
 	case f.reason == finding.Forbidden:
 		// A call that passes says nothing of the other replicas, but one that fails is a fault.
@@ -84,11 +84,7 @@ func (w *walk) external(at probe.Address, doubt *fault) *fault {
 
 func (w *walk) probed(replicas []Replica) *fault {
 	if w.unapplied() {
-		f := worse(w.routed(replicas), w.predictedTLS(replicas))
-		if w.service.Headless {
-			return worse(f, w.headless().as(finding.Unverified))
-		}
-		return f
+		return worse(worse(w.routed(replicas), w.predictedTLS(replicas)), w.routeDoubt())
 	}
 	sightings := make([]sighting, len(replicas))
 	for i, replica := range replicas {
@@ -107,14 +103,27 @@ func (w *walk) probed(replicas []Replica) *fault {
 		}
 	}
 
-	var doubt *fault
-	switch call := w.ref.Call; {
-	case w.service.Headless:
-		doubt = w.headless().as(finding.Unverified)
-	case !call.HasBundle && !call.SkipVerify && !slices.ContainsFunc(sightings, func(s sighting) bool { return s.cleared }):
+	doubt, call := w.routeDoubt(), w.ref.Call
+	if doubt == nil && !call.HasBundle && !call.SkipVerify && !slices.ContainsFunc(sightings, func(s sighting) bool { return s.cleared }) {
 		doubt = w.fixBundle(unverified(finding.CABundleMissing, "The caBundle is empty, so calls work only if the API server's host trusts the backend's CA."))
 	}
 	return w.settle(sightings, w.endToEnd(replicas), doubt)
+}
+
+// routeDoubt is for a Service that the API server reaches or not, by how and where it runs. No object shows that.
+func (w *walk) routeDoubt() *fault {
+	switch {
+	case w.service.Headless:
+		return w.headless().as(finding.Unverified)
+	case w.service.NodeLocal:
+		return w.nodeLocal().as(finding.Unverified)
+	}
+	return nil
+}
+
+func (w *walk) nodeLocal() *fault {
+	return broken(finding.UnreachableFromAPIServer, "Service %s has internalTrafficPolicy: Local, so its cluster IP leads the API server only to replicas on the node that it calls from.", w.ref.Service).
+		fixBy("Set internalTrafficPolicy to Cluster:", w.onService("edit"))
 }
 
 func (w *walk) headless() *fault {

@@ -1,8 +1,6 @@
 package trace
 
 import (
-	"strings"
-
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
 )
@@ -13,6 +11,9 @@ func kubectl(namespace string, args ...string) string {
 	}
 	return "kubectl " + text.Command(args...)
 }
+
+// Kubectl is a command line on an object in a namespace, or in none.
+func Kubectl(namespace string, args ...string) string { return kubectl(namespace, args...) }
 
 // onReferrer is a kubectl verb on the referring object.
 func (w *walk) onReferrer(verb string) string {
@@ -38,5 +39,3 @@ func (w *walk) restart(pod *state.Pod) []string {
 	}
 	return []string{kubectl(w.ref.Service.Namespace, "rollout", "restart", pod.Owner)}
 }
-
-func capitalized(sentence string) string { return strings.ToUpper(sentence[:1]) + sentence[1:] }

@@ -44,13 +44,6 @@ func (w *walk) consequence(f *fault) string {
 	return capitalized(effect)
 }
 
-func ifSo(condition bool, words string) string {
-	if condition {
-		return words
-	}
-	return ""
-}
-
 func ingressEffect(ref *refs.Reference, some bool) string {
 	if ref.Subject == refs.DefaultBackend {
 		return ifSo(some, "some ") + "requests that match no rule fail."

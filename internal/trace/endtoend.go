@@ -99,14 +99,13 @@ func (w *walk) classify(call probe.Attempt, sightings []sighting) *fault {
 	return fails(w.badAnswer(call).reason).withFixOf(w.badAnswer(call))
 }
 
-func (f *fault) withFixOf(other *fault) *fault {
-	f.fix = other.fix
-	return f
-}
-
 func (w *walk) routeBroken(f *fault, call probe.Attempt, sightings []sighting) *fault {
-	if !w.ref.HasService() {
+	if !w.ref.HasService() || w.stop == ServiceExternal {
 		return f.fixBy("Check that the host's name resolves, and that the control plane can reach it.")
+	}
+	if w.service != nil && w.service.NodeLocal && call.Symptom != probe.AddressRejected {
+		local := w.nodeLocal()
+		return f.also("%s", local.message).withFixOf(local)
 	}
 	if !slices.ContainsFunc(sightings, func(s sighting) bool { return s.seen.Proxied.Symptom.Connected() }) || call.Symptom == probe.AddressRejected {
 		var port int32

@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
-	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeplumb/plumb/finding"
-	"github.com/kubeplumb/plumb/internal/probe"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
@@ -106,85 +103,12 @@ func (w *walk) controllerTakesTargetPort() (bool, *fault) {
 		return false, unverified(finding.ServicePortNotFound, "Port %s of Service %s is only a targetPort, which works under ingress-nginx alone, and IngressClass %s is not in the files.",
 			w.ref.Port.String(), w.ref.Service, name)
 	}
+	return w.controlledBy(classes, "k8s.io/ingress-nginx"), nil
+}
+
+func (w *walk) controlledBy(classes []*state.IngressClass, controller string) bool {
+	name := w.from.Entrance.Class
 	return slices.ContainsFunc(classes, func(class *state.IngressClass) bool {
-		return (class.Name == name || name == "" && class.Default) && class.Controller == "k8s.io/ingress-nginx"
-	}), nil
-}
-
-// orRequested lets a request settle a backend that objects cannot.
-func (w *walk) orRequested(f *fault) *fault {
-	if f.verdict != finding.Unverified || f.reason != "" || w.unread != nil {
-		return f
-	}
-	if failed := w.requested(); failed != nil || w.evidence == finding.EndToEnd {
-		return failed
-	}
-	return f
-}
-
-// requested judges a request through the Ingress's address, where the user asked for one.
-func (w *walk) requested() *fault {
-	if w.from.Entrance == nil || w.from.Entrance.Address == "" || !w.Probes.RequestIngress {
-		return nil
-	}
-	attempt := w.Probes.Entrance(w.ref)
-	if attempt == nil {
-		return nil
-	}
-	w.evidence = finding.EndToEnd
-	reason := cmp.Or(tlsReasons[attempt.Symptom], finding.BadResponse)
-	switch attempt.Symptom {
-	case probe.Worked:
-		return nil
-	case probe.Refused, probe.Unreachable:
-		reason = finding.ConnectionRefused
-	case probe.TimedOut:
-		reason = finding.ResponseTimeout
-	}
-	return broken(reason, "A request through the address %s fails (%s).", w.from.Entrance.Address, attempt.Text).
-		at("a request").fixBy("See what the controller says of the Ingress:", w.onReferrer("describe"))
-}
-
-func (w *walk) secret(entry networkingv1.IngressTLS) *fault {
-	if entry.SecretName == "" {
-		return nil
-	}
-	return w.tlsSecret(types.NamespacedName{Namespace: w.from.Namespace, Name: entry.SecretName}, entry.Hosts)
-}
-
-// tlsSecret judges the Secret of an Ingress or a listener.
-func (w *walk) tlsSecret(name types.NamespacedName, hosts []string) *fault {
-	secret, err := w.State.Secret(name)
-	if err != nil {
-		return w.unreadable(state.Secrets, name.Namespace, err)
-	}
-	if w.unapplied() && (secret == nil || secret.Empty || w.certificateFor(name) != nil) {
-		return w.awaitedSecret(name, hosts)
-	}
-	f := judgeSecret(secret, name, hosts, w.Now)
-	if f == nil {
-		return nil
-	}
-	f.hop, f.message = "Secret "+name.String(), capitalized(f.message)
-	if secret == nil {
-		return f.fixBy("Create the Secret, or correct its name. If an issuer should make it, the events say why it has not:", kubectl(name.Namespace, "get", "events"))
-	}
-	return f.fixBy("Put a current certificate for " + cmp.Or(text.And(hosts), "the hosts that it serves") + ", and its key, in the Secret.")
-}
-
-func judgeSecret(secret *state.Secret, name types.NamespacedName, hosts []string, now time.Time) *fault {
-	what := "the certificate in Secret " + name.String()
-	switch {
-	case secret == nil:
-		return broken(finding.SecretNotFound, "Secret %s does not exist.", name)
-	case secret.Leaf == nil:
-		return broken(finding.CertificateInvalid, "Secret %s has no tls.crt that parses.", name)
-	case secret.WrongKey:
-		return broken(finding.CertificateInvalid, "%s does not belong to its tls.key.", what)
-	}
-	f := validity(secret.Leaf, what, now)
-	if uncovered := uncoveredHosts(secret.Leaf, hosts); len(uncovered) > 0 {
-		return worse(f, nameMismatch(secret.Leaf, what, text.Or(uncovered)))
-	}
-	return f
+		return (class.Name == name || name == "" && class.Default) && class.Controller == controller
+	})
 }

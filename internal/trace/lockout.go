@@ -30,10 +30,8 @@ func (w *walk) lockOut(f *fault) *fault {
 	// Whoever accepts the risk must still hear of an outage.
 	accepted := w.ignores(finding.SelfLockOut)
 	if !accepted && w.lacksPods(f) {
-		// A scale-up, or the install that a wait follows, may yet work unless its own requests are blocked.
-		starting := f.reason == finding.ScaledToZero || w.Rollouts
 		for _, hook := range w.siblings() {
-			if ring := w.ring(hook, true); ring != nil && (!starting || ring[0].blocks[0].stage != surrounding) {
+			if ring := w.ring(hook, true); ring != nil && (ring[0].blocks[0].stage != surrounding || !w.yetToStart(f)) {
 				return f.lockedOut(ring)
 			}
 		}
@@ -79,10 +77,6 @@ func (w *walk) frozen(ring []link) bool {
 	return err == nil && len(pods) == 0 && !slices.ContainsFunc(from, func(s *state.Slice) bool { return !s.Managed })
 }
 
-func (w *walk) ignores(reason finding.Reason) bool {
-	return slices.ContainsFunc(w.from.Ignore, func(listed string) bool { return strings.EqualFold(listed, string(reason)) })
-}
-
 // lacksPods reports whether the fault is one that a pod's starting would end.
 func (w *walk) lacksPods(f *fault) bool {
 	if f == nil || f.verdict != finding.Broken || w.stop != NoneReady && w.stop != SlicesMissing || f.reason == finding.TargetPortNotFound {
@@ -98,6 +92,16 @@ func (w *walk) lacksPods(f *fault) bool {
 	}
 	pod, near := w.State.PodNear(w.ref.Service.Namespace, w.service.Selector)
 	return !near || !misspelt(w.service.Selector, pod.Labels)
+}
+
+// yetToStart reports whether a backend lacks pods because nothing has asked for them. A scale-up, a new
+// workload or the install that a wait follows may well work, unless its own requests are blocked.
+func (w *walk) yetToStart(f *fault) bool {
+	if f.reason != finding.SelectorMatchesNoPods || w.Rollouts {
+		return f.reason == finding.ScaledToZero || w.Rollouts
+	}
+	workloads, err := w.State.WorkloadsSelected(w.ref.Service.Namespace, w.service.Selector)
+	return len(workloads) == 0 && err == nil
 }
 
 // siblings returns the webhooks on this one's Service, all of which a lock-out by any keeps down.

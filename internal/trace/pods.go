@@ -22,7 +22,7 @@ func (w *walk) whyNoEndpoints(port corev1.ServicePort, from []*state.Slice, list
 		return w.whyNoOwnEndpoints(port, from, listed)
 	}
 	pods, err := w.State.PodsSelected(name.Namespace, selector)
-	staying := slices.DeleteFunc(slices.Clone(pods), func(pod *state.Pod) bool { return pod.Leaving })
+	staying := staying(pods)
 	ready := slices.IndexFunc(staying, func(pod *state.Pod) bool { return pod.Ready })
 
 	if port.TargetPort.Type == intstr.String && (ready >= 0 || err != nil && readyOnOtherPorts(from)) {
@@ -111,27 +111,27 @@ func (w *walk) noneReady(listed []Replica) *fault {
 
 // targetPortNotFound is nil if a ready pod does have the port.
 func (w *walk) targetPortNotFound(port corev1.ServicePort, pods []*state.Pod) *fault {
-	f := broken(finding.TargetPortNotFound, "Service %s sends port %d to the container port named %q, and no ready pod has one.", w.ref.Service, port.Port, port.TargetPort.StrVal)
 	var example *state.Pod
-	pods = slices.Clone(pods)
-	for i := range pods {
-		pods[i] = pods[i].Over(port.Protocol)
-	}
+	var coming []*state.Pod
 	for _, pod := range pods {
-		if _, has := pod.PortNumber(port.TargetPort); has && pod.Ready {
+		pod = pod.Over(port.Protocol)
+		switch _, has := pod.PortNumber(port.TargetPort); {
+		case has && pod.Ready:
 			return nil
-		}
-		if example == nil && pod.Ready {
+		case has:
+			coming = append(coming, pod)
+		case pod.Ready && example == nil:
 			example = pod
 		}
 	}
 	// The pods that have the port may only be starting.
-	if coming := slices.DeleteFunc(slices.Clone(pods), func(pod *state.Pod) bool { _, has := pod.PortNumber(port.TargetPort); return !has }); len(coming) > 0 {
+	if len(coming) > 0 {
 		return w.podsNotReady(coming).also("The ready ones lack the port %q.", port.TargetPort.StrVal)
 	}
 	if rollout := w.replacementOf(example, pods); rollout != nil {
 		return rollout
 	}
+	f := broken(finding.TargetPortNotFound, "Service %s sends port %d to the container port named %q, and no ready pod has one.", w.ref.Service, port.Port, port.TargetPort.StrVal)
 	switch {
 	case example == nil:
 	case len(example.Ports) == 0:

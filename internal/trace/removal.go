@@ -43,9 +43,6 @@ func (w *walk) endpointsRemoved(left []Replica) *fault {
 	return f.at("no ready endpoints")
 }
 
-// Kubectl is a command line on an object in a namespace, or in none.
-func Kubectl(namespace string, args ...string) string { return kubectl(namespace, args...) }
-
 // Behind gives a webhook the fault of the aggregated API that serves it.
 func Behind(hook, api Outcome) Outcome {
 	w := &walk{from: hook.From, ref: hook.Ref}

@@ -45,7 +45,7 @@ func (w *walk) findService() *fault {
 	w.service = service
 	if service.ExternalName != "" {
 		w.stop = ServiceExternal
-		return unverified("", "Service %s is an ExternalName for %s, which plumb does not follow.", name, service.ExternalName)
+		return w.externalName()
 	}
 	return nil
 }
@@ -73,8 +73,7 @@ func (w *walk) findPort() (corev1.ServicePort, *fault) {
 	want := w.ref.Port
 	var byTarget, otherProtocol *corev1.ServicePort
 	for i, port := range w.service.Ports {
-		named := want.Type == intstr.String && port.Name == want.StrVal || want.Type == intstr.Int && port.Port == want.IntVal
-		switch usable := port.Protocol == w.ref.Protocol(); {
+		switch named, usable := namesPort(want, port), port.Protocol == w.ref.Protocol(); {
 		case named && usable:
 			return port, nil
 		case named:
@@ -106,6 +105,10 @@ func (w *walk) findPort() (corev1.ServicePort, *fault) {
 		advice = fmt.Sprintf("Change the port in the reference to %d:", byTarget.Port)
 	}
 	return corev1.ServicePort{}, f.at("no such port").fixBy(advice, w.onReferrer("edit"))
+}
+
+func namesPort(want intstr.IntOrString, port corev1.ServicePort) bool {
+	return want.Type == intstr.String && port.Name == want.StrVal || want.Type == intstr.Int && port.Port == want.IntVal
 }
 
 func servicePorts(service *state.Service) []string {

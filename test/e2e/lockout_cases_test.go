@@ -166,13 +166,13 @@ func lockOutCases() []lockOutCase {
 		{intercepting("lock-status", registrationv1.Update, "", "pods/status", withSparePod), "the status updates of its pods", reportSparePod},
 		{intercepting("lock-sets", registrationv1.Create, "apps", "replicasets", deployed), "its ReplicaSets", createReplicaSet},
 		{intercepting("lock-slices", registrationv1.Update, "discovery.k8s.io", "endpointslices"), "its EndpointSlices", updateSlice},
-		{intercepting("lock-leases", registrationv1.Update, "coordination.k8s.io", "leases", inNamespaces(corev1.NamespaceNodeLease), func(app *lab.App) {
+		{intercepting("lock-leases", registrationv1.Update, "coordination.k8s.io", "leases", deployed, inNamespaces(corev1.NamespaceNodeLease), func(app *lab.App) {
 			app.Extra = append(app.Extra, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: corev1.NamespaceNodeLease, Name: lab.NodeName}})
 		}), "the nodes' heartbeats", renewHeartbeat},
-		{intercepting("lock-nodes", registrationv1.Update, "", "nodes/status", inNamespaces("elsewhere"), func(app *lab.App) {
+		{intercepting("lock-nodes", registrationv1.Update, "", "nodes/status", deployed, inNamespaces("elsewhere"), func(app *lab.App) {
 			app.Webhooks[0].Rules[0].Scope = nil
 		}), "the updates of nodes", reportNode},
-		{onPodCreation("lock-network", inNamespaces(metav1.NamespaceSystem), func(app *lab.App) { app.Extra = append(app.Extra, networkPlugin(app)) }),
+		{onPodCreation("lock-network", deployed, inNamespaces(metav1.NamespaceSystem), func(app *lab.App) { app.Extra = append(app.Extra, networkPlugin(app)) }),
 			"kube-system/wires", func(ctx context.Context, app *lab.App) error {
 				return createPodIn(ctx, metav1.NamespaceSystem, networkPlugin(app).Spec.Template)
 			}},

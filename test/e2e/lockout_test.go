@@ -129,6 +129,14 @@ func TestLockOuts(t *testing.T) {
 	}, "check", "-A", "--probe=none")
 	expectLockOuts(t, down, cases, finding.Broken)
 
+	t.Run("a workload that was deleted is the cause", func(t *testing.T) {
+		app := cases[slices.IndexFunc(cases, func(c lockOutCase) bool { return c.Name == "lock-network" })].App
+		must(t, cluster.Delete(ctx, plainDeployment(app)))
+		got := worst(plumb(t, "check", "--probe=none", "-o", "json", argumentFor(app)).report(t).Results)
+		if got.Reason != finding.SelectorMatchesNoPods || !strings.Contains(got.Message, "Beware of a lock-out") {
+			t.Error(describe(got))
+		}
+	})
 	t.Run("the fixes end it", func(t *testing.T) {
 		script := []string{"set -e"}
 		for _, c := range cases {

@@ -15,10 +15,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/refs"
 )
 
-const (
-	appliedAnnotation = "kubeplumb.io/applied"
-	defaultPort       = 443
-)
+const appliedAnnotation = "kubeplumb.io/applied"
 
 // applied is what the set last asked for. It tells what the set wrote from what others did.
 type applied struct {
@@ -45,7 +42,7 @@ func address(service *apiregistrationv1.ServiceReference) string {
 	if service == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s/%s:%d", service.Namespace, service.Name, ptr.Deref(service.Port, defaultPort))
+	return fmt.Sprintf("%s/%s:%d", service.Namespace, service.Name, ptr.Deref(service.Port, refs.DefaultPort))
 }
 
 // desired returns the live APIService, which is empty if there is none, as the entry would have it.
@@ -59,7 +56,7 @@ func desired(set *v1alpha1.APIServiceSet, entry *v1alpha1.APIServiceTemplate, li
 		GroupPriorityMinimum: spec.GroupPriorityMinimum, VersionPriority: spec.VersionPriority,
 	}
 	if service := spec.Service; service != nil {
-		api.Spec.Service = &apiregistrationv1.ServiceReference{Namespace: service.Namespace, Name: service.Name, Port: new(ptr.Deref(service.Port, defaultPort))}
+		api.Spec.Service = &apiregistrationv1.ServiceReference{Namespace: service.Namespace, Name: service.Name, Port: new(ptr.Deref(service.Port, refs.DefaultPort))}
 	}
 
 	// Some injectors use no annotation, so any bundle is theirs where the entry has none.

@@ -28,7 +28,7 @@ var ingresses = []row{{
 	truth: fails(noPort), want: broken(finding.ServicePortNotFound),
 }, {
 	name: "ingress-nginx-target-port", kinds: ingress, about: "The backend has the pod's port, under ingress-nginx, which accepts that.",
-	setup: all(backendPort(networkingv1.ServiceBackendPort{Number: 8080}), func(a *lab.App) { a.IngressClass.Spec.Controller = "k8s.io/ingress-nginx" }),
+	setup: all(backendPort(networkingv1.ServiceBackendPort{Number: 8080}), controlledBy("k8s.io/ingress-nginx")),
 	truth: cannotBeAsked, want: healthy,
 }, {
 	name: "ingress-udp-first", kinds: ingress, about: "A UDP port without endpoints comes before the TCP port of the same number.",
@@ -73,6 +73,14 @@ var ingresses = []row{{
 		a.Service.Spec, a.Replicas = corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "origin.example.com"}, nil
 	},
 	truth: cannotBeAsked, want: unverified(),
+}, {
+	name: "ingress-alias", kinds: ingress, about: "The backend is an ExternalName for a working Service, which only some controllers follow.",
+	setup: aliased,
+	truth: cannotBeAsked, want: unverified().naming("{app}/origin"),
+}, {
+	name: "ingress-alias-dangling", kinds: ingress, about: "The backend is an ExternalName for a Service that is gone.",
+	setup: all(aliased, uninstalled),
+	truth: cannotBeAsked, want: broken(finding.ServiceNotFound).naming("{app}/origin"),
 }, {
 	name: "ingress-resource", kinds: ingress, about: "The backend is a resource, not a Service.",
 	setup: all(uninstalled, func(a *lab.App) {
@@ -131,8 +139,22 @@ var ingresses = []row{{
 	truth: works, want: healthy,
 }, {
 	name: "ingress-tls-missing", kinds: ingress, about: "The TLS Secret does not exist.",
-	setup: secured(func(secret *corev1.Secret) { secret.Name = "other" }, lab.For("*.example.com")),
+	setup: secretMissing,
 	truth: cannotBeAsked, want: broken(finding.SecretNotFound).naming("{app}-tls"),
+}, {
+	name: "ingress-tls-alb", kinds: ingress, about: "The TLS Secret does not exist, under the AWS load balancer controller, which takes certificates from ACM.",
+	setup: all(secretMissing, controlledBy("ingress.k8s.aws/alb")),
+	truth: cannotBeAsked, want: unverified(finding.SecretNotFound).naming("ACM"),
+}, {
+	name: "ingress-tls-istio", kinds: ingress, about: "The TLS Secret does not exist, under Istio, which looks in its gateway's namespace.",
+	setup: all(secretMissing, controlledBy("istio.io/ingress-controller")),
+	truth: cannotBeAsked, want: unverified(finding.SecretNotFound).naming("gateway"),
+}, {
+	name: "ingress-tls-delegated", kinds: ingress, about: "Contour's annotation names another namespace for the TLS Secret, which has expired there.",
+	setup: all(secured(func(secret *corev1.Secret) { secret.Namespace = "certificates" }, lab.For("*.example.com"), lapsed), func(a *lab.App) {
+		a.Annotations = map[string]string{"projectcontour.io/tls-cert-namespace": "certificates"}
+	}),
+	truth: cannotBeAsked, want: broken(finding.CertificateExpired).naming("certificates/{app}-tls"),
 }, {
 	name: "ingress-tls-expired", kinds: ingress, about: "The TLS Secret's certificate has expired.",
 	setup: secured(nil, lab.For("*.example.com"), lapsed),
@@ -157,6 +179,12 @@ var ingresses = []row{{
 
 func noClass(a *lab.App)   { a.IngressClass = nil }
 func noAddress(a *lab.App) { a.Ingress.Status = networkingv1.IngressStatus{} }
+
+var secretMissing = secured(func(secret *corev1.Secret) { secret.Name = "other" }, lab.For("*.example.com"))
+
+func controlledBy(controller string) edit {
+	return func(a *lab.App) { a.IngressClass.Spec.Controller = controller }
+}
 
 func backend(a *lab.App) *networkingv1.IngressBackend {
 	return &a.Ingress.Spec.Rules[0].HTTP.Paths[0].Backend

@@ -3,6 +3,7 @@ package scenario
 import (
 	"slices"
 
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -62,6 +63,20 @@ var services = []row{{
 	truth: works, want: proven,
 	byEndpoint: &expectation{fails(`unsupported service type "ExternalName"`), broken().naming("ExternalName")},
 }, {
+	name: "external-name-inside", kinds: []lab.Kind{lab.Validating, lab.Ingress}, about: "An ExternalName Service names a Service of the cluster that has no ready pod.",
+	setup: all(waiting("CrashLoopBackOff"), aliased),
+	truth: cannotBeAsked, want: broken(finding.PodsNotReady).naming("ExternalName", "{app}/origin", "CrashLoopBackOff"),
+}, {
+	name: "local-traffic", kinds: validating, about: "The Service has internalTrafficPolicy: Local, and no replica is on the API server's node.",
+	setup: onOtherNodes,
+	truth: fails(timedOut), want: broken(finding.UnreachableFromAPIServer).naming("internalTrafficPolicy"),
+	byEndpoint: &expectation{works, proven},
+}, {
+	name: "local-traffic-untested", kinds: validating, about: "The same for a webhook that sees only deletes, so that plumb makes no real call.",
+	setup: all(onOtherNodes, only(admissionregistrationv1.Delete)),
+	truth: fails(timedOut), want: unverified(finding.UnreachableFromAPIServer).naming("internalTrafficPolicy"),
+	byEndpoint: &expectation{works, unverified(finding.UnreachableFromAPIServer)},
+}, {
 	name: "udp-port-second", kinds: []lab.Kind{lab.Validating, lab.Ingress}, about: "A UDP port follows the TCP port of the same number.",
 	setup: udpPortAt(1),
 	truth: works, want: healthy,
@@ -74,6 +89,19 @@ var services = []row{{
 
 func nodePort(a *lab.App) { a.Service.Spec.Type = corev1.ServiceTypeNodePort }
 func headless(a *lab.App) { a.Service.Spec.ClusterIP = corev1.ClusterIPNone }
+
+// onOtherNodes lists the replicas without a node, so that kube-proxy takes none for its own.
+var onOtherNodes = all(impatient, handWritten, func(a *lab.App) {
+	a.Service.Spec.InternalTrafficPolicy = new(corev1.ServiceInternalTrafficPolicyLocal)
+})
+
+// aliased renames the Service, and gives the old name to an ExternalName for it.
+func aliased(a *lab.App) {
+	a.Service.Name = "origin"
+	a.Extra = append(a.Extra, &corev1.Service{ObjectMeta: a.Meta(a.Name), Spec: corev1.ServiceSpec{
+		Type: corev1.ServiceTypeExternalName, ExternalName: "origin." + a.Name + ".svc.cluster.local",
+	}})
+}
 
 func udpPortAt(index int) edit {
 	return func(a *lab.App) {
