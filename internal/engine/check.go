@@ -34,6 +34,8 @@ type checker struct {
 	notes  []string
 	// unread holds an outcome for each object that was picked by name and may not be read.
 	unread []trace.Outcome
+	// needsCensus, if it is set, says which outcomes will lead to a census of workloads.
+	needsCensus func(trace.Outcome) bool
 }
 
 func newChecker(job Job) *checker {
@@ -117,7 +119,7 @@ func (c *checker) settleEach(ctx context.Context, referrers []selected, doing fu
 			p := referrer.trace(in, referrer.keeps)
 			p.reads = slices.DeleteFunc(p.reads, func(want state.Want) bool { return !c.reader.Outstanding(want) })
 			outcomes[i], final[i] = p.outcomes, len(p.reads) == 0
-			reads = append(reads, p.reads...)
+			reads = append(append(reads, p.reads...), c.earlyCensus(p)...)
 			round.Start(p.probes)
 			probing += min(1, len(p.probes))
 		}

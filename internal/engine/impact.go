@@ -1,11 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/impact"
@@ -20,25 +19,21 @@ import (
 // Impact traces the references that a removal could touch, takes the thing out of the store, and traces
 // them again. Home is the user's own namespace. With ErrForbidden there may be a report too.
 func Impact(ctx context.Context, client *kube.Client, removal *state.Removal, home string) (*impact.Report, error) {
-	picks, err := ParsePicks(nil, "", "")
+	aliases, notes, err := ReadAliases(ctx, client, removal.Within())
 	if err != nil {
 		return nil, err
 	}
-	for i := range picks {
-		// An Ingress reaches only its own namespace.
-		if picks[i].Kind == refs.Ingresses {
-			picks[i].Namespace = removal.Within()
-		}
-	}
+	picks := PicksReaching(removal.Within(), removal.MayTouch, aliases)
 	// What is not gone yet cannot be probed, and the two sides must be seen alike.
 	c := newChecker(Job{Client: client, Selection: Selection{Picks: picks}, Probes: probe.Options{Level: probe.None, Home: home}})
+	c.notes = notes
 	if err := c.readRemoval(ctx, removal); err != nil {
 		return nil, err
 	}
 	if err := c.readSelection(ctx); err != nil {
 		return nil, err
 	}
-	referrers := c.concerned(removal)
+	referrers := c.concerned(removal, aliases)
 	before, err := c.settle(ctx, referrers, func(string) {})
 	if err != nil {
 		return nil, err
@@ -50,7 +45,7 @@ func Impact(ctx context.Context, client *kube.Client, removal *state.Removal, ho
 	if err != nil {
 		return nil, err
 	}
-	outcomes := c.touched(before, after)
+	outcomes := c.touched(before, after, aliases)
 	for _, service := range balanced {
 		outcomes = append(outcomes, trace.NEGsRemoved(c.store.View(), service.Referrer)...)
 	}
@@ -67,13 +62,7 @@ func Impact(ctx context.Context, client *kube.Client, removal *state.Removal, ho
 }
 
 // concerned returns the referrers that could be touched, and notes those that go with a namespace.
-func (c *checker) concerned(removal *state.Removal) []selected {
-	named := func(service types.NamespacedName) bool {
-		if removal.Type == state.Services {
-			return service == removal.NamespacedName
-		}
-		return service.Name != "" && (removal.Within() == "" || service.Namespace == removal.Within())
-	}
+func (c *checker) concerned(removal *state.Removal, aliases Aliases) []selected {
 	var along []string
 	referrers := slices.DeleteFunc(c.Selection.referrers(c.store), func(r selected) bool {
 		if removal.Type == state.Namespaces && r.Namespace == removal.Name {
@@ -84,10 +73,12 @@ func (c *checker) concerned(removal *state.Removal) []selected {
 		if r.Route != nil && removal.Type == state.Namespaces {
 			return false
 		}
-		if r.Route != nil && slices.ContainsFunc(r.Route.Parents, func(p refs.Parent) bool { return named(p.NamespacedName) }) {
+		if r.Route != nil && slices.ContainsFunc(r.Route.Parents, func(p refs.Parent) bool { return removal.MayTouch(p.NamespacedName) }) {
 			return false
 		}
-		return !slices.ContainsFunc(r.References, func(ref *refs.Reference) bool { return named(ref.Service) || ref.Loopback() })
+		return !slices.ContainsFunc(r.References, func(ref *refs.Reference) bool {
+			return slices.ContainsFunc(aliases.Way(ref.Service), removal.MayTouch) || ref.Loopback()
+		})
 	})
 	if len(along) > 0 {
 		c.notes = append(c.notes, text.Printable("Deleted with the namespace, and then no longer served: "+text.And(along)+"."))
@@ -96,7 +87,7 @@ func (c *checker) concerned(removal *state.Removal) []selected {
 }
 
 // touched pairs the two traces, and returns what the removal changes.
-func (c *checker) touched(before, after []trace.Outcome) []trace.Outcome {
+func (c *checker) touched(before, after []trace.Outcome, aliases Aliases) []trace.Outcome {
 	earlier := make(map[role]*trace.Outcome, len(before))
 	for i, r := range roles(before) {
 		earlier[r] = &before[i]
@@ -112,7 +103,9 @@ func (c *checker) touched(before, after []trace.Outcome) []trace.Outcome {
 		}
 		var loss *state.Loss
 		if outcome.Ref != nil {
-			loss = view.Loss(outcome.Ref.Service)
+			for _, service := range aliases.Way(outcome.Ref.Service) {
+				loss = cmp.Or(loss, view.Loss(service))
+			}
 		}
 		if judged, reported := impact.Judge(old, outcome, loss); reported {
 			kept = append(kept, judged)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/trace"
 )
 
@@ -17,9 +18,10 @@ type Inquiry struct {
 	Complete bool
 }
 
-// Inquire reads the job's selection.
-func Inquire(ctx context.Context, job Job) (*Inquiry, error) {
+// Inquire reads the job's selection. NeedsCensus says for which outcomes the caller will go on to take a Census.
+func Inquire(ctx context.Context, job Job, needsCensus func(trace.Outcome) bool) (*Inquiry, error) {
 	c := newChecker(job)
+	c.needsCensus = needsCensus
 	if err := c.readSelection(ctx); err != nil {
 		return nil, err
 	}
@@ -45,6 +47,27 @@ func (q *Inquiry) Trace(ctx context.Context, only func(*refs.Reference) bool, do
 	}
 	outcomes, err := q.checker.settle(ctx, chosen, doing)
 	return append(outcomes, q.checker.unread...), err
+}
+
+// Census returns the cluster's workloads, and reads only the kinds that the trace has not.
+func (q *Inquiry) Census(ctx context.Context) []state.Census {
+	view := q.checker.store.View()
+	view.Census()
+	// What could not be read says so in the census.
+	_ = q.checker.reader.Fill(ctx, view.TakeWants())
+	return view.Census()
+}
+
+// earlyCensus wants a census now where a pass would otherwise list a part of it first.
+func (c *checker) earlyCensus(p pass) []state.Want {
+	if c.needsCensus == nil || !slices.ContainsFunc(p.outcomes, c.needsCensus) {
+		return nil
+	}
+	view := c.store.View()
+	view.Census()
+	return slices.DeleteFunc(view.TakeWants(), func(wide state.Want) bool {
+		return !slices.ContainsFunc(p.reads, func(narrow state.Want) bool { return narrow.Type == wide.Type })
+	})
 }
 
 // Report makes a report of some outcomes. With ErrForbidden there is one too.

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubeplumb/plumb/internal/kube"
@@ -86,6 +88,29 @@ func ParsePicks(args []string, namespace, selector string) ([]Pick, error) {
 		}
 	}
 	return picks, nil
+}
+
+// PicksReaching picks whatever may lead to the Services that named accepts, which are in one namespace or, if that is empty, in any.
+func PicksReaching(namespace string, named func(types.NamespacedName) bool, aliases Aliases) []Pick {
+	var picks []Pick
+	for _, kind := range refs.Kinds() {
+		pick := Pick{Kind: kind, Implied: true}
+		// An Ingress reaches another namespace only through an ExternalName in its own.
+		if kind == refs.Ingresses {
+			pick.Namespace = namespace
+		}
+		picks = append(picks, pick)
+	}
+	others := sets.New[string]()
+	for alias := range aliases {
+		if namespace != "" && alias.Namespace != namespace && slices.ContainsFunc(aliases.Way(alias), named) {
+			others.Insert(alias.Namespace)
+		}
+	}
+	for _, other := range sets.List(others) {
+		picks = append(picks, Pick{Kind: refs.Ingresses, Scope: resource.Scope{Namespace: other}})
+	}
+	return picks
 }
 
 // withKinds rewrites KIND NAME... as KIND/NAME...

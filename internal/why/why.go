@@ -17,7 +17,6 @@ import (
 	"github.com/kubeplumb/plumb/internal/engine"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
-	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
 	"github.com/kubeplumb/plumb/internal/trace"
 )
@@ -71,7 +70,7 @@ func (a *asker) say(format string, args ...any) {
 
 func (a *asker) inquire(ctx context.Context, picks []engine.Pick) (err error) {
 	a.Selection = engine.Selection{Picks: picks}
-	a.inquiry, err = engine.Inquire(ctx, a.Job)
+	a.inquiry, err = engine.Inquire(ctx, a.Job, blocksWorkloads)
 	return err
 }
 
@@ -88,56 +87,6 @@ func (a *asker) aboutObjects(ctx context.Context, objects []string, everywhere b
 		return nil, err
 	}
 	return a.inquiry.Trace(ctx, nil, a.doing)
-}
-
-func (a *asker) aboutService(ctx context.Context, name string) ([]trace.Outcome, error) {
-	query := resource.Query{Type: state.Services, Scope: resource.Scope{Namespace: a.Probes.Home, Name: name}}
-	picks, err := engine.ParsePicks(nil, metav1.NamespaceAll, "")
-	if err != nil {
-		return nil, err
-	}
-	for i := range picks {
-		// An Ingress reaches only its own namespace.
-		if picks[i].Kind == refs.Ingresses {
-			picks[i].Namespace = query.Namespace
-		}
-	}
-	if err := a.inquire(ctx, picks); err != nil {
-		return nil, err
-	}
-	names := func(ref *refs.Reference) bool {
-		if ref == nil {
-			return false
-		}
-		// A mesh route takes the requests that are sent to its parent Service.
-		meshed := ref.From.Route != nil && slices.ContainsFunc(ref.From.Route.Parents, func(p refs.Parent) bool {
-			return p.Kind.String() == state.Services.Kind && p.Namespace == query.Namespace && p.Name == name
-		})
-		return meshed || ref.Service.Namespace == query.Namespace && ref.Service.Name == name
-	}
-	outcomes, err := a.inquiry.Trace(ctx, names, a.doing)
-	if err != nil {
-		return nil, err
-	}
-	// A fault on the way into a referrer keeps requests from the Service too.
-	outcomes = slices.DeleteFunc(outcomes, func(o trace.Outcome) bool { return o.Ref == nil && !faulty(o) })
-	relying := len(slices.DeleteFunc(a.inquiry.References(), func(ref *refs.Reference) bool { return !names(ref) }))
-	groups, err := a.inquiry.TraceNEGs(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	if outcomes = append(outcomes, groups...); len(groups) > 0 {
-		a.say("%s asks for network endpoint groups, which load balancers may use.", query)
-	}
-	if relying > 0 || len(groups) > 0 {
-		a.say("%s is named by %s%s.", query, text.Count(relying, "reference"), a.asFarAsRead())
-		return outcomes, nil
-	}
-	if service, err := a.Client.Get(ctx, query); service == nil && err == nil {
-		return nil, fmt.Errorf("%s %w, and nothing names it", query, engine.ErrNotFound)
-	}
-	a.say("No webhook, APIService, CRD, Ingress or route names %s%s. plumb does not see what pods call.", query, a.asFarAsRead())
-	return nil, nil
 }
 
 func (a *asker) asFarAsRead() string {
@@ -161,6 +110,10 @@ func picksOf(kinds []*refs.Kind) (picks []engine.Pick) {
 // list passes on each object of a query, and reports whether that worked. What is read here only adds to an answer, so a failure is a note.
 func list[O resource.Object](ctx context.Context, a *asker, query resource.Query, add func(O)) bool {
 	_, err := a.Client.List(ctx, query, func(object resource.Object) { add(object.(O)) })
+	return a.wasListed(query, err)
+}
+
+func (a *asker) wasListed(query resource.Query, err error) bool {
 	if err == nil {
 		return true
 	}

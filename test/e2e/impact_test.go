@@ -108,6 +108,23 @@ func TestImpactOfAService(t *testing.T) {
 	confirmImpact(t, apps, predicted)
 }
 
+func TestImpactThroughAnExternalName(t *testing.T) {
+	origin, front := cluster.NewApp("alias-origin", lab.Ingress), cluster.NewApp("alias-front", lab.Ingress)
+	front.Replicas = nil
+	front.Service.Spec = corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: origin.Host() + ".cluster.local"}
+	installApps(t, origin, front)
+	apps := []*lab.App{front}
+
+	predict(t, apps, 1, "namespace/"+origin.Name)
+	predict(t, apps, 1, "node/"+lab.NodeName)
+	plumb(t, "why", "service/"+origin.Name, "-n", origin.Name).expectExit(t, 0).expectSaid(t, "named by 2 references", front.Domain())
+	predicted := predict(t, apps, 1, "service/"+origin.Name, "-n", origin.Name)
+	must(t, cluster.Delete(t.Context(), origin.Service))
+	if got := failures(plumb(t, "check", "-n", front.Name, "-o", "json").expectExit(t, 1).report(t), apps); !slices.Equal(got, predicted) {
+		t.Errorf("predicted %q, got %q", predicted, got)
+	}
+}
+
 func TestImpactOfADeployment(t *testing.T) {
 	app := cluster.NewApp("two-makers", lab.Validating)
 	apps := []*lab.App{app}

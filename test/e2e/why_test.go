@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -197,6 +199,23 @@ func TestWhyShowsEachReplica(t *testing.T) {
 		user = userWith(t, "", shippedRules(t, "probe-call", "why"))
 		plumb(t, "why", argumentFor(app), "--kubeconfig", user.Kubeconfig).expectExit(t, 1).expectPrinted(t, "FailedMount").expectNotPrinted(t, "Not allowed to list")
 	})
+}
+
+func TestWhyListsWorkloadsOnce(t *testing.T) {
+	app := onPodCreation("why-once", deployed)
+	app.Replicas = nil
+	installApps(t, app)
+	var lists atomic.Int32
+	server := gateway(t, func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
+		if slices.Contains([]string{"deployments", "statefulsets", "daemonsets"}, path.Base(r.URL.Path)) {
+			lists.Add(1)
+		}
+		apiServer.ServeHTTP(w, r)
+	})
+	plumbInLab(t, "why", argumentFor(app), server).expectExit(t, 1).expectPrinted(t, "the webhook must approve each new one")
+	if lists.Load() != 3 {
+		t.Errorf("%d lists of three kinds", lists.Load())
+	}
 }
 
 func TestWhyNamesPoliciesAndBlockedWorkloads(t *testing.T) {

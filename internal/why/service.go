@@ -1,0 +1,65 @@
+package why
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeplumb/plumb/internal/engine"
+	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/resource"
+	"github.com/kubeplumb/plumb/internal/state"
+	"github.com/kubeplumb/plumb/internal/text"
+	"github.com/kubeplumb/plumb/internal/trace"
+)
+
+// aboutService traces each reference that leads to a Service.
+func (a *asker) aboutService(ctx context.Context, name string) ([]trace.Outcome, error) {
+	query := resource.Query{Type: state.Services, Scope: resource.Scope{Namespace: a.Probes.Home, Name: name}}
+	aliases, notes, err := engine.ReadAliases(ctx, a.Client, query.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	a.notes = append(a.notes, notes...)
+	isIt := func(service types.NamespacedName) bool {
+		return service.Namespace == query.Namespace && service.Name == name
+	}
+	if err := a.inquire(ctx, engine.PicksReaching(query.Namespace, isIt, aliases)); err != nil {
+		return nil, err
+	}
+	names := func(ref *refs.Reference) bool {
+		if ref == nil {
+			return false
+		}
+		// A mesh route takes the requests that are sent to its parent Service.
+		meshed := ref.From.Route != nil && slices.ContainsFunc(ref.From.Route.Parents, func(p refs.Parent) bool {
+			return p.Kind.String() == state.Services.Kind && isIt(p.NamespacedName)
+		})
+		return meshed || slices.ContainsFunc(aliases.Way(ref.Service), isIt)
+	}
+	outcomes, err := a.inquiry.Trace(ctx, names, a.doing)
+	if err != nil {
+		return nil, err
+	}
+	// A fault on the way into a referrer keeps requests from the Service too.
+	outcomes = slices.DeleteFunc(outcomes, func(o trace.Outcome) bool { return o.Ref == nil && !faulty(o) })
+	relying := len(slices.DeleteFunc(a.inquiry.References(), func(ref *refs.Reference) bool { return !names(ref) }))
+	groups, err := a.inquiry.TraceNEGs(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if outcomes = append(outcomes, groups...); len(groups) > 0 {
+		a.say("%s asks for network endpoint groups, which load balancers may use.", query)
+	}
+	if relying > 0 || len(groups) > 0 {
+		a.say("%s is named by %s%s.", query, text.Count(relying, "reference"), a.asFarAsRead())
+		return outcomes, nil
+	}
+	if service, err := a.Client.Get(ctx, query); service == nil && err == nil {
+		return nil, fmt.Errorf("%s %w, and nothing names it", query, engine.ErrNotFound)
+	}
+	a.say("No webhook, APIService, CRD, Ingress or route names %s%s. plumb does not see what pods call.", query, a.asFarAsRead())
+	return nil, nil
+}
