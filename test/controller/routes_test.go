@@ -20,6 +20,9 @@ func TestRoutesInstalledLater(t *testing.T) {
 		awaitHealth(t, func(status *v1alpha1.ReferenceHealthStatus) error {
 			var reasons []string
 			for _, kind := range status.Kinds {
+				if kind.Kind == "HTTPRoute" && want == "" || kind.Kind == "GRPCRoute" {
+					return fmt.Errorf("%s is listed, and not installed", kind.Kind)
+				}
 				for _, f := range kind.Findings {
 					if kind.Kind == "HTTPRoute" {
 						reasons = append(reasons, f.Reason)

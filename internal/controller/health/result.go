@@ -1,6 +1,9 @@
 package health
 
 import (
+	"maps"
+	"slices"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeplumb/plumb/finding"
@@ -15,6 +18,12 @@ type picture struct {
 	results map[*refs.Kind][]*result
 	// unread holds the kinds that have yet to be listed, and refused those that may not be.
 	unread, refused map[*refs.Kind]error
+	notInstalled    []*refs.Kind
+}
+
+func (p *picture) knowsSameKinds(other *picture) bool {
+	anyError := func(error, error) bool { return true }
+	return maps.EqualFunc(p.unread, other.unread, anyError) && maps.EqualFunc(p.refused, other.refused, anyError) && slices.Equal(p.notInstalled, other.notInstalled)
 }
 
 // key names a reference across changes. A webhook's has no field, so that it may move in its list.

@@ -73,6 +73,9 @@ func (s *summaryWriter) summarize(now *picture, last *v1alpha1.ReferenceHealthSt
 		if now.unread[kind] == nil && !slices.ContainsFunc(results, func(r *result) bool { return !r.known }) {
 			s.warm.Insert(kind)
 		}
+		if slices.Contains(now.notInstalled, kind) {
+			continue
+		}
 		summary := summarizeKind(kind, results)
 		// After a restart, counts that lack the slow probes would only dip and come back.
 		if before := summaryOf(last, kind); !s.warm.Has(kind) && before != nil && sum(summary.Counts) < sum(before.Counts) {

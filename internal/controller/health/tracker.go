@@ -50,7 +50,7 @@ func (t *tracker) update(snapshot *engine.Snapshot, now time.Time) (next *pictur
 		return nil, nil
 	}
 	t.pass++
-	next = &picture{results: map[*refs.Kind][]*result{}, unread: map[*refs.Kind]error{}, refused: map[*refs.Kind]error{}}
+	next = &picture{results: map[*refs.Kind][]*result{}, unread: map[*refs.Kind]error{}, refused: map[*refs.Kind]error{}, notInstalled: snapshot.NotInstalled}
 	kinds := map[string]*refs.Kind{}
 	for _, kind := range refs.Kinds() {
 		kinds[kind.Kind] = kind
@@ -88,15 +88,11 @@ func (t *tracker) update(snapshot *engine.Snapshot, now time.Time) (next *pictur
 			next.refused[pick.Kind] = err
 		}
 	}
-	if t.last != nil && len(changed) == 0 && size == len(t.entries) && sameKinds(t.last.unread, next.unread) && sameKinds(t.last.refused, next.refused) {
+	if t.last != nil && len(changed) == 0 && size == len(t.entries) && t.last.knowsSameKinds(next) {
 		return nil, nil
 	}
 	t.last = next
 	return next, changed
-}
-
-func sameKinds(a, b map[*refs.Kind]error) bool {
-	return maps.EqualFunc(a, b, func(error, error) bool { return true })
 }
 
 func (t *tracker) waitsForWatches(trouble error, now time.Time) bool {
