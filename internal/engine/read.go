@@ -2,8 +2,11 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
@@ -74,8 +77,14 @@ func (c *checker) wasRead(pick Pick) bool {
 
 // readByNamespace gives a user who may not list a kind cluster-wide what they may list, and reports whether that was anything.
 func (c *checker) readByNamespace(ctx context.Context, pick Pick) (bool, error) {
-	names := []string{c.Probes.Home}
-	_, listErr := c.Client.List(ctx, resource.Query{Type: state.Namespaces}, func(namespace resource.Object) { names = append(names, namespace.GetName()) })
+	names, all := []string{c.Probes.Home}, resource.Query{Type: state.Namespaces}
+	listErr := c.Client.Retry(ctx, func() error {
+		_, err := c.Client.List(ctx, all, func(namespace resource.Object) { names = append(names, namespace.GetName()) })
+		return err
+	})
+	if listErr != nil && !apierrors.IsForbidden(listErr) {
+		return false, c.Client.Explain(all.String(), listErr)
+	}
 	slices.Sort(names)
 	names = slices.Compact(names)
 	queries := make([]resource.Query, len(names))
@@ -106,8 +115,8 @@ func (c *checker) namespaceExists(ctx context.Context) error {
 		return nil
 	}
 	query := resource.Query{Type: state.Namespaces, Scope: resource.Scope{Name: c.Selection.ServicesIn}}
-	if namespace, err := c.Client.Get(ctx, query); namespace == nil && err == nil {
-		return fmt.Errorf("%s %w", query, ErrNotFound)
+	if _, err := c.getExisting(ctx, query); !errors.Is(err, ErrForbidden) {
+		return err
 	}
-	return ctx.Err()
+	return nil
 }

@@ -204,7 +204,7 @@ func (m *Monitor) launch(now, latest time.Time) time.Time {
 	slices.SortStableFunc(probed, func(a, b *unit) int { return a.due.Compare(b.due) })
 	var shared *round
 	for _, u := range probed {
-		if u.urgent || !u.due.After(now) && m.limiter.AllowN(now, 1) {
+		if u.urgent || !u.due.After(now) && !u.awaitsCrowd() && m.limiter.AllowN(now, 1) {
 			if shared == nil {
 				shared = &round{Round: probe.NewRound(m.ctx, m.job.Client, m.job.Probes, m.signal), started: now}
 			}
@@ -220,6 +220,11 @@ func (m *Monitor) launch(now, latest time.Time) time.Time {
 		}
 	}
 	return latest
+}
+
+// awaitsCrowd reports whether a round is slow only because it is large, so that another would slow both.
+func (u *unit) awaitsCrowd() bool {
+	return slices.ContainsFunc(u.rounds, func(r *round) bool { return r != u.adopted && r.Advancing() })
 }
 
 func (m *Monitor) join(u *unit, r *round) {

@@ -1,25 +1,67 @@
 package kube
 
 import (
+	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"k8s.io/client-go/rest"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/kubeplumb/plumb/internal/resource"
 )
 
-func clientOf(t *testing.T, handler http.HandlerFunc) *Client {
+func clientOf(t *testing.T, handler http.HandlerFunc, edits ...func(*rest.Config)) *Client {
 	t.Helper()
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	client, err := New(&rest.Config{Host: server.URL, BearerToken: "secret"})
+	config := &rest.Config{Host: server.URL, BearerToken: "secret"}
+	for _, edit := range edits {
+		edit(config)
+	}
+	client, err := New(config)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(client.Close)
 	return client
+}
+
+func patience(d time.Duration) func(*rest.Config) {
+	return func(config *rest.Config) { config.Timeout = d }
+}
+
+// inTurn gives each request to the next handler, and all further ones to the last.
+func inTurn(handlers ...http.HandlerFunc) http.HandlerFunc {
+	var requests atomic.Int32
+	return func(w http.ResponseWriter, r *http.Request) {
+		handlers[min(int(requests.Add(1)), len(handlers))-1](w, r)
+	}
+}
+
+// answer takes headers as names and values in turn.
+func answer(code int, body string, headers ...string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if strings.HasPrefix(body, "{") {
+			w.Header().Set("Content-Type", "application/json")
+		}
+		for header := range slices.Chunk(headers, 2) {
+			w.Header().Set(header[0], header[1])
+		}
+		w.WriteHeader(code)
+		_, _ = io.WriteString(w, body)
+	}
+}
+
+func status(code int, reason, details string) string {
+	return fmt.Sprintf(`{"kind":"Status","apiVersion":"v1","status":"Failure","code":%d,"reason":%q,"message":%[2]q,"details":{%s}}`, code, reason, details)
 }
 
 func TestNoRequestFollowsARedirect(t *testing.T) {
@@ -42,25 +84,65 @@ func TestNoRequestFollowsARedirect(t *testing.T) {
 }
 
 func TestALongReplyIsCut(t *testing.T) {
-	client := clientOf(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 2*MaxReply)) })
-	reply, err := client.Do(t.Context(), Request{Path: "/"})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if !reply.Cut || len(reply.Body) > MaxReply+1 {
-		t.Errorf("cut: %t, after %d bytes", reply.Cut, len(reply.Body))
+	for size, want := range map[int]Reply{10: {}, 11: {Cut: true}, 20: {Cut: true}, 21: {Cut: true, Endless: true}} {
+		reply, err := clientOf(t, answer(200, strings.Repeat("x", size))).Do(t.Context(), Request{Path: "/", Keep: 10, Read: 20})
+		if err != nil || len(reply.Body) != 10 || reply.Cut != want.Cut || reply.Endless != want.Endless {
+			t.Errorf("%d bytes: %+v, %v", size, reply, err)
+		}
 	}
 }
 
-func TestListFollowsPagesThatAdvance(t *testing.T) {
-	for last, wantError := range map[string]bool{"": false, "second": true} {
-		client := clientOf(t, func(w http.ResponseWriter, r *http.Request) {
-			next := map[string]string{"": "second", "second": last}[r.URL.Query().Get("continue")]
-			_, _ = w.Write([]byte(`{"kind":"PodList","metadata":{"continue":"` + next + `"},"items":[{}]}`))
-		})
-		items := 0
-		if _, err := client.List(t.Context(), resource.Query{Type: pods}, func(resource.Object) { items++ }); items != 2 || (err != nil) != wantError {
-			t.Errorf("with the last token %q: %d items, error %v", last, items, err)
+func TestOnlyAReplyThatWasServedIsOne(t *testing.T) {
+	for name, c := range map[string]struct {
+		handler http.HandlerFunc
+		served  bool
+	}{
+		"priority and fairness": {answer(429, "Too many requests", "Retry-After", "1", auditHeader, "1"), false},
+		"shutting down":         {answer(503, status(503, "ServiceUnavailable", ""), "Retry-After", "1", auditHeader, "1"), false},
+		"a gateway's error":     {answer(502, "no healthy upstream"), false},
+		"a gateway's limit":     {answer(429, ""), false},
+		"storage":               {answer(429, status(429, "TooManyRequests", ""), "Retry-After", "1", auditHeader, "1"), true},
+		"a backend's error":     {answer(502, "no healthy upstream", auditHeader, "1"), true},
+	} {
+		client := clientOf(t, inTurn(answer(200, onePod, auditHeader, "1"), c.handler))
+		if _, err := listAll(t, client); err != nil {
+			t.Fatal(err)
 		}
+		if _, err := client.Do(t.Context(), Request{Path: "/"}); (err == nil) != c.served {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestEveryRequestKeepsTheServersPath(t *testing.T) {
+	client := clientOf(t, func(w http.ResponseWriter, r *http.Request) {
+		if !strings.HasPrefix(r.URL.Path, "/k8s/clusters/a/api/v1/") {
+			t.Error(r.URL)
+		}
+		answer(200, onePod)(w, r)
+	}, func(config *rest.Config) { config.Host += "/k8s/clusters/a" })
+	if _, err := listAll(t, client); err != nil {
+		t.Error(err)
+	}
+	_, _ = client.Do(t.Context(), Request{Path: "/api/v1/pods"})
+	_, _ = client.Forward(t.Context(), "a", "b", 443)
+}
+
+func TestExpiredCredentialsFromAPluginAreRenewed(t *testing.T) {
+	const plugin = `echo >>"$0"; echo '{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"t'$(grep -c '' "$0")'"}}'`
+	client := clientOf(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") == "Bearer t1" {
+			answer(401, status(401, "Unauthorized", ""))(w, r)
+			return
+		}
+		answer(200, onePod)(w, r)
+	}, func(config *rest.Config) {
+		config.BearerToken, config.ExecProvider = "", &clientcmdapi.ExecConfig{
+			APIVersion: "client.authentication.k8s.io/v1", InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+			Command: "sh", Args: []string{"-c", plugin, filepath.Join(t.TempDir(), "runs")},
+		}
+	})
+	if _, err := listAll(t, client); err != nil {
+		t.Error(err)
 	}
 }

@@ -2,8 +2,8 @@ package kube
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kubeplumb/plumb/internal/resource"
 )
@@ -20,6 +21,7 @@ import (
 const (
 	protobufMagic = "k8s\x00"
 
+	envelopeType = 1
 	envelopeRaw  = 2
 	listMetadata = 1
 	listItems    = 2
@@ -29,13 +31,18 @@ const (
 )
 
 // maxObject is far above what etcd stores.
-const maxObject = 64 << 20
+const maxObject = 16 << 20
 
-var errMalformed = errors.New("the reply is not a well-formed list")
+var (
+	errNotAList = errors.New("the reply is not the list that was asked for")
+	// errMalformed is also how it shows when the API server fails after its 200: it appends a Status to what it has sent.
+	errMalformed = errors.New("the reply is not well-formed")
+	errTooLarge  = fmt.Errorf("the reply holds an object of more than %d MiB", maxObject>>20)
+)
 
 // decodeList decodes one object at a time. client-go's decoder holds the whole
 // reply and every object at once, which a cluster's CRDs alone can make gigabytes.
-func decodeList(body io.Reader, kind *resource.Type, add func(resource.Object)) (metav1.ListMeta, error) {
+func decodeList(body io.Reader, kind *resource.Type, add func(resource.Object) error) (metav1.ListMeta, error) {
 	stream := bufio.NewReaderSize(body, 64<<10)
 	magic, err := stream.Peek(len(protobufMagic))
 	if err != nil {
@@ -45,28 +52,32 @@ func decodeList(body io.Reader, kind *resource.Type, add func(resource.Object)) 
 		return decodeJSONList(stream, kind, add)
 	}
 	_, _ = stream.Discard(len(magic))
-	for {
-		field, size, _, err := readHeader(stream)
-		if err != nil {
-			return metav1.ListMeta{}, err
-		}
-		if field == envelopeRaw {
-			meta, err := decodeItems(stream, size, kind, add)
-			if err == nil {
-				// Reading to the end checks a compressed reply's checksum, and frees the connection.
-				_, err = io.Copy(io.Discard, io.LimitReader(stream, maxObject))
-			}
-			return meta, err
-		}
-		if _, err := stream.Discard(size); err != nil {
-			return metav1.ListMeta{}, unexpected(err)
-		}
+	field, size, _, err := readHeader(stream)
+	if err != nil {
+		return metav1.ListMeta{}, err
 	}
+	raw, err := readValue(stream, size, nil)
+	if err != nil {
+		return metav1.ListMeta{}, err
+	}
+	var listType runtime.TypeMeta
+	if field != envelopeType || listType.Unmarshal(raw) != nil || listType.Kind != kind.Kind+"List" {
+		return metav1.ListMeta{}, errNotAList
+	}
+	if field, size, _, err = readHeader(stream); err != nil || field != envelopeRaw {
+		return metav1.ListMeta{}, cmp.Or(err, errMalformed)
+	}
+	meta, err := decodeItems(stream, size, kind, add)
+	if err == nil {
+		// Reading to the end checks a compressed reply's checksum, and frees the connection.
+		_, err = io.Copy(io.Discard, io.LimitReader(stream, maxObject))
+	}
+	return meta, err
 }
 
 type protobufMessage interface{ Unmarshal([]byte) error }
 
-func decodeItems(stream *bufio.Reader, remaining int, kind *resource.Type, add func(resource.Object)) (meta metav1.ListMeta, _ error) {
+func decodeItems(stream *bufio.Reader, remaining int, kind *resource.Type, add func(resource.Object) error) (meta metav1.ListMeta, _ error) {
 	skip := resource.Fields{objectMetadata: {metadataManagedFields: nil}}
 	maps.Copy(skip, kind.Skip)
 	var raw, kept []byte
@@ -75,12 +86,11 @@ func decodeItems(stream *bufio.Reader, remaining int, kind *resource.Type, add f
 		if err != nil {
 			return meta, err
 		}
-		if remaining -= headerSize + size; remaining < 0 || size > maxObject {
+		if remaining -= headerSize + size; remaining < 0 {
 			return meta, errMalformed
 		}
-		raw = slices.Grow(raw[:0], size)[:size]
-		if _, err := io.ReadFull(stream, raw); err != nil {
-			return meta, unexpected(err)
+		if raw, err = readValue(stream, size, raw); err != nil {
+			return meta, err
 		}
 		switch field {
 		case listMetadata:
@@ -91,7 +101,9 @@ func decodeItems(stream *bufio.Reader, remaining int, kind *resource.Type, add f
 				err = object.(protobufMessage).Unmarshal(kept)
 			}
 			if err == nil {
-				add(object)
+				if err := add(object); err != nil {
+					return meta, err
+				}
 			}
 		}
 		if err != nil {
@@ -116,6 +128,16 @@ func readHeader(stream *bufio.Reader) (field protowire.Number, size, headerSize 
 		return 0, 0, 0, errMalformed
 	}
 	return field, int(length), protowire.SizeVarint(tag) + protowire.SizeVarint(length), nil
+}
+
+// readValue reads the bytes after a header, into buffer if they fit.
+func readValue(stream io.Reader, size int, buffer []byte) ([]byte, error) {
+	if size > maxObject {
+		return nil, errTooLarge
+	}
+	buffer = slices.Grow(buffer[:0], size)[:size]
+	_, err := io.ReadFull(stream, buffer)
+	return buffer, unexpected(err)
 }
 
 // appendWithout appends message to out, less the fields in skip.
@@ -145,59 +167,9 @@ func appendWithout(out, message []byte, skip resource.Fields) ([]byte, error) {
 	return out, nil
 }
 
-// decodeJSONList serves custom resources, and a proxy in front of the API server that does not pass protobuf on.
-func decodeJSONList(stream io.Reader, kind *resource.Type, add func(resource.Object)) (meta metav1.ListMeta, _ error) {
-	decoder, listKind := json.NewDecoder(stream), ""
-	err := decodeEach(decoder, '{', func() error {
-		switch key, err := decoder.Token(); {
-		case err != nil:
-			return err
-		case key == "kind":
-			return decoder.Decode(&listKind)
-		case key == "metadata":
-			return decoder.Decode(&meta)
-		case key != "items":
-			return decoder.Decode(&json.RawMessage{})
-		}
-		return decodeEach(decoder, '[', func() error {
-			object := kind.New()
-			err := decoder.Decode(object)
-			if err == nil {
-				add(object)
-			}
-			return err
-		})
-	})
-	if err != nil {
-		return meta, fmt.Errorf("%w: %w", errMalformed, unexpected(err))
-	}
-	if listKind != kind.Kind+"List" {
-		return meta, errMalformed
-	}
-	return meta, nil
-}
-
-// decodeEach calls member for as long as the next object or array has more. It takes null as empty.
-func decodeEach(decoder *json.Decoder, opening json.Delim, member func() error) error {
-	token, err := decoder.Token()
-	if err != nil || token == nil {
-		return err
-	}
-	if token != opening {
-		return fmt.Errorf("%v is missing", opening)
-	}
-	for decoder.More() {
-		if err := member(); err != nil {
-			return err
-		}
-	}
-	_, err = decoder.Token()
-	return err
-}
-
 func unexpected(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return fmt.Errorf("the reply was cut short: %w", io.ErrUnexpectedEOF)
+		return errCutShort
 	}
 	return err
 }

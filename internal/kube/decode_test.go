@@ -3,6 +3,7 @@ package kube
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"flag"
 	"io"
 	"strings"
@@ -11,8 +12,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	serializerjson "k8s.io/apimachinery/pkg/runtime/serializer/json"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"pgregory.net/rapid"
 
 	"github.com/kubeplumb/plumb/internal/resource"
@@ -22,7 +27,10 @@ import (
 func init() { _ = flag.Set("rapid.seed", "1") }
 
 // pods skips spec.volumes and spec.containers.args.
-var pods = &resource.Type{Kind: "Pod", New: func() resource.Object { return &corev1.Pod{} }, Skip: resource.Fields{2: {1: nil, 2: {4: nil}}}}
+var pods = &resource.Type{
+	GroupVersionResource: corev1.SchemeGroupVersion.WithResource("pods"), Kind: "Pod",
+	New: func() resource.Object { return &corev1.Pod{} }, Skip: resource.Fields{2: {1: nil, 2: {4: nil}}},
+}
 
 var podLists = rapid.Custom(func(t *rapid.T) *corev1.PodList {
 	// These sizes lie on both sides of where a length takes one more byte.
@@ -54,7 +62,10 @@ func encode(t interface{ Fatal(...any) }, list *corev1.PodList) []byte {
 
 func decode(body io.Reader) (*corev1.PodList, error) {
 	list := &corev1.PodList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "PodList"}}
-	meta, err := decodeList(body, pods, func(pod resource.Object) { list.Items = append(list.Items, *pod.(*corev1.Pod)) })
+	meta, err := decodeList(body, pods, func(pod resource.Object) error {
+		list.Items = append(list.Items, *pod.(*corev1.Pod))
+		return nil
+	})
 	list.ListMeta = meta
 	return list, err
 }
@@ -77,9 +88,10 @@ func TestDecodeListDropsTheSkippedFieldsAndNoOthers(t *testing.T) {
 	})
 }
 
+// The envelope ends with an empty contentEncoding and contentType, after the whole list.
+const trailer = "\x1a\x00\x22\x00"
+
 func TestEveryCutInAListIsAnError(t *testing.T) {
-	// The envelope ends with an empty contentEncoding and contentType, after the whole list.
-	const trailer = "\x1a\x00\x22\x00"
 	for seed := range 8 {
 		list := podLists.Example(seed)
 		asProtobuf, found := bytes.CutSuffix(encode(t, list), []byte(trailer))
@@ -106,6 +118,49 @@ func TestOtherDocumentsAreNotAnEmptyList(t *testing.T) {
 			t.Errorf("%q passed for a list", body)
 		}
 	}
+}
+
+func TestAListOfAnotherKindIsNotTaken(t *testing.T) {
+	other := encode(t, &corev1.PodList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceList"}})
+	if _, err := decode(bytes.NewReader(other)); !errors.Is(err, errNotAList) {
+		t.Error(err)
+	}
+}
+
+// The API server encodes a list as it sends it, and on a failure goes on with a Status.
+func TestAStatusAfterAnyPartOfAListIsAnError(t *testing.T) {
+	failure := apierrors.NewInternalError(errors.New("encoding failed")).Status()
+	failure.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
+	list := &corev1.PodList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "PodList"}, Items: make([]corev1.Pod, 3)}
+	for _, encoder := range []runtime.Encoder{protobuf.NewSerializer(nil, nil), serializerjson.NewSerializerWithOptions(nil, nil, nil, serializerjson.SerializerOptions{})} {
+		whole, status := runtime.EncodeOrDie(encoder, list), runtime.EncodeOrDie(encoder, &failure)
+		for size := range len(whole) - len(trailer) {
+			if got, err := decode(strings.NewReader(whole[:size] + status)); err == nil && len(got.Items) < len(list.Items) {
+				t.Fatalf("%q passed for a list of %d", whole[:size]+status, len(got.Items))
+			}
+		}
+	}
+}
+
+// A JSON list that decodes must hold what encoding/json finds in it.
+func FuzzDecodeJSONList(f *testing.F) {
+	f.Add(`{"kind":"PodList","metadata":{"continue":"a"},"items":[{"metadata":{"name":"a"}},{}],"other":[1]}`)
+	f.Add(`{"items":null,"kind":"PodList"}`)
+	f.Fuzz(func(t *testing.T, body string) {
+		got, err := decode(strings.NewReader(body))
+		if err != nil || strings.HasPrefix(body, protobufMagic) {
+			return
+		}
+		var want corev1.PodList
+		var raw json.RawMessage
+		if err := json.NewDecoder(strings.NewReader(body)).Decode(&raw); err != nil {
+			t.Fatalf("passed for a list, and is not JSON: %v", err)
+		}
+		// A key that is given twice has no one meaning.
+		if strings.Count(body, `"items"`) == 1 && utiljson.Unmarshal(raw, &want) == nil && len(got.Items) != len(want.Items) {
+			t.Errorf("%d items, want %d", len(got.Items), len(want.Items))
+		}
+	})
 }
 
 // Whatever decodes must decode to the same after the API server's encoder has written it.

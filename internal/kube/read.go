@@ -3,33 +3,46 @@ package kube
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net/http/httptrace"
 	"net/url"
 	"strconv"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubeplumb/plumb/internal/resource"
 )
 
-// defaultPageSize bounds what an API server holds for one reply, and still takes most clusters in one round trip.
-const defaultPageSize = 10000
+const (
+	// defaultPageSize bounds what an API server holds for one reply, and still takes most clusters in one round trip.
+	defaultPageSize = 10000
+	// A list that goes on past one of these is taken never to end.
+	maxPages, maxListed = 10_000, 1_000_000
+)
 
-// ErrSilent means that the API server stopped answering.
-var ErrSilent = errors.New("no answer")
+var errEndless = errors.New("the list does not end")
 
 // List passes each object in the query to add as it arrives, and returns the list's resource version.
+// After an error, what add got is not the whole list: see Retry.
 func (c *Client) List(ctx context.Context, query resource.Query, add func(resource.Object)) (string, error) {
-	for token := ""; ; {
+	ctx, cancel := c.limitRead(ctx)
+	defer cancel()
+	listed, tokens := 0, sets.New[string]()
+	counted := func(object resource.Object) error {
+		if listed++; listed > maxListed {
+			return fmt.Errorf("%w after %d objects", errEndless, maxListed)
+		}
+		add(object)
+		return nil
+	}
+	for token := ""; len(tokens) < maxPages; tokens.Insert(token) {
 		body, err := c.openKind(ctx, query.Type, func(served schema.GroupVersionResource) *rest.Request {
 			request := c.collection(served, query).
 				SetHeader("Accept", runtime.ContentTypeProtobuf+", "+runtime.ContentTypeJSON).
@@ -42,35 +55,69 @@ func (c *Client) List(ctx context.Context, query resource.Query, add func(resour
 		if err != nil {
 			return "", err
 		}
-		page, err := decodeList(body, query.Type, add)
+		page, err := decodeList(body, query.Type, counted)
 		body.Close()
 		if err != nil || page.Continue == "" {
 			return page.ResourceVersion, err
 		}
-		if page.Continue == token {
-			return "", errors.New("the list's pages do not advance")
+		if token = page.Continue; tokens.Has(token) {
+			return "", fmt.Errorf("%w: its pages repeat", errEndless)
 		}
-		token = page.Continue
 	}
+	return "", fmt.Errorf("%w after %d pages", errEndless, maxPages)
 }
 
-// Get returns one object, or nil if it does not exist.
+// Get returns one object, or nil if the API server says that it does not exist. It retries as Retry does.
 func (c *Client) Get(ctx context.Context, query resource.Query) (resource.Object, error) {
 	if !Nameable(query.Scope) {
 		return nil, nil
 	}
-	body, err := c.openKind(ctx, query.Type, func(served schema.GroupVersionResource) *rest.Request {
-		return c.reads.Get().AbsPath(resource.Path(served, query.Namespace), query.Name)
+	var object resource.Object
+	err := c.Retry(ctx, func() error {
+		object = query.Type.New()
+		return c.decodeReply(ctx, object, func(ctx context.Context) (*watchedBody, error) {
+			return c.openKind(ctx, query.Type, func(served schema.GroupVersionResource) *rest.Request {
+				return c.reads.Get().AbsPath(resource.Path(served, query.Namespace), query.Name)
+			})
+		})
 	})
-	if apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) {
+	switch name, missing := notFound(err); {
+	case missing && name == query.Name:
 		return nil, nil
-	}
-	if err != nil {
+	case err != nil:
 		return nil, err
+	case object.GetName() != query.Name:
+		return nil, errors.New("the reply is not the object that was asked for")
+	}
+	return object, nil
+}
+
+// notFound returns the object that a 404 is about. One for a path names none, and a gateway's may name a cluster of its own.
+func notFound(err error) (name string, _ bool) {
+	var status *apierrors.StatusError
+	if !apierrors.IsNotFound(err) || !errors.As(err, &status) {
+		return "", false
+	}
+	return ptr.Deref(status.ErrStatus.Details, metav1.StatusDetails{}).Name, true
+}
+
+// GetJSON reads one document. An empty accept means plain JSON.
+func GetJSON[T any](ctx context.Context, c *Client, path, accept string) (*T, error) {
+	document := new(T)
+	return document, c.decodeReply(ctx, document, func(ctx context.Context) (*watchedBody, error) {
+		return c.open(ctx, c.reads.Get().AbsPath(path).SetHeader("Accept", cmp.Or(accept, runtime.ContentTypeJSON)))
+	})
+}
+
+func (c *Client) decodeReply(ctx context.Context, into any, open func(context.Context) (*watchedBody, error)) error {
+	ctx, cancel := c.limitRead(ctx)
+	defer cancel()
+	body, err := open(ctx)
+	if err != nil {
+		return err
 	}
 	defer body.Close()
-	object := query.Type.New()
-	return object, json.NewDecoder(body).Decode(object)
+	return unexpected(newJSONStream(body).Decode(into))
 }
 
 // Nameable reports whether an object could have this namespace and name. Those
@@ -96,49 +143,6 @@ func (c *Client) collection(served schema.GroupVersionResource, query resource.Q
 	return request
 }
 
-// open sends a read that ends with ErrSilent when the API server is quiet for too long.
-// A slow reply that keeps coming may take as long as it needs.
-func (c *Client) open(ctx context.Context, request *rest.Request) (*watchedBody, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	body := &watchedBody{ctx: ctx, cancel: cancel, patience: c.patience}
-	body.timer = time.AfterFunc(time.Hour, func() { cancel(fmt.Errorf("%w for %s", ErrSilent, c.patience)) })
-	// The clock starts after a credential plugin has run, since that may be waiting for a person.
-	stream, err := request.Stream(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GetConn: func(string) { body.timer.Reset(c.patience) },
-	}))
-	if err != nil {
-		err = cmp.Or(context.Cause(ctx), err)
-		body.timer.Stop()
-		cancel(nil)
-		return nil, err
-	}
-	body.stream = stream
-	return body, nil
-}
-
-type watchedBody struct {
-	ctx      context.Context
-	cancel   context.CancelCauseFunc
-	timer    *time.Timer
-	patience time.Duration
-	stream   io.ReadCloser
-}
-
-func (b *watchedBody) Read(p []byte) (int, error) {
-	b.timer.Reset(b.patience)
-	n, err := b.stream.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = cmp.Or(context.Cause(b.ctx), err)
-	}
-	return n, err
-}
-
-func (b *watchedBody) Close() {
-	b.timer.Stop()
-	_ = b.stream.Close()
-	b.cancel(nil)
-}
-
 // Explain words a failed read as one line that names the cause.
 func (c *Client) Explain(what string, err error) error {
 	var transport *url.Error
@@ -147,7 +151,9 @@ func (c *Client) Explain(what string, err error) error {
 		return err
 	case apierrors.IsUnauthorized(err):
 		return fmt.Errorf("the API server at %s rejected your credentials, which may have expired; log in again (%w)", c.Host(), err)
-	case errors.Is(err, ErrSilent):
+	case apierrors.IsTooManyRequests(err):
+		return fmt.Errorf("the API server at %s is too busy to send %s (%w)", c.Host(), what, err)
+	case errors.Is(err, errSilent):
 		return fmt.Errorf("the API server at %s gave %w while plumb read %s", c.Host(), err, what)
 	case errors.As(err, &transport):
 		return fmt.Errorf("cannot reach the API server at %s: %w", c.Host(), transport.Err)

@@ -2,8 +2,9 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
+	"fmt"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -76,11 +77,8 @@ func (c *Client) openKind(ctx context.Context, kind *resource.Type, request func
 
 // noSuchPath tells a kind that is not served from an object that does not exist.
 func noSuchPath(err error) bool {
-	var status *apierrors.StatusError
-	if !apierrors.IsNotFound(err) || !errors.As(err, &status) {
-		return false
-	}
-	return apierrors.IsUnexpectedServerError(err) || status.ErrStatus.Details == nil || status.ErrStatus.Details.Name == ""
+	name, missing := notFound(err)
+	return missing && name == ""
 }
 
 // versions returns those of a kind's versions that are worth a try, best first.
@@ -134,15 +132,18 @@ func (c *Client) discover(ctx context.Context, name string) (map[string][]string
 }
 
 // discovery reads a discovery document, which is empty for what the cluster does not have.
-func discovery[T any](ctx context.Context, c *Client, path string) (document T, _ error) {
-	body, err := c.open(ctx, c.reads.Get().AbsPath(path))
-	if apierrors.IsNotFound(err) {
-		return document, nil
+func discovery[T any, P interface {
+	*T
+	runtime.Object
+}](ctx context.Context, c *Client, path string) (empty T, _ error) {
+	document, err := GetJSON[T](ctx, c, path, "")
+	switch {
+	case noSuchPath(err):
+		return empty, nil
+	case err != nil:
+		return empty, err
+	case P(document).GetObjectKind().GroupVersionKind().Kind != reflect.TypeFor[T]().Name():
+		return empty, fmt.Errorf("the reply at %s is not a discovery document", path)
 	}
-	if err != nil {
-		return document, err
-	}
-	defer body.Close()
-	err = json.NewDecoder(body).Decode(&document)
-	return document, err
+	return *document, nil
 }

@@ -21,7 +21,7 @@ import (
 	"k8s.io/streaming/pkg/httpstream/spdy"
 )
 
-// ForwardError is the node's word that it could not connect a tunnel to the port.
+// ForwardError is the node's word that it could not connect a tunnel to the port, or else the end of the tunnel itself.
 type ForwardError struct{ Message string }
 
 func (e *ForwardError) Error() string { return e.Message }
@@ -30,14 +30,22 @@ func (e *ForwardError) Error() string { return e.Message }
 // client-go's dialers take no context, and its forwarder needs a local listener.
 func (c *Client) Forward(ctx context.Context, namespace, pod string, port int32) (net.Conn, error) {
 	var socket net.Conn
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
-		socket = info.Conn
-		context.AfterFunc(ctx, func() { _ = info.Conn.Close() })
-	}})
+	closeAtEnd := func() { context.AfterFunc(ctx, func() { _ = socket.Close() }) }
+	traced := func(got func()) context.Context {
+		return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
+			socket = info.Conn
+			got()
+		}})
+	}
 	request := Request{Path: "/api/v1/namespaces/" + namespace + "/pods/" + pod + "/portforward"}
-	upgraded, final, err := c.upgradeToSPDY(ctx, request)
-	if err != nil && !final && ctx.Err() == nil {
-		if tunnelled, second := c.upgradeToWebSocket(ctx, request); second == nil {
+	// A connection whose upgrade is refused goes on to serve other requests, so it is not closed.
+	upgraded, final, err := c.upgradeToSPDY(traced(func() {}), request)
+	switch {
+	case err == nil:
+		closeAtEnd()
+	case !final && ctx.Err() == nil:
+		// Only closing its connection ends a WebSocket's handshake.
+		if tunnelled, second := c.upgradeToWebSocket(traced(closeAtEnd), request); second == nil {
 			upgraded, err = tunnelled, nil
 		}
 	}
@@ -69,7 +77,7 @@ func (c *Client) Forward(ctx context.Context, namespace, pod string, port int32)
 			return nil, err
 		}
 	}
-	return &streamConn{Conn: socket, stream: newForwarded(streams[0], streams[1])}, nil
+	return &streamConn{Conn: socket, stream: newForwarded(session, streams[0], streams[1])}, nil
 }
 
 func accepted(ctx context.Context, stream *spdystream.Stream) error {
@@ -91,16 +99,20 @@ func (c *Client) upgradeToSPDY(ctx context.Context, request Request) (_ io.ReadW
 	outgoing.Header.Set(httpstream.HeaderConnection, httpstream.HeaderUpgrade)
 	outgoing.Header.Set(httpstream.HeaderUpgrade, spdy.HeaderSpdy31)
 	outgoing.Header.Set(httpstream.HeaderProtocolVersion, portforwardnames.PortForwardV1Name)
-	response, err := c.upgrades.Do(outgoing)
+	response, err := c.upgrades.RoundTrip(outgoing)
 	if err != nil {
 		return nil, false, err
 	}
 	if stream, ok := response.Body.(io.ReadWriteCloser); ok && response.StatusCode == http.StatusSwitchingProtocols {
 		return stream, true, nil
 	}
-	reply, err := readReply(response)
+	reply, err := request.readReply(response)
 	if err != nil {
 		return nil, false, err
+	}
+	if err := c.turnedAway(reply); err != nil {
+		_, throttled := retryAfter(err)
+		return nil, throttled, err
 	}
 	status, fromAPIServer := reply.Status()
 	return nil, fromAPIServer && reply.Code > http.StatusForbidden, &apierrors.StatusError{ErrStatus: status}
@@ -140,13 +152,20 @@ type forwarded struct {
 	failure error
 }
 
-func newForwarded(errorStream, data *spdystream.Stream) *forwarded {
+func newForwarded(session *spdystream.Connection, errorStream, data *spdystream.Stream) *forwarded {
 	f := &forwarded{data: data, ended: make(chan struct{})}
 	go func() {
 		defer close(f.ended)
 		if message, _ := io.ReadAll(io.LimitReader(errorStream, 4<<10)); len(message) > 0 {
 			f.failure = &ForwardError{string(message)}
 			_ = data.Reset()
+			return
+		}
+		// A backend that hangs up ends the streams and leaves the session. An API server or a node that stops ends both.
+		select {
+		case <-session.CloseChan():
+			f.failure = &ForwardError{"the port-forward connection was cut"}
+		default:
 		}
 	}()
 	return f

@@ -28,13 +28,26 @@ type Webhooks struct {
 // rivals reports whether another webhook that passes test may see the request, or any request if that is nil.
 func (w Webhooks) rivals(ref *refs.Reference, request *refs.Request, test func(*refs.Reference) bool) bool {
 	return slices.ContainsFunc(w.All, func(other *refs.Reference) bool {
-		same := other.From.Kind == ref.From.Kind && other.From.Name == ref.From.Name && other.Field == ref.Field
-		return !same && test(other) && (request == nil || other.Call.Admission.MaySee(*request))
+		return !sameWebhook(ref, other) && test(other) && (request == nil || other.Call.Admission.MaySee(*request))
 	})
 }
 
 func (w Webhooks) namesake(ref *refs.Reference, request *refs.Request) bool {
 	return w.rivals(ref, request, func(other *refs.Reference) bool { return other.Subject == ref.Subject })
+}
+
+// inTurn is the time that other webhooks may add to a request while all of them answer promptly. Only mutating ones are called one by one.
+func (w Webhooks) inTurn(ref *refs.Reference, request refs.Request) (total time.Duration) {
+	for _, other := range w.All {
+		if hook := other.Call.Admission; !sameWebhook(ref, other) && hook.Mutating && hook.MaySee(request) {
+			total += slow
+		}
+	}
+	return total
+}
+
+func sameWebhook(a, b *refs.Reference) bool {
+	return a.From.Kind == b.From.Kind && a.From.Name == b.From.Name && a.Field == b.Field
 }
 
 // rejection is the API server's word that it failed to call a webhook, whichever request met it.
@@ -89,12 +102,11 @@ type dryRun struct {
 func (r *Round) dryRun(ref *refs.Reference, trial *sample.Trial, repeat int) dryRun {
 	key := dryRunKey{trial.HTTP.Method, trial.HTTP.Path, string(trial.HTTP.Body), ref.Call.Timeout, repeat}
 	return r.dryRuns.Get(key, func() dryRun {
-		start := time.Now()
 		reply, obstacle := r.do(ref, trial.HTTP)
 		if reply == nil {
 			return dryRun{obstacle: obstacle}
 		}
-		result := dryRun{admitted: reply.OK(), took: time.Since(start)}
+		result := dryRun{admitted: reply.OK(), took: reply.Took}
 		if !result.admitted {
 			result.status, _ = reply.Status()
 			if found, ok := r.noteRejection(result.status, &trial.Request); ok {
@@ -166,7 +178,7 @@ func (r *Round) stalls(ref *refs.Reference, webhooks Webhooks, trial *sample.Tri
 	elsewhere := func(other *refs.Reference) bool {
 		return !ref.HasService() || other.Service != ref.Service || other.Port != ref.Port || !r.answersPromptly(other)
 	}
-	if run.took < timeout || !webhooks.Complete || webhooks.rivals(ref, &trial.Request, elsewhere) {
+	if run.took < timeout+webhooks.inTurn(ref, trial.Request) || !webhooks.Complete || webhooks.rivals(ref, &trial.Request, elsewhere) {
 		return false
 	}
 	// This request is refused before admission, so it shows the API server's own time.

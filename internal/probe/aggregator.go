@@ -22,7 +22,7 @@ const staleSettles = 700 * time.Millisecond
 
 func (r *Round) throughAggregator(ref *refs.Reference) *EndToEnd {
 	result := r.tally(func(int) Attempt {
-		reply, obstacle := r.do(ref, kube.Request{Path: ref.Call.Path})
+		reply, obstacle := r.do(ref, kube.Request{Path: ref.Call.Path, Read: longestDiscovery})
 		if reply == nil {
 			return obstacle
 		}
@@ -38,7 +38,7 @@ func (r *Round) throughAggregator(ref *refs.Reference) *EndToEnd {
 		case strings.Contains(status.Message, "unable to load root certificates"):
 			return Attempt{BadBundle, text.Clip(status.Message)}
 		}
-		return judgeReply(reply, judgeResourceList)
+		return judgeDiscovery(reply)
 	})
 	version := ref.Call.Aggregation.GroupVersion
 	switch {
@@ -69,11 +69,10 @@ type staleVersions = sets.Set[schema.GroupVersion]
 func (r *Round) stale(look int) staleVersions {
 	return r.freshness.Get(look, func() staleVersions {
 		sleep.For(r.ctx, time.Duration(look)*staleSettles)
-		ctx, cancel := context.WithTimeout(r.ctx, headroom)
+		ctx, cancel := context.WithTimeout(r.ctx, throttledProbe+headroom)
 		defer cancel()
 		const accept = "application/json;g=apidiscovery.k8s.io;as=APIGroupDiscoveryList;v="
-		list, err := kube.GetJSON[discoveryv2.APIGroupDiscoveryList](ctx, r.client,
-			kube.Request{Path: "/apis", Accept: accept + "v2," + accept + "v2beta1,application/json"})
+		list, err := kube.GetJSON[discoveryv2.APIGroupDiscoveryList](ctx, r.client, "/apis", accept+"v2,"+accept+"v2beta1,application/json")
 		stale := staleVersions{}
 		if err != nil {
 			return stale

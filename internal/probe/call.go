@@ -1,8 +1,11 @@
 package probe
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 
@@ -18,12 +21,24 @@ import (
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
+const (
+	// keptReply is far above any review's reply, and small enough to hold for every open probe.
+	keptReply = 256 << 10
+	// longestDiscovery leaves room for a metrics adapter, which lists each metric as a resource.
+	longestDiscovery = 64 << 20
+)
+
 // call is a request for a replica, and how its reply is read.
 type call struct {
 	kube.Request
 	judge func(*kube.Reply) Attempt
 	// real is set for what the API server would send.
 	real bool
+}
+
+func (c call) request() kube.Request {
+	c.Keep = keptReply
+	return c.Request
 }
 
 // reachCall only shows that something answers. Its path keeps it out of webhook handlers.
@@ -55,7 +70,7 @@ func (r *Round) callFor(ref *refs.Reference) call {
 	switch c := ref.Call; {
 	case !r.calls(ref):
 	case c.Aggregation != nil:
-		return call{Request: kube.Request{Method: http.MethodGet, Path: c.Path}, judge: judgeOwnDiscovery, real: true}
+		return call{Request: kube.Request{Method: http.MethodGet, Path: c.Path, Read: longestDiscovery}, judge: judgeOwnDiscovery, real: true}
 	case c.Conversion != nil:
 		uid, review := sample.ConversionReview(c.Conversion)
 		return post(review, func(body []byte) Attempt { return judgeConversion(body, c.Conversion, uid) })
@@ -74,12 +89,20 @@ func judgeReply(reply *kube.Reply, judgeBody func([]byte) Attempt) Attempt {
 	case reply.Code < http.StatusOK || reply.Code > http.StatusPartialContent:
 		status, _ := reply.Status()
 		return Attempt{Errored, text.Clip(fmt.Sprintf("%d %s %.120s", reply.Code, http.StatusText(reply.Code), status.Message))}
-	case reply.Cut:
-		return Attempt{Unfinished, fmt.Sprintf("the reply goes on past %d MiB", kube.MaxReply>>20)}
+	case reply.Endless:
+		return Attempt{Unfinished, "the reply goes on and on"}
+	case reply.Cut && startsAnObject(reply.Body):
+		return Attempt{Inconclusive, "the reply is too long to check"}
 	case len(reply.Body) == 0:
 		return malformed("the reply is empty")
 	}
 	return judgeBody(reply.Body)
+}
+
+// startsAnObject reports whether more bytes could make start a JSON object.
+func startsAnObject(start []byte) bool {
+	err := json.NewDecoder(bytes.NewReader(start)).Decode(&json.RawMessage{})
+	return errors.Is(err, io.ErrUnexpectedEOF) && bytes.HasPrefix(bytes.TrimSpace(start), []byte("{"))
 }
 
 func malformed(format string, args ...any) Attempt {
@@ -91,7 +114,16 @@ func judgeOwnDiscovery(reply *kube.Reply) Attempt {
 	if reply.Code == http.StatusUnauthorized || reply.Code == http.StatusForbidden {
 		return Attempt{Symptom: Worked}
 	}
-	return judgeReply(reply, judgeResourceList)
+	return judgeDiscovery(reply)
+}
+
+// judgeDiscovery goes by the start of a long document, since those are usual.
+func judgeDiscovery(reply *kube.Reply) Attempt {
+	attempt := judgeReply(reply, judgeResourceList)
+	if attempt.Symptom == Inconclusive {
+		return Attempt{Symptom: Worked}
+	}
+	return attempt
 }
 
 func judgeResourceList(body []byte) Attempt {

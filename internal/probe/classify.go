@@ -33,6 +33,9 @@ var transportSigns = []sign{
 	{"No agent available", NoAgent},
 	{"Address is not allowed", AddressRejected},
 	{"proxyconnect", Unreachable},
+	// These quote the backend, whose words could match any other sign.
+	{"malformed HTTP", Malformed},
+	{"malformed MIME", Malformed},
 	{"connection refused", Refused},
 	{"dial tcp", Unreachable},
 	{"no route to host", Unreachable},
@@ -64,7 +67,11 @@ var transportSigns = []sign{
 	{"stream error", Dropped},
 	{"closed", Dropped},
 	{"http2: ", Dropped},
-	{"malformed HTTP", Malformed},
+	{"transport connection broken", Malformed},
+	{"headers exceeded", Malformed},
+	{"chunk", Malformed},
+	{"gzip: ", Malformed},
+	{"flate: ", Malformed},
 	{"redirects", Errored},
 }
 

@@ -31,17 +31,14 @@ type control struct {
 
 func (r *Round) control(key controlKey) control {
 	return r.controls.Get(key, func() control {
-		ctx, cancel := context.WithTimeout(r.ctx, requestLimit)
-		defer cancel()
 		path, _ := podPath(Address{Namespace: key.namespace, Pod: controlPod, Port: 443})
-		start := time.Now()
-		reply, err := r.client.Do(ctx, kube.Request{Method: key.method, Path: path})
-		if err != nil {
-			return control{obstacle: blind(ctx, err)}
+		reply, obstacle := r.send(kube.Request{Method: key.method, Path: path}, requestLimit)
+		if reply == nil {
+			return control{obstacle: obstacle}
 		}
 		status, _ := reply.Status()
 		if noSuchPod(status, controlPod) {
-			return control{took: time.Since(start)}
+			return control{took: reply.Took}
 		}
 		permission := "create pods/proxy"
 		if key.method == http.MethodGet {
@@ -93,7 +90,7 @@ func (r *Round) expire(ctx context.Context, cancel context.CancelCauseFunc, key 
 		if control.obstacle.Symptom == Blind {
 			cause = errors.New(control.obstacle.Text)
 		}
-		if sleep.For(ctx, time.Until(start.Add(limit+control.took+grace))) {
+		if r.outlasts(ctx, start.Add(limit+control.took+grace)) {
 			cancel(cause)
 		}
 	})

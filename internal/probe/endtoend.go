@@ -13,6 +13,8 @@ const (
 	headroom = 3 * time.Second
 	// repeats is how often a call that failed fast is made again, to tell a dead backend from a dead replica or a blip.
 	repeats = 4
+	// throttledProbe is how long a probe waits, in all, for an API server that says to come back later.
+	throttledProbe = 10 * time.Second
 )
 
 func (r *Round) observeEndToEnd(ref *refs.Reference, webhooks Webhooks) *EndToEnd {
@@ -50,11 +52,27 @@ func (r *Round) tally(try func(n int) Attempt) *EndToEnd {
 
 // do sends a request that makes the API server call ref's backend.
 func (r *Round) do(ref *refs.Reference, request kube.Request) (*kube.Reply, Attempt) {
-	ctx, cancel := context.WithTimeout(r.ctx, ref.Call.Timeout+headroom)
-	defer cancel()
-	reply, err := r.client.Do(ctx, request)
+	return r.send(request, ref.Call.Timeout+headroom)
+}
+
+// send gives each try of a request the whole limit.
+func (r *Round) send(request kube.Request, limit time.Duration) (reply *kube.Reply, obstacle Attempt) {
+	err := r.unthrottled(func() (err error) {
+		ctx, cancel := context.WithTimeout(r.ctx, limit)
+		defer cancel()
+		reply, err = r.client.Do(ctx, request)
+		return causeOf(ctx, err)
+	})
 	if err != nil {
-		return nil, blind(ctx, err)
+		return nil, blind(err)
 	}
 	return reply, Attempt{}
+}
+
+// unthrottled repeats a try that was told to come back later, unless the caller will anyway.
+func (r *Round) unthrottled(try func() error) error {
+	if r.Retried {
+		return try()
+	}
+	return kube.Unthrottled(r.ctx, throttledProbe, try)
 }

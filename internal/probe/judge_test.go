@@ -118,7 +118,9 @@ func TestDiscoveryReplies(t *testing.T) {
 	}{
 		{kube.Reply{Code: 200, Body: []byte(list)}, Worked},
 		{kube.Reply{Code: 403}, Worked},
-		{kube.Reply{Code: 200, Body: []byte(list), Cut: true}, Unfinished},
+		{kube.Reply{Code: 200, Body: []byte(list), Cut: true, Endless: true}, Unfinished},
+		{kube.Reply{Code: 200, Body: []byte(list[:12]), Cut: true}, Worked},
+		{kube.Reply{Code: 200, Body: []byte("<html>"), Cut: true}, Malformed},
 		{kube.Reply{Code: 200, Body: []byte(`{"kind":"Status"}`)}, Malformed},
 		{kube.Reply{Code: 200}, Malformed},
 		{kube.Reply{Code: 302, Body: []byte(list)}, Errored},

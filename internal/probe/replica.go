@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,13 +48,14 @@ func (r *Round) observeReplica(ref *refs.Reference, at Address) *Replica {
 		seen.Handshake = r.handshake(ref, at)
 		select {
 		case <-needTunnel:
-		case <-time.After(slow):
+		case <-time.After(slow + r.allowance()):
 		case <-ctx.Done():
 		}
 		if ctx.Err() == nil && seen.Handshake.Symptom == Worked {
 			_, seen.Tunnelled = r.viaTunnel(ctx, ref, at, call)
 		}
 	})
+	start := time.Now()
 	seen.Proxied, seen.Gone = r.viaProxy(at, call, ref.Call.Timeout)
 	if seen.Proxied.Symptom == Worked || seen.Gone {
 		cancel()
@@ -67,6 +69,9 @@ func (r *Round) observeReplica(ref *refs.Reference, at Address) *Replica {
 		}
 	}
 	<-tunnelled
+	if seen.Proxied.Symptom.Connected() && seen.Proxied.Symptom != Unfinished {
+		r.answers.add(time.Since(start))
+	}
 	return seen
 }
 
@@ -78,19 +83,22 @@ func podPath(at Address) (string, bool) {
 
 // viaProxy sends a call through pods/proxy, and also reports whether the pod is gone.
 func (r *Round) viaProxy(at Address, call call, timeout time.Duration) (_ Attempt, gone bool) {
-	ctx, cancel := context.WithCancelCause(r.ctx)
-	defer cancel(nil)
-	r.expire(ctx, cancel, controlKey{at.Namespace, call.Method}, timeout)
-
-	request := call.Request
+	request := call.request()
 	prefix, _ := podPath(at)
 	request.Path = prefix + strings.TrimPrefix(request.Path, "/")
-	reply, err := r.client.Do(ctx, request)
-	if err != nil {
-		if errors.Is(context.Cause(ctx), errTimedOut) {
-			return timedOut(reply, timeout), false
-		}
-		return blind(ctx, err), false
+	var reply *kube.Reply
+	err := r.unthrottled(func() (err error) {
+		ctx, cancel := context.WithCancelCause(r.ctx)
+		defer cancel(nil)
+		r.expire(ctx, cancel, controlKey{at.Namespace, call.Method}, timeout)
+		reply, err = r.client.Do(ctx, request)
+		return causeOf(ctx, err)
+	})
+	switch {
+	case errors.Is(err, errTimedOut):
+		return timedOut(reply, timeout), false
+	case err != nil:
+		return blind(err), false
 	}
 
 	// An error may be the backend's, the API server's own, or that of a gateway in front of it.
@@ -118,11 +126,16 @@ func timedOut(begun *kube.Reply, timeout time.Duration) Attempt {
 	return Attempt{TimedOut, "no answer in " + timeout.String()}
 }
 
-func blind(ctx context.Context, err error) Attempt {
-	if cause := context.Cause(ctx); cause != nil {
-		err = cause
+// causeOf prefers the reason for which a request was ended to the error that this gave.
+func causeOf(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
 	}
-	return Attempt{Blind, text.Clip(err.Error())}
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+func blind(err error) Attempt {
+	return Attempt{Blind, text.Clip(fleeting.ReplaceAllString(err.Error(), ""))}
 }
 
 func noSuchPod(status metav1.Status, name string) bool {

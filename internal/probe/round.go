@@ -3,7 +3,6 @@ package probe
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/memo"
@@ -42,14 +41,6 @@ func (o Options) calls(ref *refs.Reference) bool {
 	return o.Level == Call || o.Level == Connect && o.Discovery && ref.Call.Aggregation != nil
 }
 
-// A probe counts as busy only at first: one that waits on dropped packets costs
-// nothing, so many of those overlap and together take one timeout.
-const (
-	busyProbes = 48
-	busyFor    = 200 * time.Millisecond
-	openProbes = 1024
-)
-
 // Round is one look at the backends. It makes each distinct observation once.
 type Round struct {
 	Options
@@ -57,7 +48,7 @@ type Round struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	busy, open chan struct{}
+	*crowd
 	// asked counts the observations that the trace wants, and helpers all else that runs.
 	asked, helpers sync.WaitGroup
 	observed       func()
@@ -80,7 +71,7 @@ func NewRound(ctx context.Context, client *kube.Client, options Options, observe
 	ctx, cancel := context.WithCancel(ctx)
 	return &Round{
 		Options: options, client: client, ctx: ctx, cancel: cancel, observed: observed,
-		busy: make(chan struct{}, busyProbes), open: make(chan struct{}, openProbes),
+		crowd:    newCrowd(),
 		samples:  sample.NewSource(client, options.Home),
 		replicas: map[replicaKey]*Replica{}, endToEnds: map[endToEndKey]*EndToEnd{}, entrances: map[*refs.Reference]*Attempt{},
 	}
@@ -105,14 +96,8 @@ func observe[K comparable, V any](r *Round, results map[K]*V, key K, look func()
 	}
 	results[key] = nil
 	r.asked.Go(func() {
-		r.open <- struct{}{}
-		defer func() { <-r.open }()
-		r.busy <- struct{}{}
-		rest := sync.OnceFunc(func() { <-r.busy })
-		timer := time.AfterFunc(busyFor, rest)
-		result := look()
-		timer.Stop()
-		rest()
+		var result *V
+		r.admit(r.ctx, func() { result = look() })
 		// What a cancelled probe saw is not the backend's doing.
 		if r.ctx.Err() == nil {
 			r.mu.Lock()

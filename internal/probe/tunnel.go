@@ -56,8 +56,12 @@ func (r *Round) viaTunnel(wanted context.Context, ref *refs.Reference, at Addres
 		return Handshake{Attempt: obstacle}, obstacle
 	}
 	// Opening took a few round trips, as the handshake and the call will.
-	timer := time.AfterFunc(ref.Call.Timeout+min(time.Since(start), openLimit)+grace, func() { cancel(errTimedOut) })
-	defer timer.Stop()
+	deadline := time.Now().Add(ref.Call.Timeout + min(time.Since(start), openLimit) + grace)
+	r.helpers.Go(func() {
+		if r.outlasts(ctx, deadline) {
+			cancel(errTimedOut)
+		}
+	})
 	failure := func(begun *kube.Reply, err error) Attempt {
 		var forward *kube.ForwardError
 		switch {
@@ -66,7 +70,7 @@ func (r *Round) viaTunnel(wanted context.Context, ref *refs.Reference, at Addres
 		case errors.As(err, &forward) && strings.Contains(forward.Message, "connection refused"):
 			return Attempt{Refused, "connection refused"}
 		case forward != nil || ctx.Err() != nil:
-			return blind(ctx, err)
+			return blind(causeOf(ctx, err))
 		}
 		return classifyTransport(err.Error())
 	}
@@ -78,16 +82,18 @@ func (r *Round) viaTunnel(wanted context.Context, ref *refs.Reference, at Addres
 		handshake.Attempt = failure(nil, err)
 		return handshake, handshake.Attempt
 	}
+	r.handshaking.add(time.Since(start))
 	if call.judge == nil {
 		return handshake, Attempt{}
 	}
 	defer context.AfterFunc(wanted, func() { cancel(nil) })()
 	transport := &http.Transport{
-		DialTLSContext:    func(context.Context, string, string) (net.Conn, error) { return conn, nil },
-		ForceAttemptHTTP2: offersHTTP2(ref),
-		DisableKeepAlives: true,
+		DialTLSContext:         func(context.Context, string, string) (net.Conn, error) { return conn, nil },
+		ForceAttemptHTTP2:      offersHTTP2(ref),
+		DisableKeepAlives:      true,
+		MaxResponseHeaderBytes: keptReply,
 	}
-	reply, err := kube.Send(ctx, transport, baseURL(ref), call.Request)
+	reply, err := kube.Send(ctx, transport, baseURL(ref), call.request())
 	if err != nil {
 		return handshake, failure(reply, err)
 	}
@@ -126,12 +132,16 @@ func (r *Round) dial(ctx context.Context, cancel context.CancelCauseFunc, at Add
 		case at.Pod != "" && errors.Is(err, syscall.ECONNREFUSED):
 			return nil, Attempt{Refused, "connection refused"}
 		}
-		return nil, Attempt{Inconclusive, blind(ctx, err).Text}
+		return nil, Attempt{Inconclusive, blind(causeOf(ctx, err)).Text}
 	}
-	opening, opened := context.WithCancel(ctx)
-	defer opened()
-	r.expire(opening, cancel, controlKey{at.Namespace, http.MethodPost}, openLimit)
-	conn, err := r.client.Forward(ctx, at.Namespace, at.Pod, at.Port)
+	var conn net.Conn
+	err := r.unthrottled(func() (err error) {
+		opening, opened := context.WithCancel(ctx)
+		defer opened()
+		r.expire(opening, cancel, controlKey{at.Namespace, http.MethodPost}, openLimit)
+		conn, err = r.client.Forward(ctx, at.Namespace, at.Pod, at.Port)
+		return causeOf(ctx, err)
+	})
 	var refusal *apierrors.StatusError
 	switch {
 	case err == nil:
@@ -139,7 +149,7 @@ func (r *Round) dial(ctx context.Context, cancel context.CancelCauseFunc, at Add
 	case errors.As(err, &refusal):
 		return nil, r.refusal(refusal.ErrStatus, "create pods/portforward")
 	default:
-		return nil, Attempt{Blind, "port-forward: " + blind(ctx, err).Text}
+		return nil, Attempt{Blind, "port-forward: " + blind(err).Text}
 	}
 }
 

@@ -28,9 +28,13 @@ func (w *walk) replicaAccounts() []finding.Replica {
 	for _, pod := range pods {
 		troubles[pod.Name] = cmp.Or(pod.Trouble, "ready, but not an endpoint of this port")
 	}
+	sighted := make(map[socket]*sighting, len(w.trail.sightings))
+	for i, s := range w.trail.sightings {
+		sighted[socket{s.Address, s.Port}] = &w.trail.sightings[i]
+	}
 	var accounts []finding.Replica
 	for _, replica := range listed {
-		account := w.replicaAccount(replica)
+		account := w.replicaAccount(replica, sighted[socket{replica.Address, replica.Port}])
 		if noneReady && len(account.Hops) == 0 {
 			account.State, account.Detail = finding.Failed, text.Printable(cmp.Or(troubles[replica.Pod], account.Detail))
 		}
@@ -45,17 +49,22 @@ func (w *walk) replicaAccounts() []finding.Replica {
 	return accounts
 }
 
-func (w *walk) replicaAccount(replica Replica) finding.Replica {
+type socket struct {
+	address string
+	port    int32
+}
+
+// replicaAccount takes a nil sighting for a replica that was not probed.
+func (w *walk) replicaAccount(replica Replica, s *sighting) finding.Replica {
 	account := finding.Replica{
 		Pod: text.Printable(replica.Pod), Address: text.Printable(replica.Address), Port: replica.Port, Node: text.Printable(replica.Node),
 		State: finding.Passed, Detail: "ready",
 	}
 	var f *fault
-	switch at := slices.IndexFunc(w.trail.sightings, func(s sighting) bool { return s.Address == replica.Address && s.Port == replica.Port }); {
-	case at >= 0:
-		s := w.trail.sightings[at]
+	switch {
+	case s != nil:
 		if f = s.fault; !s.seen.Gone && w.Probes.Level != probe.None {
-			account.Hops = w.probeHops(s)
+			account.Hops = w.probeHops(*s)
 		}
 		if replica.Terminating {
 			account.Detail = "terminating"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/probe"
@@ -72,7 +73,11 @@ func (w *walk) noteObstacle(attempt probe.Attempt, unseen string) {
 	case probe.Denied:
 		w.note("Not allowed to %s, so plumb could not check %s.", attempt.Text, unseen)
 	case probe.Blind, probe.Inconclusive:
-		w.note("A probe failed on plumb's side, so it could not check %s: %s.", unseen, attempt.Text)
+		// The errors of many replicas differ in their names alone.
+		lead := "A probe failed on plumb's side, so it could not check " + unseen
+		if !slices.ContainsFunc(w.notes, func(note string) bool { return strings.HasPrefix(note, lead) }) {
+			w.note("%s: %s.", lead, attempt.Text)
+		}
 	}
 }
 

@@ -185,13 +185,12 @@ func (a *asker) guardsFinalizers(ctx context.Context, d deletion, hook *refs.Adm
 	ctx, cancel := context.WithTimeout(ctx, contentPatience)
 	defer cancel()
 	if held.Group != "" {
-		if group, err := kube.GetJSON[metav1.APIGroup](ctx, a.Client, kube.Request{Path: "/apis/" + held.Group}); err == nil {
+		if group, err := kube.GetJSON[metav1.APIGroup](ctx, a.Client, "/apis/"+held.Group, ""); err == nil {
 			request.Resource.Version = group.PreferredVersion.Version
 		}
 	}
-	left, err := kube.GetJSON[metav1.PartialObjectMetadataList](ctx, a.Client, kube.Request{
-		Path: resource.Path(request.Resource, d.Name), Accept: "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json",
-	})
+	left, err := kube.GetJSON[metav1.PartialObjectMetadataList](ctx, a.Client, resource.Path(request.Resource, d.Name),
+		"application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
 	if err != nil {
 		// The controller's word must do: that some of what is left has finalizers.
 		return hook.Objects.Empty() && slices.ContainsFunc(d.Status.Conditions, func(c corev1.NamespaceCondition) bool {

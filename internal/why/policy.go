@@ -53,10 +53,13 @@ func (a *asker) addPolicies(ctx context.Context, faults []trace.Outcome) {
 		for _, replica := range replicas[:min(podsExamined, len(replicas))] {
 			namespace := fault.Ref.Service.Namespace
 			if _, read := policies[namespace]; !read {
-				policies[namespace] = nil
-				list(ctx, a, resource.Query{Type: networkPolicies, Scope: resource.Scope{Namespace: namespace}}, func(policy *networkingv1.NetworkPolicy) {
-					policies[namespace] = append(policies[namespace], policy)
-				})
+				var all []*networkingv1.NetworkPolicy
+				query := resource.Query{Type: networkPolicies, Scope: resource.Scope{Namespace: namespace}}
+				// The part of a list that is missing may hold the policy that opens the port.
+				if !list(ctx, a, query, func(policy *networkingv1.NetworkPolicy) { all = append(all, policy) }) {
+					all = nil
+				}
+				policies[namespace] = all
 			}
 			scope := resource.Scope{Namespace: namespace, Name: replica.Pod}
 			if pods[scope] == nil && len(policies[namespace]) > 0 {

@@ -52,7 +52,7 @@ func lead(ctx context.Context, mgr manager.Manager, options controller.Options) 
 	if err != nil {
 		return err
 	}
-	cluster, err := kube.New(options.Config)
+	cluster, err := kube.NewLasting(options.Config)
 	if err != nil {
 		return err
 	}

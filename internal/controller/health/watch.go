@@ -47,7 +47,7 @@ func (w *watch) ready(*http.Request) error {
 
 // Start traces until the context ends. What probes see from then on is dropped, so shutdown changes nothing.
 func (w *watch) Start(ctx context.Context) error {
-	cluster, err := kube.New(w.options.Config)
+	cluster, err := kube.NewLasting(w.options.Config)
 	if err != nil {
 		return err
 	}

@@ -51,7 +51,11 @@ func lookUp[T any](ctx context.Context, s *Source, request kube.Request) *T {
 	body := s.documents.Get(request.Path+"?"+request.Query.Encode(), func() []byte {
 		ctx, cancel := context.WithTimeout(ctx, lookupLimit)
 		defer cancel()
-		reply, err := s.client.Do(ctx, request)
+		var reply *kube.Reply
+		err := kube.Unthrottled(ctx, lookupLimit, func() (err error) {
+			reply, err = s.client.Do(ctx, request)
+			return err
+		})
 		if err != nil || reply.Code == http.StatusTooManyRequests {
 			s.failed.Store(true)
 		}

@@ -3,13 +3,11 @@ package live
 import (
 	"context"
 	"errors"
-	"io"
 	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -105,9 +103,6 @@ func (r *Reader) Read(ctx context.Context, queries []resource.Query, essential f
 	for _, query := range queries {
 		group.Go(func() error {
 			batch, err := r.read(ctx, query)
-			if interrupted(err) {
-				batch, err = r.read(ctx, query)
-			}
 			installed := !errors.Is(err, kube.ErrNotInstalled)
 			if !installed {
 				err = nil
@@ -130,7 +125,8 @@ func (r *Reader) Read(ctx context.Context, queries []resource.Query, essential f
 }
 
 func (r *Reader) read(ctx context.Context, query resource.Query) (state.Batch, error) {
-	batch := r.store.Table(query.Type).Batch(query.Scope)
+	table := r.store.Table(query.Type)
+	batch := table.Batch(query.Scope)
 	if impossible(query) {
 		return batch, nil
 	}
@@ -144,19 +140,17 @@ func (r *Reader) read(ctx context.Context, query resource.Query) (state.Batch, e
 			return batch, err
 		}
 	}
-	_, err := r.client.List(ctx, query, batch.Add)
+	err := r.client.Retry(ctx, func() error {
+		batch = table.Batch(query.Scope)
+		_, err := r.client.List(ctx, query, batch.Add)
+		return err
+	})
 	return batch, err
 }
 
 // impossible reports whether no object can be in a query, which the API server would refuse.
 func impossible(query resource.Query) bool {
 	return !kube.Nameable(query.Scope) || query.Type.NameLabel != "" && len(validation.IsValidLabelValue(query.Name)) > 0
-}
-
-// interrupted reports whether a read that failed part-way may work from the start.
-func interrupted(err error) bool {
-	return errors.Is(err, io.ErrUnexpectedEOF) || apierrors.IsResourceExpired(err) || apierrors.IsInternalError(err) ||
-		utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err)
 }
 
 func fatal(err error, essential bool) bool {

@@ -15,6 +15,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/state"
+	"github.com/kubeplumb/plumb/internal/text"
 )
 
 const (
@@ -150,7 +151,7 @@ func (w *Watcher) locked(ctx context.Context, update func()) {
 	}
 }
 
-// keep lists again whenever a watch ends: only a list says when the store has caught up.
+// keep lists again whenever a watch breaks: only a list says when the store has caught up.
 func (w *Watcher) keep(ctx context.Context, query resource.Query) {
 	for pause := firstRetry; ctx.Err() == nil; pause = min(2*pause, lastRetry) {
 		started := time.Now()
@@ -190,8 +191,6 @@ func (w *Watcher) keep(ctx context.Context, query resource.Query) {
 	}
 }
 
-var errWatchEnded = errors.New("the watch ended")
-
 func (w *Watcher) follow(ctx context.Context, query resource.Query) error {
 	table := w.store.Table(query.Type)
 	batch := table.Batch(query.Scope)
@@ -216,7 +215,8 @@ func (w *Watcher) follow(ctx context.Context, query resource.Query) error {
 	for {
 		object, deleted, err := changes.Next()
 		if err != nil {
-			return errWatchEnded
+			// The cause is only told: whether it still holds is for the next list to show.
+			return errors.New("the watch ended: " + text.Clip(err.Error()))
 		}
 		w.locked(ctx, func() {
 			if deleted {

@@ -1,0 +1,97 @@
+package probe
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/kubeplumb/plumb/internal/sleep"
+)
+
+// A probe counts as busy only until it has taken much longer than others do: one that waits on dropped packets costs
+// nothing, so many of those overlap and together take one timeout. Probes that slow each other down stay busy.
+const (
+	busyProbes = 48
+	busyFor    = 200 * time.Millisecond
+	openProbes = 1024
+	// lull is how long a crowd may finish nothing and still be advancing.
+	lull = time.Second
+)
+
+// crowd keeps a round's probes from making each other time out.
+type crowd struct {
+	busy, open chan struct{}
+	// size counts all probes so far, and waiting those that have yet to start.
+	size, waiting atomic.Int32
+	lastDone      atomic.Pointer[time.Time]
+	// answers is how long probes take that get one. handshaking is the same for tunnels, which no handler delays.
+	answers, handshaking average
+}
+
+func newCrowd() *crowd {
+	return &crowd{busy: make(chan struct{}, busyProbes), open: make(chan struct{}, openProbes)}
+}
+
+// admit runs a probe when there is room, unless ctx has ended by then.
+func (c *crowd) admit(ctx context.Context, probe func()) {
+	c.size.Add(1)
+	c.waiting.Add(1)
+	c.open <- struct{}{}
+	defer func() { <-c.open }()
+	c.busy <- struct{}{}
+	c.waiting.Add(-1)
+	running, done := context.WithCancel(ctx)
+	defer done()
+	start := time.Now()
+	go func() {
+		await(running, func() time.Time { return start.Add(max(busyFor, 3*c.answers.get())) })
+		<-c.busy
+	}()
+	if ctx.Err() == nil {
+		probe()
+		c.lastDone.Store(new(time.Now()))
+	}
+}
+
+func (c *crowd) large() bool { return c.size.Load() > busyProbes }
+
+// Advancing reports whether the round is too large to be made at once, and is getting through its probes.
+func (c *crowd) Advancing() bool {
+	last := c.lastDone.Load()
+	return c.large() && (c.waiting.Load() > 0 || last != nil && time.Since(*last) < lull)
+}
+
+// allowance is the delay that may be the crowd's own doing, and so is not held against a backend.
+func (c *crowd) allowance() time.Duration {
+	if !c.large() {
+		return 0
+	}
+	return 2 * c.handshaking.get()
+}
+
+// outlasts reports whether ctx is still running at the deadline, put off by the allowance.
+func (c *crowd) outlasts(ctx context.Context, deadline time.Time) bool {
+	return await(ctx, func() time.Time { return deadline.Add(c.allowance()) })
+}
+
+// await reports whether a deadline, which may move, came before ctx ended.
+func await(ctx context.Context, deadline func() time.Time) bool {
+	for left := time.Until(deadline()); left > 0; left = time.Until(deadline()) {
+		if !sleep.For(ctx, min(left, busyFor)) {
+			return false
+		}
+	}
+	return ctx.Err() == nil
+}
+
+// average favours recent samples. It may lose one that comes at the same moment as another.
+type average struct{ value atomic.Int64 }
+
+func (a *average) get() time.Duration { return time.Duration(a.value.Load()) }
+
+func (a *average) add(sample time.Duration) {
+	if old := a.get(); old > 0 {
+		sample = old + (sample-old)/8
+	}
+	a.value.Store(int64(sample))
+}
