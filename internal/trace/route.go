@@ -19,16 +19,15 @@ func route(in Input, referrer *refs.Referrer, inScope func(*refs.Reference) bool
 	for i, ref := range referrer.References {
 		walks[i] = &walk{Input: in, from: referrer, ref: ref}
 		faults[i] = walks[i].routeBackend()
-		if f := faults[i]; ref.Backend.Role == refs.Serves && (f == nil || f.verdict != finding.Broken && f.verdict != finding.Idle) {
+		if answers(ref, faults[i]) {
 			answered[ref.Backend.Rule] = true
 		}
 	}
 	var outcomes []Outcome
 	for i, ref := range referrer.References {
 		f := faults[i]
-		if f != nil && f.verdict == finding.Broken && ref.Backend.Role == refs.Serves && answered[ref.Backend.Rule] {
-			f = f.as(finding.Degraded)
-			f.consequence = fmt.Sprintf("%s fail: this backend's share, of weight %d in %d.", capitalized("some "+routeTraffic(ref)), ref.Backend.Weight, ruleWeight(ref))
+		if f != nil && answered[ref.Backend.Rule] {
+			f = besideAnswers(ref, f)
 		}
 		if inScope(ref) {
 			outcomes = append(outcomes, walks[i].outcome(ref.Field, ref.Subject, f))
@@ -38,6 +37,25 @@ func route(in Input, referrer *refs.Referrer, inScope func(*refs.Reference) bool
 		return outcomes
 	}
 	return []Outcome{(&walk{Input: in, from: referrer}).outcome("spec", "", &fault{verdict: finding.Healthy, message: "It names no Service."})}
+}
+
+// answers reports whether a backend's share of its rule's traffic may get an answer.
+func answers(ref *refs.Reference, f *fault) bool {
+	redirected := ref.Unused != ""
+	return ref.Backend.Role == refs.Serves && ref.Backend.Weight > 0 && (redirected || f == nil || f.verdict != finding.Broken && f.verdict != finding.Idle)
+}
+
+// besideAnswers weighs the fault of a backend whose rule has another that works.
+func besideAnswers(ref *refs.Reference, f *fault) *fault {
+	// The app is up, so this is no rest: the Gateway goes on calling the backend.
+	if f.reason == finding.ScaledToZero && ref.Unused == "" && ref.Backend.Role != refs.Mirrors {
+		f = f.as(finding.Broken)
+	}
+	if f.verdict == finding.Broken && ref.Backend.Role == refs.Serves {
+		f = f.as(finding.Degraded)
+		f.consequence = fmt.Sprintf("Some %s fail: this backend's share, of weight %d in %d.", routeTraffic(ref), ref.Backend.Weight, ruleWeight(ref))
+	}
+	return f
 }
 
 func ruleWeight(of *refs.Reference) (total int) {

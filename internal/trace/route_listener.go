@@ -3,12 +3,8 @@ package trace
 import (
 	"fmt"
 	"slices"
-	"strings"
-
-	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/kubeplumb/plumb/finding"
-	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
 )
@@ -45,7 +41,7 @@ func (a *attachment) listeners(gateway *state.Gateway) ([]listener, *fault) {
 			continue
 		}
 		attached = true
-		hosts, lost := a.ownHosts(gateway, l, hosts)
+		hosts, lost := a.ownHosts(l, hosts)
 		switch displaced = worse(displaced, lost); {
 		case len(hosts) == 0:
 		case allowed:
@@ -89,87 +85,6 @@ func (a *attachment) turnedAway(gateway *state.Gateway, otherHosts, refusals []s
 	return f.at("no listener for the host").fixBy("Correct the route's hostnames, or add a listener for them:", a.onReferrer("edit"))
 }
 
-// refusesKind says why a listener takes no route of this kind, if it does not.
-func (a *attachment) refusesKind(l *state.Listener) string {
-	kind := a.from.Kind
-	listed := slices.Contains(l.Kinds, a.self().Kind)
-	if len(l.Kinds) > 0 && !listed {
-		var kinds []string
-		for _, other := range l.Kinds {
-			kinds = append(kinds, other.Kind+ifSo(other.Group != kind.Group, "."+other.Group))
-		}
-		return "takes only " + text.And(kinds)
-	}
-	// A protocol of a controller's own may carry anything.
-	carries := true
-	switch l.Protocol {
-	case gatewayv1.HTTPProtocolType, gatewayv1.HTTPSProtocolType:
-		carries = kind == refs.HTTPRoutes || kind == refs.GRPCRoutes
-	case gatewayv1.TLSProtocolType:
-		carries = kind == refs.TLSRoutes || kind == refs.TCPRoutes && (l.Terminates || listed)
-	case gatewayv1.TCPProtocolType:
-		carries = kind == refs.TCPRoutes
-	case gatewayv1.UDPProtocolType:
-		carries = kind == refs.UDPRoutes
-	}
-	return ifSo(!carries, "is for "+string(l.Protocol))
-}
-
-// covers reports whether every name that host stands for matches pattern. A wildcard here spans any number of labels.
-func covers(pattern, host string) bool {
-	return pattern == "" || pattern == host || strings.HasPrefix(pattern, "*.") && strings.HasSuffix(host, pattern[1:])
-}
-
-// sharedHosts intersects a listener's hostname with a route's.
-func sharedHosts(hostname string, wanted []string) (shared []string) {
-	if len(wanted) == 0 {
-		return []string{hostname}
-	}
-	for _, host := range wanted {
-		switch {
-		case covers(hostname, host):
-		case covers(host, hostname):
-			host = hostname
-		default:
-			continue
-		}
-		if !slices.Contains(shared, host) {
-			shared = append(shared, host)
-		}
-	}
-	return shared
-}
-
-// ownHosts leaves out the hosts that go to a more specific listener on the same port.
-// The fault is about such a host where the route does not ask for that listener too.
-func (a *attachment) ownHosts(gateway *state.Gateway, l *state.Listener, hosts []string) (own []string, lost *fault) {
-	for _, host := range hosts {
-		var taker *state.Listener
-		for i := range gateway.Listeners {
-			other := &gateway.Listeners[i]
-			if other.Port == l.Port && other.Hostname != l.Hostname && covers(l.Hostname, other.Hostname) && covers(other.Hostname, host) &&
-				(taker == nil || covers(taker.Hostname, other.Hostname)) {
-				taker = other
-			}
-		}
-		if taker == nil {
-			own = append(own, host)
-		} else if !a.asksFor(gateway, taker) {
-			lost = unverified("", "%s has the more specific listener %s for %s, which the route is not attached to. A controller that isolates listeners sends it nothing for that host.", gateway.Object, taker.Name, host)
-		}
-	}
-	return own, lost
-}
-
-func (a *attachment) asksFor(gateway *state.Gateway, l *state.Listener) bool {
-	names := func(p refs.Parent) bool { return p.Object == gateway.Object && p.Selects(l.Name, l.Port) }
-	if !names(a.parent) && !slices.ContainsFunc(a.from.Route.Parents, names) || a.refusesKind(l) != "" {
-		return false
-	}
-	allowed, doubt := a.admits(l.Routes, gateway.Namespace, a.from.Namespace)
-	return allowed || doubt != nil
-}
-
 // serve adds the faults of the listeners that take the route, beside that of their parent as a whole.
 // It reports whether every one of them lacks a usable certificate.
 func (a *attachment) serve(gateway *state.Gateway, listeners []listener, whole *fault) bool {
@@ -196,6 +111,7 @@ func (a *attachment) serve(gateway *state.Gateway, listeners []listener, whole *
 		}
 		add("TLS on "+name, certificates[i])
 		add(name, statuses[i])
+		add("routes on "+name, contested(gateway, l.Listener))
 	}
 	return uncertified > 0 && uncertified == len(listeners)
 }

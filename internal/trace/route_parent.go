@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/refs"
@@ -18,6 +16,8 @@ type attachment struct {
 	*walk
 	parent refs.Parent
 	field  string
+	// chain is a parent with listeners, and after a ListenerSet its Gateway if that is known.
+	chain []*state.Gateway
 	// backends are the faults of the route's backends, which its status may only repeat.
 	backends []*fault
 	outcomes []Outcome
@@ -92,6 +92,8 @@ func (a *attachment) underService() *fault {
 		return a.unreadable(state.Services, name.Namespace, err)
 	case service == nil:
 		f = a.absent(finding.ServiceNotFound, a.parent.Object)
+	case (service.Headless || service.ExternalName != "") && !a.accepted():
+		return unverified("", "%s has no cluster IP, and a mesh need not steer the traffic to such a Service.", a.parent.Object)
 	case a.parent.Section == "" && a.parent.Port == 0, slices.ContainsFunc(service.Ports, func(p corev1.ServicePort) bool { return a.parent.Selects(p.Name, p.Port) }):
 		return nil
 	default:
@@ -103,20 +105,24 @@ func (a *attachment) underService() *fault {
 
 // underGateway returns the fault of the parent as a whole, and adds those of single listeners.
 func (a *attachment) underGateway() *fault {
-	chain, f := a.gateways()
-	if f != nil {
+	var f *fault
+	if a.chain, f = a.gateways(); f != nil {
 		return f
 	}
-	listeners, f := a.listeners(chain[0])
+	parent := a.chain[0]
+	listeners, f := a.listeners(parent)
 	if f != nil && f.verdict == finding.Broken {
-		a.readAgain(chain[0].Object)
+		a.readAgain(parent.Object)
 		return f
 	}
 	var whole *fault
-	for _, gateway := range slices.Backward(chain) {
+	for _, gateway := range slices.Backward(a.chain) {
 		whole = worse(whole, a.gatewayStatus(gateway))
+		if gateway.Kind == refs.GatewayKind {
+			a.add(a.field, "client certificate of "+gateway.String(), a.clientCertificate(gateway))
+		}
 	}
-	if a.serve(chain[0], listeners, whole) {
+	if a.serve(parent, listeners, whole) {
 		// A Gateway whose certificates are all unusable says that it is not programmed, which is only the symptom.
 		return nil
 	}
@@ -185,38 +191,4 @@ func (a *attachment) readAgain(gateway refs.Object) {
 // onGateway spells the kind in full, since other projects have a Gateway too.
 func onGateway(verb string, gateway refs.Object) string {
 	return kubectl(gateway.Namespace, verb, state.GatewayType(gateway).Plural()+"/"+gateway.Name)
-}
-
-// admits reports whether an object in a namespace may attach to one in home. With a doubt, plumb cannot tell.
-func (a *attachment) admits(admission state.Admission, home, namespace string) (_ bool, doubt *fault) {
-	switch {
-	case admission.From != gatewayv1.NamespacesFromSelector:
-		return admission.From == gatewayv1.NamespacesFromAll || admission.From == gatewayv1.NamespacesFromSame && home == namespace, nil
-	case admission.Selector == nil:
-		return false, nil
-	}
-	// Every namespace is labelled with its name, so that much needs no read.
-	requirements, _ := admission.Selector.Requirements()
-	if !slices.ContainsFunc(requirements, func(r labels.Requirement) bool { return r.Key() != corev1.LabelMetadataName }) {
-		return admission.Selector.Matches(labels.Set{corev1.LabelMetadataName: namespace}), nil
-	}
-	have, err := a.State.NamespaceLabels(namespace)
-	switch {
-	case err != nil:
-		return false, a.unreadable(state.Namespaces, "", err)
-	case have == nil:
-		return false, unverified("", "Namespace %s must be labelled %s, and its labels are not known.", namespace, admission.Selector)
-	}
-	return admission.Selector.Matches(have), nil
-}
-
-// admitted is "namespace infra only".
-func admitted(admission state.Admission, home string) string {
-	switch {
-	case admission.From == gatewayv1.NamespacesFromSame:
-		return "namespace " + home + " only"
-	case admission.From == gatewayv1.NamespacesFromSelector && admission.Selector != nil:
-		return "namespaces labelled " + admission.Selector.String()
-	}
-	return "no namespace"
 }

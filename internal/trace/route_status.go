@@ -8,7 +8,6 @@ import (
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/refs"
-	"github.com/kubeplumb/plumb/internal/state"
 )
 
 // Routes, Gateways, ListenerSets and listeners spell these conditions alike.
@@ -21,7 +20,7 @@ const (
 // decided reports whether a controller has accepted or rejected the route as it is now.
 func decided(report refs.Report) bool {
 	c := report.Conditions.Current(accepted)
-	return c.True() || c.False() && c.Reason != string(gatewayv1.RouteReasonPending)
+	return c.True() || c.False()
 }
 
 func acceptedIn(report refs.Report) bool { return report.Conditions.Current(accepted).True() }
@@ -101,13 +100,13 @@ func (a *attachment) routeStatus() *fault {
 func (a *attachment) rejection(report refs.Report) *fault {
 	says := func(reason finding.Reason, c refs.Condition) *fault {
 		f := broken(reason, "Under %s, the controller %s says %s.", a.parent.Object, report.Controller, c).at(c.Type + "=" + string(c.Status))
-		if reason == finding.RefNotPermitted && !a.parent.IsGateway() {
+		if reason == finding.RefNotPermitted && a.parent.InMesh() {
 			return unverified("", "%s Some meshes say so and pass the traffic anyway.", f.message)
 		}
 		return f
 	}
 	acceptance, resolution := report.Conditions.Current(accepted), report.Conditions.Current(resolvedRefs)
-	if acceptance.False() && decided(report) {
+	if acceptance.False() {
 		reason := finding.Reason(acceptance.Reason)
 		if !slices.Contains([]finding.Reason{finding.NoMatchingParent, finding.NotAllowedByListeners, finding.NoMatchingListenerHostname, finding.RefNotPermitted}, reason) {
 			reason = finding.RouteRejected
@@ -147,78 +146,4 @@ func (a *attachment) unresolved(c refs.Condition) (_ finding.Reason, repeats boo
 		return finding.ServiceNotFound, false
 	}
 	return finding.RouteRejected, false
-}
-
-// readiness is the Programmed condition, which the earliest releases called Ready.
-func readiness(conditions refs.Conditions) refs.Condition {
-	if slices.ContainsFunc(conditions, func(c refs.Condition) bool { return c.Type == programmed }) {
-		return conditions.Current(programmed)
-	}
-	return conditions.Current("Ready")
-}
-
-// awaited reports whether conditions that do not say "programmed" show a controller that has yet to.
-func awaited(conditions refs.Conditions) bool {
-	return slices.ContainsFunc(conditions, func(c refs.Condition) bool { return c.Stale || c.Type == programmed })
-}
-
-// gatewayStatus is the controller's word on a Gateway or a ListenerSet.
-func (a *attachment) gatewayStatus(gateway *state.Gateway) *fault {
-	ready, acceptance := readiness(gateway.Conditions), gateway.Conditions.Current(accepted)
-	var f *fault
-	switch {
-	// Invalid listeners do not stop the others of a Gateway that is programmed.
-	case acceptance.False() && (!ready.True() || acceptance.Reason != string(gatewayv1.GatewayReasonListenersNotValid)):
-		f = broken(finding.GatewayNotProgrammed, "%s has %s.", gateway.Object, acceptance)
-	case unaddressed(gateway):
-		f = broken(finding.NoAddress, "%s has %s.", gateway.Object, ready)
-	case ready.False():
-		f = broken(finding.GatewayNotProgrammed, "%s has %s.", gateway.Object, ready)
-	case ready.True() || a.unapplied() || gateway.Unapplied:
-		return nil
-	case !awaited(gateway.Conditions):
-		f = unverified(finding.NoStatus, "No controller has said whether %s%s is programmed.", gateway.Object, ifSo(gateway.Class != "", ", of class "+gateway.Class+","))
-	default:
-		f = unverified(finding.NotReconciled, "The controller has not yet said whether %s, as it is now, is programmed.", gateway.Object)
-	}
-	return a.askController(gateway, f.at(gateway.String()))
-}
-
-func unaddressed(gateway *state.Gateway) bool {
-	ready := readiness(gateway.Conditions)
-	return ready.False() && ready.Reason == string(gatewayv1.GatewayReasonAddressNotAssigned)
-}
-
-func (a *attachment) askController(gateway *state.Gateway, f *fault) *fault {
-	return f.fixBy("See what the controller says of the "+gateway.Kind.Kind+":", onGateway("describe", gateway.Object))
-}
-
-// listenerStatus is nil for a listener without conditions, whose Gateway's speak for it.
-func (a *attachment) listenerStatus(gateway *state.Gateway, l listener) *fault {
-	conditions := l.Conditions
-	ready, resolution := readiness(conditions), conditions.Current(resolvedRefs)
-	// A listener goes on serving past an unknown route kind, and may past one bad certificate of several.
-	tolerated := resolution.Reason == string(gatewayv1.ListenerReasonInvalidRouteKinds) || ready.True() && len(l.Certificates) > 1
-	var bad refs.Condition
-	switch acceptance, conflict := conditions.Current(accepted), conditions.Current(string(gatewayv1.ListenerConditionConflicted)); {
-	case acceptance.False():
-		bad = acceptance
-	case conflict.True() && !ready.True():
-		bad = conflict
-	case resolution.False() && !tolerated:
-		bad = resolution
-	case ready.False() && ready.Reason != string(gatewayv1.ListenerReasonInvalid) && unaddressed(gateway):
-		// It only waits for the Gateway's address.
-		return nil
-	case ready.False():
-		bad = ready
-	case ready.True() || a.unapplied() || !awaited(conditions):
-		return nil
-	default:
-		f := unverified(finding.NotReconciled, "The controller has not yet said whether listener %s of %s, as it is now, is programmed.", l.Name, gateway.Object)
-		return a.askController(gateway, f.at("listener "+l.Name))
-	}
-	f := broken(finding.GatewayNotProgrammed, "Listener %s of %s has %s.", l.Name, gateway.Object, bad).at("listener " + l.Name)
-	f.consequence = "The route gets no traffic through listener " + l.Name + "."
-	return a.askController(gateway, f)
 }

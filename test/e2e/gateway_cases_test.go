@@ -19,10 +19,18 @@ func routeWorld() []string {
 	selecting := func(name string, port int, labels string) string {
 		return fmt.Sprintf("{name: %s, port: %d, protocol: HTTP, allowedRoutes: {namespaces: {from: Selector, selector: {matchLabels: {%s}}}}}", name, port, labels)
 	}
+	status := func(listener string, routes int, conditions ...string) string {
+		return fmt.Sprintf("{name: %s, attachedRoutes: %d, %s}", listener, routes, conditionsAt(1, conditions...))
+	}
+	goodAndBad := "listeners: [{name: good, port: 80, protocol: HTTP, " + open + "}, {name: bad, port: 81, protocol: HTTP, " + open + "}]"
 	plain := "listeners: [{name: http, port: 80, protocol: HTTP, " + open + "}]"
 	return slices.Concat(backendManifests("gw-app/web", corev1.ProtocolTCP), backendManifests("gw-app/dns", corev1.ProtocolUDP),
 		backendManifests("gw-other/granted", corev1.ProtocolTCP), backendManifests("gw-other/private", corev1.ProtocolTCP), []string{
 			flowManifest("v1", "Service", "gw-app/empty", "spec: {ports: [{port: 80}]}"),
+			flowManifest("v1", "Service", "gw-app/headless", "spec: {clusterIP: None, ports: [{port: 80}]}"),
+			flowManifest("v1", "Service", "gw-app/resting", "spec: {selector: {app: resting}, ports: [{port: 80}]}"),
+			flowManifest("apps/v1", "Deployment", "gw-app/resting",
+				"spec: {replicas: 0, selector: {matchLabels: {app: resting}}, template: {metadata: {labels: {app: resting}}, spec: {containers: [{name: app, image: app}]}}}"),
 			grantManifest("gw-other/services", "HTTPRoute", "gw-app", "kind: Service, name: granted"),
 			grantManifest("gw-other/secrets", "Gateway", "gw-infra", "kind: Secret, name: lent"),
 			grantManifest("gw-app/misplaced", "HTTPRoute", "gw-app", "kind: Service"),
@@ -39,6 +47,7 @@ func routeWorld() []string {
 			`+selecting("shop", 84, "team: shop")+`, `+selecting("bank", 85, "team: bank")+`, `+selecting("by-name", 86, "kubernetes.io/metadata.name: gw-app")+`,
 			{name: tcp, port: 90, protocol: TCP, `+open+`}, {name: udp, port: 90, protocol: UDP, `+open+`},
 			{name: tls, port: 91, protocol: TLS, hostname: '*.example.com', tls: {mode: Passthrough}, `+open+`},
+			{name: tls-for-tcp, port: 93, protocol: TLS, tls: {mode: Passthrough}, allowedRoutes: {namespaces: {from: All}, kinds: [{kind: TCPRoute}]}},
 			{name: terminated, port: 92, protocol: TLS, tls: {mode: Terminate, certificateRefs: [{name: expired}]}, `+open+`}]`, programmedGateway),
 			gatewayManifest("Gateway", "gw-infra/secure", class+"listeners: ["+https("wild", "*.example.com", "{name: wild}")+", "+
 				https("old", "old.test", "{name: expired}")+", "+https("ending", "ending.test", "{name: ending}")+", "+https("gone", "gone.test", "{name: gone}")+", "+
@@ -51,9 +60,16 @@ func routeWorld() []string {
 			gatewayManifest("Gateway", "gw-infra/silent", class+plain, ""),
 			gatewayManifest("Gateway", "gw-infra/behind", class+plain, conditionsAt(1, "Accepted=True", "Programmed=False/Invalid")),
 			gatewayManifest("Gateway", "gw-infra/behind", "gatewayClassName: another, "+plain, ""),
-			gatewayManifest("Gateway", "gw-infra/half", class+"listeners: [{name: good, port: 80, protocol: HTTP, "+open+"}, {name: bad, port: 81, protocol: HTTP, "+open+"}]",
-				conditionsAt(1, "Accepted=True/ListenersNotValid", "Programmed=True")+", listeners: [{name: good, attachedRoutes: 1, "+programmedGateway+
-					"}, {name: bad, attachedRoutes: 1, "+conditionsAt(1, "Accepted=False/PortUnavailable", "Programmed=False/Invalid")+"}]"),
+			gatewayManifest("Gateway", "gw-infra/half", class+goodAndBad, conditionsAt(1, "Accepted=True/ListenersNotValid", "Programmed=True")+", listeners: ["+
+				status("good", 1, "Accepted=True", "Programmed=True")+", "+status("bad", 1, "Accepted=False/PortUnavailable", "Programmed=False/Invalid")+"]"),
+			gatewayManifest("Gateway", "gw-infra/early", class+goodAndBad, conditionsAt(1, "Scheduled=True", "Ready=False/ListenersNotValid")+", listeners: ["+
+				status("good", 1, "Ready=True")+", "+status("bad", 1, "Ready=False/Invalid")+"]"),
+			gatewayManifest("Gateway", "gw-infra/undecided", class+plain, conditionsAt(1, "Accepted=False/NotReconciled")),
+			gatewayManifest("Gateway", "gw-infra/anonymous", class+plain, conditionsAt(1, "Accepted=True", "Programmed=True", "ResolvedRefs=False/InvalidClientCertificateRef")),
+			gatewayManifest("Gateway", "gw-infra/mixed", class+"listeners: ["+https("mutual", "*.example.com", "{name: wild}")+", {name: shared, port: 90, protocol: TCP, "+open+
+				"}, {name: http, port: 80, protocol: HTTP, "+open+"}, {name: raw, port: 80, protocol: TCP}]", programmedGateway+", listeners: ["+
+				status("mutual", 1, "Accepted=True", "Programmed=True", "ResolvedRefs=False/InvalidCACertificateRef")+", "+status("shared", 2, "Accepted=True", "Programmed=True")+"]"),
+			gatewayManifest("ListenerSet", "gw-app/overlapping", "parentRef: {name: edge, namespace: gw-infra}, listeners: [{name: same, port: 80, protocol: HTTP}, {name: wider, port: 82, protocol: HTTP}]", programmedGateway),
 			gatewayManifest("ListenerSet", "gw-app/allowed", "parentRef: {name: edge, namespace: gw-infra}, listeners: [{name: extra, port: 8080, protocol: HTTP}]", programmedGateway),
 			gatewayManifest("ListenerSet", "gw-app/refused", "parentRef: {name: secure, namespace: gw-infra}, "+plain, ""),
 			gatewayManifest("ListenerSet", "gw-infra/borrower", "parentRef: {name: edge}, listeners: ["+https("lent", "lent.test", "{name: lent, namespace: gw-other}")+"]", programmedGateway),
@@ -133,10 +149,14 @@ var routeCases = []routeCase{
 	{name: "split-to-nothing", rule: "backendRefs: [{name: web, port: 80, weight: 0}, {name: gone, port: 80}]", want: "Broken ServiceNotFound"},
 	{name: "canary", rule: "backendRefs: [{name: web, port: 80}, {name: gone, port: 80, weight: 0}]", want: "Idle ServiceNotFound"},
 	{name: "canary-rejected", rule: "backendRefs: [{name: web, port: 80}, {name: gone, port: 80, weight: 0}]", says: []string{"Accepted=True", "ResolvedRefs=False/BackendNotFound"}, want: "Broken ServiceNotFound", inFiles: "Idle ServiceNotFound"},
+	{name: "resting", rule: "backendRefs: [{name: resting, port: 80}, {name: web, port: 80, weight: 0}]", want: "Idle ScaledToZero"},
+	{name: "split-to-resting", rule: "backendRefs: [{name: web, port: 80}, {name: resting, port: 80}]", want: "Degraded ScaledToZero"},
+	{name: "split-to-redirect", rule: "backendRefs: [{name: web, port: 80, filters: [{type: RequestRedirect, requestRedirect: {scheme: https}}]}, {name: gone, port: 80}]", want: "Degraded ServiceNotFound"},
 	{name: "mirror", rule: mirrorTo("web", ""), want: "Healthy"},
 	{name: "mirror-gone", kind: "GRPCRoute", rule: mirrorTo("gone", ""), want: "Broken ServiceNotFound"},
 	{name: "mirror-off", rule: mirrorTo("gone", "percent: 0, "), want: "Idle ServiceNotFound"},
 	{name: "auth-gone", rule: toWeb + ", filters: [{type: ExternalAuth, externalAuth: {protocol: HTTP, http: {}, backendRef: {name: gone, port: 80}}}]", want: "Broken ServiceNotFound"},
+	{name: "auth-resting", rule: toWeb + ", filters: [{type: ExternalAuth, externalAuth: {protocol: HTTP, http: {}, backendRef: {name: resting, port: 80}}}]", want: "Broken ScaledToZero"},
 	// HTTPRouteReferenceGrant, HTTPRouteInvalidReferenceGrant, TCPRouteInvalidCrossNamespaceBackendRef
 	{name: "granted", rule: "backendRefs: [{name: granted, namespace: gw-other, port: 80}]", want: "Healthy"},
 	{name: "grant-for-another", rule: "backendRefs: [{name: private, namespace: gw-other, port: 80}]", want: "Broken RefNotPermitted"},
@@ -154,6 +174,9 @@ var routeCases = []routeCase{
 	{name: "kind-not-listed", parent: edge("grpc"), want: "Broken NotAllowedByListeners"},
 	{name: "tcp-on-http", kind: "TCPRoute", want: "Broken NotAllowedByListeners"},
 	{name: "any-listener", parent: infra("edge"), want: "Healthy"},
+	// TLSRouteListenerPassthroughSupportedKinds, TCPRouteMultipleRoutesAttachment
+	{name: "tcp-on-passthrough", kind: "TCPRoute", parent: edge("tls-for-tcp"), want: "Healthy", inFiles: "Broken NotAllowedByListeners"},
+	{name: "tcp-contested", kind: "TCPRoute", parent: infra("mixed") + ", sectionName: shared", want: "Unverified", inFiles: "Healthy"},
 	// HTTPRouteHostnameIntersection, TLSRouteInvalidNoMatchingListenerHostname
 	{name: "deep-host", parent: edge("named"), hosts: "a.b.example.com, other.test", want: "Healthy"},
 	{name: "wider-host", parent: edge("named"), hosts: "'*.com'", want: "Healthy"},
@@ -179,9 +202,15 @@ var routeCases = []routeCase{
 	{name: "set-refused", parent: "kind: ListenerSet, name: refused", want: "Broken NotAllowedByListeners"},
 	{name: "set-section-on-gateway", parent: edge("extra"), want: "Broken NoMatchingParent"},
 	{name: "set-without-grant", parent: "kind: ListenerSet, " + infra("borrower"), want: "Broken RefNotPermitted"},
+	{name: "set-experimental", parent: "group: gateway.networking.x-k8s.io, kind: XListenerSet, name: x", rule: "backendRefs: [{name: private, namespace: gw-other, port: 80}]", want: "Broken RefNotPermitted"},
+	// ListenerSetHostnameConflict, ListenerSetProtocolConflict
+	{name: "set-conflicted", parent: "kind: ListenerSet, name: overlapping, sectionName: same", want: "Broken GatewayNotProgrammed"},
+	{name: "set-displaced", parent: "kind: ListenerSet, name: overlapping, sectionName: wider", hosts: "a.example.com", want: "Unverified"},
+	{name: "http-beside-tcp", parent: infra("mixed") + ", sectionName: http", want: "Broken GatewayNotProgrammed"},
 	// MeshHTTPRouteSimpleSameNamespace, MeshPorts, MeshConsumerRoute
 	{name: "mesh", parent: meshWeb + ", port: 80", want: "Healthy"},
 	{name: "mesh-core", parent: "group: core, kind: Service, name: web", want: "Healthy"},
+	{name: "mesh-headless", parent: "group: '', kind: Service, name: headless", want: "Healthy", inFiles: "Unverified"},
 	{name: "mesh-no-port", parent: meshWeb + ", port: 81", want: "Broken NoMatchingParent"},
 	{name: "mesh-no-service", parent: "group: '', kind: Service, name: gone", want: "Broken ServiceNotFound", inFiles: "Unverified"},
 	{name: "mesh-across", parent: meshWeb, rule: "backendRefs: [{name: private, namespace: gw-other, port: 80}]", says: []string{"Accepted=True", "ResolvedRefs=False/RefNotPermitted"}, want: "Unverified"},
@@ -200,6 +229,11 @@ var routeCases = []routeCase{
 	{name: "gateway-unaddressed", parent: infra("unaddressed"), want: "Broken NoAddress", inFiles: "Healthy"},
 	{name: "gateway-silent", parent: infra("silent"), want: "Unverified NoStatus", inFiles: "Healthy"},
 	{name: "gateway-behind", parent: infra("behind"), want: "Unverified NotReconciled", inFiles: "Healthy"},
+	{name: "gateway-undecided", parent: infra("undecided"), want: "Unverified NotReconciled", inFiles: "Healthy"},
+	{name: "gateway-without-client-certificate", parent: infra("anonymous"), want: "Unverified", inFiles: "Healthy"},
+	{name: "listener-lacks-one-ca", parent: infra("mixed") + ", sectionName: mutual", want: "Degraded GatewayNotProgrammed", inFiles: "Healthy"},
+	{name: "listener-early-good", parent: infra("early") + ", sectionName: good", want: "Healthy"},
+	{name: "listener-early-bad", parent: infra("early") + ", sectionName: bad", want: "Broken GatewayNotProgrammed", inFiles: "Healthy"},
 	{name: "listener-good", parent: infra("half") + ", sectionName: good", want: "Healthy"},
 	{name: "listener-bad", parent: infra("half") + ", sectionName: bad", want: "Broken GatewayNotProgrammed", inFiles: "Healthy"},
 	{name: "listener-both", parent: infra("half"), want: "Degraded GatewayNotProgrammed", inFiles: "Healthy"},
