@@ -3,8 +3,12 @@ package negspec
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 )
+
+// VMsPort stands in a status for the NEGs of whole VMs that ingress-gce keeps for a LoadBalancer Service, whatever its Annotation says.
+const VMsPort = 0
 
 // Status is a parsed StatusAnnotation. Each of the groups exists in each of the zones.
 type Status struct {
@@ -46,6 +50,19 @@ func (s Status) Common(other Status) Status {
 		}
 	}
 	return common
+}
+
+// WithVMsOf returns the status with another's entry for VMsPort, if that has one.
+func (s Status) WithVMsOf(other Status) Status {
+	name, has := other.Groups[VMsPort]
+	if !has {
+		return s
+	}
+	with := Status{Groups: map[int32]string{VMsPort: name}, Zones: s.Zones}
+	if maps.Copy(with.Groups, s.Groups); len(s.Groups) == 0 {
+		with.Zones = other.Zones
+	}
+	return with
 }
 
 // Names reports whether the status names a NEG.

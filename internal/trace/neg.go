@@ -148,6 +148,7 @@ func (w *negWalk) statusGaps(stated string) (gaps []string) {
 		return []string{err.Error()}
 	}
 	extra := maps.Clone(status.Groups)
+	delete(extra, negspec.VMsPort)
 	for _, port := range w.ports {
 		if name := status.Groups[port.Port]; name == "" {
 			gaps = append(gaps, fmt.Sprintf("it lacks port %d", port.Port))

@@ -50,6 +50,7 @@ func TestCheck(t *testing.T) {
 		{"fine", neglab.Exposed80, good, "Healthy"},
 		{"routed", `{"ingress":true}`, good, "Healthy"},
 		{"unrouted", `{"ingress":true}`, "", "Idle"},
+		{"balanced", `{"ingress":true}`, strings.Replace(good, `"80"`, `"0"`, 1), "Idle"},
 		{"malformed", "{", good, "Broken NEGAnnotationInvalid"},
 		{"misspelt", `{"exposed_port":{"80":{}}}`, "", "Broken NEGAnnotationInvalid"},
 		{"portless", `{"exposed_ports":{"81":{}}}`, "", "Broken ServicePortNotFound"},

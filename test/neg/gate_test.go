@@ -47,6 +47,16 @@ func TestGate(t *testing.T) {
 		s.held(pod, "No Service with a NEG selects the pod yet")
 		s.opened(pod, "LoadBalancerNegReady")
 	})
+	s.side("a backend service in another project holds it", func(s *stage) {
+		web := neglab.Service(s.namespace, "web", neglab.Exposed80)
+		old := s.pod(web, zoneA)
+		s.Cloud.PutBackendService("central", standin.BackendService{Project: "another", Groups: neglab.Refs(nameOf(web, 80)), Health: func(e plan.Endpoint) string {
+			return map[string]string{old.Status.PodIP: "HEALTHY"}[e.IP]
+		}})
+		s.create(web)
+		s.holds(nameOf(web, 80), 8080, old)
+		s.held(s.gated(web, zoneA), "A load balancer checks NEG")
+	})
 	s.side("only health opens it", func(s *stage) {
 		web := neglab.Service(s.namespace, "web", "{")
 		pod := s.gated(web, zoneA)

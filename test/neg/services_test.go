@@ -15,6 +15,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
 	"github.com/kubeplumb/plumb/internal/controller/neg/standin"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/negspec"
 )
 
 func TestServices(t *testing.T) {
@@ -25,6 +26,8 @@ func TestServices(t *testing.T) {
 	s.side("bad requests leave the NEGs serving", badRequests)
 	s.side("slices that lag detach nothing", laggingSlices)
 	s.side("names that are taken", takenNames)
+	s.side("a renamed NEG serves until it is replaced", renaming)
+	s.side("the status keeps a NEG of whole VMs", statusOfVMs)
 	s.side("a NEG in use is emptied and left", inUse)
 	s.side("one bad endpoint holds up no other", badEndpoint)
 }
@@ -150,6 +153,38 @@ func takenNames(s *stage) {
 	for _, call := range s.Cloud.Calls() {
 		s.must(check(call.Ref != theirs || call.Method == standin.Get, "someone else's NEG got %+v", call))
 	}
+}
+
+func renaming(s *stage) {
+	s.Cloud.Put(plan.Ref{Zone: zoneA, Name: "foreign"}, &standin.Group{Description: "the warehouse's backends"})
+	_, rivalPods := s.service("rival", `{"exposed_ports":{"80":{"name":"rival"}}}`, zoneA)
+	s.holds("rival", 8080, rivalPods...)
+	web, pods := s.service("web", neglab.Exposed80, zoneA)
+	name := nameOf(web, 80)
+	s.status(web, neglab.Zones, 80)
+	for taken, why := range map[string]string{"foreign": "does not mark it as this cluster's", "rival": "/rival has it"} {
+		s.ask(web, `{"exposed_ports":{"80":{"name":"`+taken+`"}}}`)
+		s.warned(web, "ProcessServiceFailed", why, 2)
+		pods = append(pods, s.pod(web, zoneB))
+		s.holds(name, 8080, pods...)
+		s.status(web, neglab.Zones, 80)
+	}
+	s.never(name, standin.Detach, standin.Delete)
+
+	s.ask(web, `{"exposed_ports":{"80":{"name":"free"}}}`)
+	s.holds("free", 8080, pods...)
+	s.collected(name)
+	s.states(web, negspec.Status{Groups: map[int32]string{80: "free"}, Zones: neglab.Zones})
+}
+
+func statusOfVMs(s *stage) {
+	vms := negspec.Status{Groups: map[int32]string{negspec.VMsPort: "k8s2-vms"}, Zones: neglab.Zones}
+	web := neglab.Service(s.namespace, "web", neglab.Exposed80)
+	web.Annotations[negspec.StatusAnnotation] = vms.String()
+	s.create(web)
+	s.states(web, negspec.Status{Groups: map[int32]string{negspec.VMsPort: "k8s2-vms", 80: nameOf(web, 80)}, Zones: neglab.Zones})
+	s.ask(web, "")
+	s.states(web, vms)
 }
 
 func inUse(s *stage) {

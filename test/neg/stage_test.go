@@ -130,10 +130,15 @@ func (s *stage) status(service *corev1.Service, zones []string, ports ...int32) 
 	for _, port := range ports {
 		want.Groups[port] = nameOf(service, port)
 	}
+	s.states(service, want)
+}
+
+func (s *stage) states(service *corev1.Service, want negspec.Status) {
+	s.t.Helper()
 	s.eventually(func() error {
 		live := neglab.Service(service.Namespace, service.Name, "")
 		err := s.Get(s.ctx, live)
-		if got, has := live.Annotations[negspec.StatusAnnotation]; got != want.String() || has != (len(ports) > 0) {
+		if got, has := live.Annotations[negspec.StatusAnnotation]; got != want.String() || has != (len(want.Groups) > 0) {
 			return errors.Join(err, fmt.Errorf("the status is %q, not %q", got, want))
 		}
 		return err

@@ -67,10 +67,11 @@ func TestAdoptionAndDryRun(t *testing.T) {
 	p.stop()
 
 	fresh, _ := s.service("fresh", `{"exposed_ports":{"443":{"name":"fresh"}}}`)
+	s.Cloud.Put(plan.Ref{Zone: zoneA, Name: "renamed"}, &standin.Group{Description: identity.Describe(ownerOf(fresh, 443))})
 	printed, err := s.command("--dry-run", "--adopt-ingress-gce").Output()
 	s.must(err)
 	for _, line := range []string{
-		"create us-central1-c/fresh", "adopt us-central1-a/" + name, "delete us-central1-a/leftover",
+		"create us-central1-c/fresh", "adopt us-central1-a/" + name, "delete us-central1-a/leftover", "delete us-central1-a/renamed",
 		fmt.Sprint("detach us-central1-a/", name, " ", stale), fmt.Sprint("attach us-central1-b/", name, " ", neglab.Endpoint(pods[1], 8080)),
 		"release networking.gke.io/neg-finalizer on svcneg " + s.namespace + "/" + name,
 	} {

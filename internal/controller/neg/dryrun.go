@@ -109,6 +109,12 @@ func (p *preview) readCluster(ctx context.Context) error {
 
 func (p *preview) service(ctx context.Context, name types.NamespacedName) (lines []string, err error) {
 	in, _ := p.objects.input(name, p.cluster, p.serving[name])
+	// A run lets go of renamed NEGs once it has made those that replace them.
+	for ref, group := range plan.ForService(in).Groups {
+		if _, exists := p.listed[ref]; !exists {
+			in.Serving[ref] = group.Port
+		}
+	}
 	wanted := plan.ForService(in)
 	say := func(format string, args ...any) { lines = append(lines, "  "+fmt.Sprintf(format, args...)) }
 	for _, problem := range []error{wanted.Problem, skippedEndpoints(wanted)} {

@@ -1,7 +1,6 @@
 package neg
 
 import (
-	"math/rand/v2"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -186,46 +185,4 @@ func (g *group) wakeAtNextDeadline(now time.Time) {
 	if !next.IsZero() {
 		g.timer.Reset(next.Sub(now))
 	}
-}
-
-// setback is a run of failures, of a NEG or of one endpoint.
-type setback struct {
-	err   error
-	count int
-	until time.Time
-	// batch, if set, is the most endpoints that this one may be sent with.
-	batch int
-}
-
-// refused reports whether the cloud said no, so that trying soon again is of little use.
-func (s setback) refused() bool {
-	switch gce.CauseOf(s.err) {
-	case gce.Invalid, gce.Quota, gce.InUse:
-		return true
-	}
-	_, notOurs := s.err.(plan.NotOurs) //nolint:errorlint // It is never wrapped.
-	return notOurs
-}
-
-func (s setback) after(err error) setback {
-	s.err = err
-	longest := 15 * time.Second
-	if s.refused() {
-		longest = 2 * time.Minute
-	} else if gce.CauseOf(err) == gce.Throttled {
-		// The client paces these already.
-		longest = 3 * time.Second
-	}
-	delay := min(100*time.Millisecond<<min(s.count, 12), longest)
-	s.count++
-	s.until = time.Now().Add(delay - rand.N(delay/4))
-	return s
-}
-
-// lasting returns a failure that is worth telling, which one that a retry or two would cure is not.
-func (s setback) lasting() error {
-	if s.count < 3 || s.count < 8 && gce.CauseOf(s.err) == gce.Throttled {
-		return nil
-	}
-	return s.err
 }

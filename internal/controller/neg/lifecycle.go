@@ -176,21 +176,3 @@ func (g *group) delete() {
 		}
 	})
 }
-
-func (g *group) fail(verb string, err error) {
-	g.setback = g.setback.after(err)
-	g.report(verb, g.setback)
-}
-
-func (g *group) report(verb string, s setback) {
-	syncErrors.WithLabelValues(verb).Inc()
-	if s.lasting() == nil {
-		g.fleet.log.V(1).Info("A call failed; will retry", "neg", g.String(), "call", verb, "error", s.err.Error())
-		return
-	}
-	hint := ""
-	if verb == attach.String() && gce.CauseOf(s.err) == gce.Invalid {
-		hint = " A pod's IP must be an alias IP of its node's VM, in the NEG's subnetwork."
-	}
-	g.fleet.run.warn(g.owner.Service, reasonSyncFailed, "NEG %s: %s failed: %s%s", g.Ref, verb, s.err, hint)
-}

@@ -44,7 +44,7 @@ func newLookout(ctx context.Context, r *run) *lookout {
 	return &lookout{run: r, ctx: ctx, healths: map[plan.Ref]*poll[map[plan.Endpoint]string]{}}
 }
 
-// health returns what backend services say of a NEG's endpoints.
+// health returns what backend services say of a NEG's endpoints. It leaves out those of which none has spoken.
 func (l *lookout) health(w *waiter, ref plan.Ref) *sighting[map[plan.Endpoint]string] {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -59,7 +59,9 @@ func (l *lookout) health(w *waiter, ref plan.Ref) *sighting[map[plan.Endpoint]st
 		}
 		states := make(map[plan.Endpoint]string, len(members))
 		for _, member := range members {
-			states[member.Endpoint] = member.Health
+			if member.Health != "" {
+				states[member.Endpoint] = member.Health
+			}
 		}
 		return states, nil
 	})

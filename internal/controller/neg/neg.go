@@ -22,6 +22,13 @@ import (
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
 )
 
+// +kubebuilder:rbac:roleName=neg,groups="",resources=nodes;pods,verbs=list;watch
+// +kubebuilder:rbac:roleName=neg,groups="",resources=services,verbs=get;list;watch;patch
+// +kubebuilder:rbac:roleName=neg,groups="",resources=pods/status,verbs=patch
+// +kubebuilder:rbac:roleName=neg,groups="",resources=events,verbs=create;patch
+// +kubebuilder:rbac:roleName=neg,groups=discovery.k8s.io,resources=endpointslices,verbs=list;watch
+// +kubebuilder:rbac:roleName=neg,groups=networking.k8s.io,resources=ingresses,verbs=list;watch
+
 // Options are the controller's settings.
 type Options struct {
 	ResyncPeriod, GCPeriod time.Duration

@@ -8,6 +8,8 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
+
+	"github.com/kubeplumb/plumb/internal/sleep"
 )
 
 const (
@@ -92,7 +94,7 @@ func (q *queue) stuck(since time.Time) (types.NamespacedName, bool) {
 
 // every calls task after each period, counted from the end of the last call.
 func every(ctx context.Context, period time.Duration, task func(context.Context)) {
-	for pause(ctx, period) {
+	for sleep.For(ctx, period) {
 		task(ctx)
 	}
 }
@@ -105,17 +107,8 @@ func retry(ctx context.Context, failure string, task func(context.Context) error
 			return
 		}
 		logr.FromContextOrDiscard(ctx).Error(err, failure+"; will retry")
-		if !pause(ctx, delay) {
+		if !sleep.For(ctx, delay) {
 			return
 		}
 	}
-}
-
-// pause reports whether the context outlasted it.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

@@ -3,9 +3,7 @@ package gce
 import (
 	"context"
 	"fmt"
-	"time"
 
-	"github.com/google/uuid"
 	compute "google.golang.org/api/compute/v1"
 
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
@@ -81,91 +79,19 @@ func encode(batch []Member) []*compute.NetworkEndpoint {
 	return endpoints
 }
 
-// request is a change, with the id that keeps the API from making it twice.
-type request struct {
-	method, content, id string
-	sent                time.Time
-}
-
-// idLife is short because the same change, asked for much later, is a new one.
-const idLife = 10 * time.Second
-
+// change makes one request and awaits its operation. send gets the request's id by saying what it asks for.
 func (c *Client) change(ctx context.Context, method string, ref plan.Ref, send func(context.Context, func(content string) string) (*compute.Operation, error)) error {
 	var op *compute.Operation
-	var sent request
+	var id string
 	err := c.call(ctx, method, ref.Zone, func(ctx context.Context) (err error) {
 		op, err = send(ctx, func(content string) string {
-			sent = c.identify(ref, method, content)
-			return sent.id
+			id = c.requestID(ref, method+" "+content)
+			return id
 		})
 		return err
 	})
-	if CauseOf(err) == Unknown && sent.id != "" {
-		c.mu.Lock()
-		c.unanswered[ref] = sent
-		c.mu.Unlock()
-	}
-	if err != nil {
+	if c.requestEnded(ref, id, CauseOf(err)); err != nil {
 		return err
 	}
 	return c.await(ctx, method, ref.Zone, op)
-}
-
-// identify gives a repeat of an unanswered change the first one's id, and all else a new one.
-func (c *Client) identify(ref plan.Ref, method, content string) request {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	last := c.unanswered[ref]
-	delete(c.unanswered, ref)
-	if last.method == method && last.content == content && time.Since(last.sent) < idLife {
-		return last
-	}
-	return request{method, content, uuid.NewString(), time.Now()}
-}
-
-const (
-	operationTimeout = 10 * time.Minute
-	// drainTimeout is a backend service's longest draining timeout.
-	drainTimeout = time.Hour
-	// waitTries is how many waits in a row may fail before the outcome counts as unknown.
-	waitTries = 6
-)
-
-func (c *Client) await(ctx context.Context, method, zone string, op *compute.Operation) error {
-	timeout := operationTimeout
-	if method == methodDetach {
-		timeout += drainTimeout
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	lane := c.lane(methodWait, zone)
-	for failed, pause := 0, 50*time.Millisecond; op.Status != "DONE"; pause = min(2*pause, 2*time.Second) {
-		if err := lane.enter(ctx); err != nil {
-			return fmt.Errorf("waiting for the operation: %w", err)
-		}
-		// A wait is held open by design, so it takes a turn and no room.
-		lane.vacate()
-		sent := time.Now()
-		err := measure(ctx, methodWait, waitTimeout, func(ctx context.Context) error {
-			next, err := c.api.ZoneOperations.Wait(c.config.Project, zone, op.Name).Context(ctx).Do()
-			if err == nil {
-				op, failed = next, 0
-			}
-			return err
-		})
-		lane.learn(sent, CauseOf(err))
-		if err != nil && CauseOf(err) != Throttled {
-			if failed++; failed == waitTries {
-				// The cause is the wait's, not the operation's, so it is not passed on.
-				return &Error{Unknown, "waiting for the operation: " + err.Error()}
-			}
-		}
-		// A wait may return at once with nothing new.
-		if op.Status != "DONE" {
-			_ = sleep(ctx, pause-time.Since(sent)) // The next turn notices an ended context.
-		}
-	}
-	err := fromOperation(op)
-	countFailure(method, err)
-	return err
 }

@@ -70,6 +70,7 @@ func TestLifeOfAGroup(t *testing.T) {
 	}
 
 	cloud.PutBackendService("regional", standin.BackendService{Region: "us-central1", Groups: []plan.Ref{web}})
+	cloud.PutBackendService("regional-2", standin.BackendService{Groups: []plan.Ref{web}, GroupsProject: "another"})
 	if users, err := client.Users(ctx); err != nil || users[web] != "regional" {
 		t.Errorf("users are %v, %v", users, err)
 	}

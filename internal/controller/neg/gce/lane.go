@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/kubeplumb/plumb/internal/sleep"
 )
 
 const (
@@ -47,9 +49,9 @@ func (l *lane) enter(ctx context.Context) error {
 		return ctx.Err()
 	}
 	for wait := l.take(); wait > 0; wait = l.take() {
-		if err := sleep(ctx, wait); err != nil {
+		if !sleep.For(ctx, wait) {
 			l.vacate()
-			return err
+			return ctx.Err()
 		}
 	}
 	return nil
@@ -87,14 +89,5 @@ func (l *lane) learn(sent time.Time, cause Cause) {
 		l.hold = min(max(2*l.hold, l.gap), longestHold)
 		l.refusedAt, l.streak = time.Now(), 0
 		l.next = l.refusedAt.Add(l.hold)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

@@ -1,16 +1,16 @@
 package gce
 
 import (
+	"cmp"
 	"context"
 	"path"
-	"slices"
+	"regexp"
 	"strings"
 
 	compute "google.golang.org/api/compute/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"google.golang.org/api/googleapi"
 
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
-	"github.com/kubeplumb/plumb/internal/text"
 )
 
 const endpointType = "GCE_VM_IP_PORT"
@@ -71,11 +71,8 @@ func (c *Client) Health(ctx context.Context, ref plan.Ref) ([]Member, error) {
 func (c *Client) members(ctx context.Context, method string, ref plan.Ref, health string) (members []Member, err error) {
 	body := &compute.NetworkEndpointGroupsListEndpointsRequest{HealthStatus: health}
 	call := c.api.NetworkEndpointGroups.ListNetworkEndpoints(c.config.Project, ref.Zone, ref.Name, body)
-	err = c.pages(ctx, method, ref.Zone, func(ctx context.Context, token string, gaps gaps) (string, error) {
-		if token != "" {
-			call.PageToken(token)
-		}
-		page, err := call.Context(ctx).Do()
+	err = c.pages(ctx, method, ref.Zone, func(ctx context.Context, gaps gaps, from ...googleapi.CallOption) (string, error) {
+		page, err := call.Context(ctx).Do(from...)
 		if err != nil {
 			return "", err
 		}
@@ -98,7 +95,7 @@ func member(item *compute.NetworkEndpointWithHealthStatus) Member {
 	m := Member{Endpoint: plan.Endpoint{Instance: instance, IP: listed.IpAddress, Port: int32(listed.Port)}, IPv6: listed.Ipv6Address}
 	for _, health := range item.Healths {
 		if health.BackendService != nil && m.Health != Healthy {
-			m.Health = health.HealthState
+			m.Health = cmp.Or(health.HealthState, "UNKNOWN")
 		}
 	}
 	return m
@@ -107,11 +104,8 @@ func member(item *compute.NetworkEndpointWithHealthStatus) Member {
 // Groups lists the project's zonal NEGs. With an error, it returns those that it did see.
 func (c *Client) Groups(ctx context.Context) (groups []Group, err error) {
 	call := c.api.NetworkEndpointGroups.AggregatedList(c.config.Project)
-	err = c.pages(ctx, "list_groups", "", func(ctx context.Context, token string, gaps gaps) (string, error) {
-		if token != "" {
-			call.PageToken(token)
-		}
-		page, err := call.Context(ctx).Do()
+	err = c.pages(ctx, "list_groups", "", func(ctx context.Context, gaps gaps, from ...googleapi.CallOption) (string, error) {
+		page, err := call.Context(ctx).Do(from...)
 		if err != nil {
 			return "", err
 		}
@@ -134,15 +128,12 @@ func (c *Client) Groups(ctx context.Context) (groups []Group, err error) {
 	return groups, err
 }
 
-// Users maps each zonal NEG that a backend service uses, global or regional, to the name of one that does.
+// Users maps each zonal NEG that one of the project's backend services uses, global or regional, to the name of one that does.
 func (c *Client) Users(ctx context.Context) (map[plan.Ref]string, error) {
 	users := map[plan.Ref]string{}
 	call := c.api.BackendServices.AggregatedList(c.config.Project)
-	return users, c.pages(ctx, "list_backend_services", "", func(ctx context.Context, token string, gaps gaps) (string, error) {
-		if token != "" {
-			call.PageToken(token)
-		}
-		page, err := call.Context(ctx).Do()
+	return users, c.pages(ctx, "list_backend_services", "", func(ctx context.Context, gaps gaps, from ...googleapi.CallOption) (string, error) {
+		page, err := call.Context(ctx).Do(from...)
 		if err != nil {
 			return "", err
 		}
@@ -156,8 +147,7 @@ func (c *Client) Users(ctx context.Context) (map[plan.Ref]string, error) {
 			}
 			for _, service := range list.BackendServices {
 				for _, backend := range service.Backends {
-					if zone, name, isNEG := strings.Cut(backend.Group, "/networkEndpointGroups/"); isNEG {
-						ref := plan.Ref{Zone: path.Base(zone), Name: name}
+					if ref, here := groupBeside(service.SelfLink, backend.Group); here {
 						users[ref] = max(users[ref], service.Name)
 					}
 				}
@@ -167,46 +157,17 @@ func (c *Client) Users(ctx context.Context) (map[plan.Ref]string, error) {
 	})
 }
 
-// gaps are the scopes that a list left out while answering 200.
-type gaps struct{ sets.Set[string] }
+var (
+	groupLink   = regexp.MustCompile(`/zones/([^/]+)/networkEndpointGroups/([^/]+)$`)
+	projectLink = regexp.MustCompile(`projects/([a-z][^/]*)/`)
+)
 
-// warn takes every warning for a gap, except those known to mean something else.
-func (g gaps) warn(scope, code string) {
-	if !slices.Contains([]string{"NO_RESULTS_ON_PAGE", "DEPRECATED_RESOURCE_USED", "DEPRECATED_TYPE_USED", "EXPERIMENTAL_TYPE_USED"}, code) {
-		g.Insert(scope)
+// groupBeside reads a backend's link, unless that is to no zonal NEG or to one in another project than its backend service.
+// A project's number cannot be compared with its id, so it counts as the same.
+func groupBeside(service, backend string) (plan.Ref, bool) {
+	group, own, its := groupLink.FindStringSubmatch(backend), projectLink.FindString(service), projectLink.FindString(backend)
+	if group == nil || own != "" && its != "" && own != its {
+		return plan.Ref{}, false
 	}
-}
-
-func (c *Client) pages(ctx context.Context, method, zone string, page func(context.Context, string, gaps) (next string, err error)) error {
-	missing := gaps{sets.New[string]()}
-	for token, first := "", true; first || token != ""; first = false {
-		err := c.read(ctx, method, zone, func(ctx context.Context) error {
-			next, err := page(ctx, token, missing)
-			if err == nil {
-				token = next
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	if missing.Len() == 0 {
-		return nil
-	}
-	err := &Error{Partial, text.Printable("the list leaves out " + text.And(sets.List(missing.Set)))}
-	countFailure(method, err)
-	return err
-}
-
-// readTries lets a long list outlive a rate limit that it runs into on the way.
-const readTries = 10
-
-func (c *Client) read(ctx context.Context, method, zone string, send func(context.Context) error) (err error) {
-	for range readTries {
-		if err = c.call(ctx, method, zone, send); CauseOf(err) != Throttled {
-			break
-		}
-	}
-	return err
+	return plan.Ref{Zone: group[1], Name: group[2]}, true
 }

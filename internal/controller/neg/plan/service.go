@@ -54,7 +54,9 @@ type Seat struct {
 // Service is what a Service wants of the cloud.
 type Service struct {
 	Groups map[Ref]Group
-	// Status names the Groups.
+	// Outgoing are those of the Groups that stay only until the NEGs of their port's new name exist.
+	Outgoing map[Ref]int32
+	// Status names the other Groups.
 	Status negspec.Status
 	// Seats and Skipped are by pod. Skipped says why a pod has no seat.
 	Seats   map[string][]Seat
@@ -79,6 +81,17 @@ func (s *Service) Wanted(ref Ref, port int32) Wanted {
 	return Wanted{}
 }
 
+// Upheld returns the part of a stated status that still holds.
+func (s *Service) Upheld(stated negspec.Status) negspec.Status {
+	upheld := s.Status.Common(stated)
+	for ref, port := range s.Outgoing {
+		if stated.Groups[port] == ref.Name {
+			upheld.Groups[port] = ref.Name
+		}
+	}
+	return upheld
+}
+
 // ForService works out a Service's NEGs and their endpoints.
 func ForService(in Input) *Service {
 	s := &Service{
@@ -97,7 +110,7 @@ func ForService(in Input) *Service {
 	selection, err := b.selection(value)
 	if err != nil {
 		s.Problem, s.Unjudged = err, true
-		b.keepServing()
+		b.keep(in.Serving)
 		return s
 	}
 	ports := selection.Ports
@@ -106,10 +119,11 @@ func ForService(in Input) *Service {
 		ports = b.withServing(ports, selection.StrayKey != "")
 	}
 	b.want(ports)
+	b.keepRenamed()
 	b.keepNamedPorts()
 	if len(ports) > 0 && len(s.Groups) == 0 {
 		s.Problem, s.Unjudged = errors.New("no zone to make NEGs in: no node that takes load balancer traffic has a providerID of the form gce://PROJECT/ZONE/INSTANCE"), true
-		b.keepServing()
+		b.keep(in.Serving)
 	}
 	return s
 }
@@ -150,47 +164,6 @@ func (b *builder) selection(value string) (negspec.Selection, error) {
 	return selection, err
 }
 
-// withServing adds the ports that have NEGs now, so that a slip of the pen takes none out of service.
-// A stray key may be a misspelt "name", so a port that then names no NEG keeps the one that it has.
-func (b *builder) withServing(ports []negspec.Port, strayKey bool) []negspec.Port {
-	names := map[int32]string{}
-	for ref, number := range b.Serving {
-		names[number] = max(names[number], ref.Name)
-	}
-	for number, name := range names {
-		port, found := negspec.FindPort(b.service.Ports, intstr.FromInt32(number))
-		if !found || slices.ContainsFunc(ports, func(p negspec.Port) bool { return p.CustomName == name }) {
-			continue
-		}
-		if at := slices.IndexFunc(ports, func(p negspec.Port) bool { return p.Port == number }); at < 0 {
-			ports = append(ports, negspec.Port{ServicePort: port, CustomName: name})
-		} else if strayKey && ports[at].CustomName == "" {
-			ports[at].CustomName = name
-		}
-	}
-	return ports
-}
-
-// keepNamedPorts keeps the NEGs of ports that the Service has lost and an Ingress still names.
-func (b *builder) keepNamedPorts() {
-	for ref, number := range b.Serving {
-		_, found := negspec.FindPort(b.service.Ports, intstr.FromInt32(number))
-		if _, taken := b.out.Groups[ref]; b.out.Problem != nil && !found && !taken && slices.Contains(b.Backends, intstr.FromInt32(number)) {
-			b.out.Groups[ref], b.out.Status.Groups[number] = b.portless(number), ref.Name
-			b.out.Status.Zones = sets.List(sets.New(b.out.Status.Zones...).Insert(ref.Zone))
-		}
-	}
-}
-
-// portless has nothing that says what to attach, but the IP of a pod that has gone will pass to another.
-func (b *builder) portless(number int32) Group {
-	live := b.Unlisted.Clone()
-	for _, slice := range b.slices {
-		live.Insert(liveIPs(slice)...)
-	}
-	return Group{Wanted{Exists: true, Spared: live}, number}
-}
-
 func (b *builder) want(ports []negspec.Port) {
 	zones := sets.New(b.Topology.Zones()...)
 	members := map[int32]map[string]sets.Set[Endpoint]{}
@@ -210,22 +183,6 @@ func (b *builder) want(ports []negspec.Port) {
 		for zone := range zones {
 			b.out.Groups[Ref{zone, name}] = Group{Wanted{true, members[port][zone], b.out.spared}, port}
 		}
-	}
-}
-
-// keepServing wants the NEGs that there are, and keeps their endpoints current.
-func (b *builder) keepServing() {
-	members := map[string]map[string]sets.Set[Endpoint]{}
-	for ref, number := range b.Serving {
-		port, found := negspec.FindPort(b.service.Ports, intstr.FromInt32(number))
-		if !found {
-			b.out.Groups[ref] = b.portless(number)
-			continue
-		}
-		if members[ref.Name] == nil {
-			members[ref.Name] = b.seat(port, ref.Name)
-		}
-		b.out.Groups[ref] = Group{Wanted{true, members[ref.Name][ref.Zone], b.out.spared}, number}
 	}
 }
 

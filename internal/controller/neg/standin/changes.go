@@ -1,17 +1,11 @@
 package standin
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/netip"
-	"path"
 	"strings"
-	"time"
 
-	"github.com/google/uuid"
-	compute "google.golang.org/api/compute/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -21,127 +15,7 @@ import (
 const (
 	maxBatch     = 500
 	maxEndpoints = 10000
-	// linkBase is where the API's links point, which is not where it is served. Nothing follows them.
-	linkBase = "https://www.googleapis.com/compute/v1/"
 )
-
-func link(resource string) string {
-	if resource == "" || strings.HasPrefix(resource, "https://") {
-		return resource
-	}
-	return linkBase + resource
-}
-
-func zoneLink(zone string) string { return link("projects/" + Project + "/zones/" + zone) }
-
-func groupLink(ref plan.Ref) string { return zoneLink(ref.Zone) + "/networkEndpointGroups/" + ref.Name }
-
-// request is a Call with all that came with it.
-type request struct {
-	Call
-	http  *http.Request
-	fault Fault
-	// body has the fields of every method's.
-	body struct {
-		Name, Description, Network, Subnetwork, NetworkEndpointType, HealthStatus string
-		NetworkEndpoints                                                          []compute.NetworkEndpoint
-	}
-}
-
-func parse(r *http.Request, method string, body []byte) *request {
-	req := &request{http: r}
-	_ = json.Unmarshal(body, &req.body) // It is empty, or has passed the discovery document.
-	req.Call = Call{
-		At: time.Now(), Method: method, RequestID: r.URL.Query().Get("requestId"), Health: req.body.HealthStatus == "SHOW",
-		Ref: plan.Ref{Zone: r.PathValue("zone"), Name: cmp.Or(r.PathValue("networkEndpointGroup"), req.body.Name)},
-	}
-	for _, e := range req.body.NetworkEndpoints {
-		req.Endpoints = append(req.Endpoints, plan.Endpoint{Instance: path.Base(e.Instance), IP: e.IpAddress, Port: int32(e.Port)})
-	}
-	return req
-}
-
-// failure is spelt one way by a call and another by an operation.
-type failure struct {
-	status       int
-	reason, code string
-	message      string
-}
-
-func notFound(what string) *failure {
-	return &failure{http.StatusNotFound, "notFound", "RESOURCE_NOT_FOUND", fmt.Sprintf("The resource '%s' was not found", what)}
-}
-
-func invalid(field, format string, args ...any) *failure {
-	return &failure{http.StatusBadRequest, "invalid", "INVALID_FIELD_VALUE", fmt.Sprintf("Invalid value for field 'resource.%s': ", field) + fmt.Sprintf(format, args...)}
-}
-
-func (f *failure) reply() reply { return refuse(f.status, f.reason, "%s", f.message) }
-
-type operation struct {
-	compute.Operation
-	done chan struct{}
-}
-
-// change is a mutation. It is checked when it is asked for, and again when its operation applies it.
-type change struct {
-	check    func() *failure
-	accepted func()
-	apply    func() *failure
-	extra    time.Duration
-}
-
-func (s *Server) begin(req *request, c change) reply {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if id, err := uuid.Parse(req.RequestID); req.RequestID != "" && (err != nil || id == uuid.Nil) {
-		return invalid("requestId", "not a UUID").reply()
-	}
-	if first := s.byRequest[req.RequestID]; first != nil {
-		return ok(first.Operation)
-	}
-	if limit := s.config.MaxOperations; limit > 0 && s.running[req.Method] >= limit {
-		return refuse(http.StatusForbidden, "rateLimitExceeded", "Too many concurrent operations")
-	}
-	if f := c.check(); f != nil {
-		return f.reply()
-	}
-	if c.accepted != nil && req.fault.OperationError == "" {
-		c.accepted()
-	}
-	name := fmt.Sprintf("operation-%d", len(s.operations)+1)
-	op := &operation{done: make(chan struct{}), Operation: compute.Operation{
-		Kind: "compute#operation", Id: uint64(len(s.operations) + 1), Name: name, Status: "RUNNING", OperationType: path.Ext(req.Method)[1:],
-		Zone: zoneLink(req.Zone), SelfLink: zoneLink(req.Zone) + "/operations/" + name, TargetLink: groupLink(req.Ref),
-		ClientOperationId: req.RequestID, InsertTime: time.Now().Format(time.RFC3339),
-	}}
-	s.operations[name] = op
-	if req.RequestID != "" {
-		s.byRequest[req.RequestID] = op
-	}
-	s.running[req.Method]++
-	time.AfterFunc(s.config.OperationTime+c.extra, func() { s.end(req, op, c) })
-	return ok(op.Operation)
-}
-
-func (s *Server) end(req *request, op *operation, c change) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	f := c.check()
-	if code := req.fault.OperationError; code != "" {
-		f = &failure{status: http.StatusServiceUnavailable, code: code, message: "An injected fault"}
-	}
-	if f == nil {
-		f = c.apply()
-	}
-	if f != nil {
-		op.HttpErrorStatusCode, op.HttpErrorMessage = int64(f.status), strings.ToUpper(http.StatusText(f.status))
-		op.Error = &compute.OperationError{Errors: []*compute.OperationErrorErrors{{Code: f.code, Message: f.message}}}
-	}
-	op.Status, op.Progress, op.EndTime = "DONE", 100, time.Now().Format(time.RFC3339)
-	s.running[req.Method]--
-	close(op.done)
-}
 
 func (s *Server) insert(req *request) reply {
 	body := req.body
@@ -154,7 +28,9 @@ func (s *Server) insert(req *request) reply {
 				return invalid("networkEndpointType", "the stand-in takes only GCE_VM_IP_PORT")
 			case !strings.Contains(body.Network, "global/networks/"):
 				return invalid("network", "%q is a malformed URL", body.Network)
-			case body.Subnetwork != "" && !strings.Contains(body.Subnetwork, "regions/"+req.Zone[:max(0, len(req.Zone)-2)]+"/subnetworks/"):
+			case body.Subnetwork == "":
+				return invalid("subnetwork", "only a network of auto mode can do without one")
+			case !strings.Contains(body.Subnetwork, "regions/"+req.Zone[:max(0, strings.LastIndex(req.Zone, "-"))]+"/subnetworks/"):
 				return invalid("subnetwork", "%q is not in the zone's region", body.Subnetwork)
 			case s.current(req.Ref) != nil:
 				return &failure{http.StatusConflict, "alreadyExists", "RESOURCE_ALREADY_EXISTS", fmt.Sprintf("The resource '%s' already exists", req.Ref)}
@@ -265,24 +141,4 @@ func (s *Server) detach(req *request) reply {
 			return nil
 		},
 	})
-}
-
-func (s *Server) getOperation(req *request) reply {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	op := s.operations[req.http.PathValue("operation")]
-	if op == nil || op.Zone != zoneLink(req.Zone) {
-		return notFound(req.http.PathValue("operation")).reply()
-	}
-	return ok(op.Operation)
-}
-
-func (s *Server) wait(req *request) reply {
-	s.mu.Lock()
-	op := s.operations[req.http.PathValue("operation")]
-	s.mu.Unlock()
-	if op != nil {
-		s.hold(req.http, op.done, s.config.WaitLimit)
-	}
-	return s.getOperation(req)
 }

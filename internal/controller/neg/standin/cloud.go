@@ -22,8 +22,14 @@ type BackendService struct {
 	// Region is empty for a global one.
 	Region string
 	Groups []plan.Ref
+	// Project is set for a backend service in another project, and GroupsProject where its Groups are in another.
+	Project, GroupsProject string
 	// Health returns an endpoint's state, or nothing while it has not been checked. It must not call the Server.
 	Health func(plan.Endpoint) string
+}
+
+func (b BackendService) uses(ref plan.Ref) bool {
+	return b.GroupsProject == "" && slices.Contains(b.Groups, ref)
 }
 
 // version is a NEG from some moment on. Its group is nil once deleted, and never changes.
@@ -86,7 +92,7 @@ func (g *Group) clone() *Group {
 
 func (c *cloud) user(ref plan.Ref) string {
 	for _, name := range slices.Sorted(maps.Keys(c.backends)) {
-		if slices.Contains(c.backends[name].Groups, ref) {
+		if c.backends[name].uses(ref) {
 			return name
 		}
 	}

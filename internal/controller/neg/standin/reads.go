@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	compute "google.golang.org/api/compute/v1"
 
@@ -74,7 +75,7 @@ func (s *Server) listEndpoints(req *request) reply {
 
 func (s *Server) healths(seat plan.Seat) (healths []*compute.HealthStatusForNetworkEndpoint) {
 	for name, backend := range s.backends {
-		if backend.Health == nil || !slices.Contains(backend.Groups, seat.Ref) {
+		if backend.Health == nil || !backend.uses(seat.Ref) {
 			continue
 		}
 		state := backend.Health(seat.Endpoint)
@@ -98,7 +99,7 @@ func (b BackendService) scope() string {
 }
 
 func (b BackendService) link(name string) string {
-	return link("projects/" + Project + "/" + b.scope() + "/backendServices/" + name)
+	return link("projects/" + cmp.Or(b.Project, Project) + "/" + b.scope() + "/backendServices/" + name)
 }
 
 // emptyScope is in every aggregated list, as most of a real project's scopes are.
@@ -136,7 +137,7 @@ func (s *Server) listBackends(req *request) reply {
 	defer s.mu.Unlock()
 	all := map[string]string{}
 	for name, backend := range s.backends {
-		if backend.scope() != req.fault.Unreachable {
+		if backend.Project == "" && backend.scope() != req.fault.Unreachable {
 			all[name] = name
 		}
 	}
@@ -152,7 +153,8 @@ func (s *Server) listBackends(req *request) reply {
 		backend := s.backends[name]
 		service := &compute.BackendService{Name: name, SelfLink: backend.link(name)}
 		for _, ref := range backend.Groups {
-			service.Backends = append(service.Backends, &compute.Backend{Group: groupLink(ref)})
+			group := strings.Replace(groupLink(ref), Project, cmp.Or(backend.GroupsProject, Project), 1)
+			service.Backends = append(service.Backends, &compute.Backend{Group: group})
 		}
 		scope := list.Items[backend.scope()]
 		scope.BackendServices = append(scope.BackendServices, service)

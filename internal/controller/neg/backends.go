@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -80,50 +79,4 @@ func (b *backends) of(service types.NamespacedName) []intstr.IntOrString {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
 	return slices.Collect(maps.Keys(b.byService[service]))
-}
-
-// topology is a plan.Topology that follows the cluster's nodes.
-type topology struct {
-	mu    sync.RWMutex
-	nodes map[string]negspec.Node
-	zones tally[string]
-}
-
-func newTopology() *topology {
-	return &topology{nodes: map[string]negspec.Node{}, zones: tally[string]{}}
-}
-
-// set takes nil for a node that is gone, and reports whether any plan could change.
-func (t *topology) set(name string, node *corev1.Node) bool {
-	var now negspec.Node
-	var located bool
-	if node != nil {
-		now, located = negspec.Locate(node)
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	before, wasLocated := t.nodes[name]
-	if wasLocated && !before.Excluded {
-		t.zones.add(before.Zone, -1)
-	}
-	if located && !now.Excluded {
-		t.zones.add(now.Zone, +1)
-	}
-	if t.nodes[name] = now; !located {
-		delete(t.nodes, name)
-	}
-	return before != now
-}
-
-func (t *topology) Node(name string) (negspec.Node, bool) {
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	node, located := t.nodes[name]
-	return node, located
-}
-
-func (t *topology) Zones() []string {
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	return slices.Collect(maps.Keys(t.zones))
 }

@@ -1,0 +1,62 @@
+package gce
+
+import (
+	"context"
+	"slices"
+
+	"google.golang.org/api/googleapi"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubeplumb/plumb/internal/text"
+)
+
+// gaps are the scopes that a list left out while answering 200.
+type gaps struct{ sets.Set[string] }
+
+// warn takes every warning for a gap, except those known to mean something else.
+func (g gaps) warn(scope, code string) {
+	if !slices.Contains([]string{"NO_RESULTS_ON_PAGE", "DEPRECATED_RESOURCE_USED", "DEPRECATED_TYPE_USED", "EXPERIMENTAL_TYPE_USED"}, code) {
+		g.Insert(scope)
+	}
+}
+
+// pageReader reads the page that its options ask for, and returns the next one's token.
+type pageReader func(context.Context, gaps, ...googleapi.CallOption) (next string, err error)
+
+// pages reads a whole list, and fails with Partial if that has gaps.
+func (c *Client) pages(ctx context.Context, method, zone string, page pageReader) error {
+	missing := gaps{sets.New[string]()}
+	var from []googleapi.CallOption
+	for {
+		var next string
+		err := c.read(ctx, method, zone, func(ctx context.Context) (err error) {
+			next, err = page(ctx, missing, from...)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if next == "" {
+			break
+		}
+		from = []googleapi.CallOption{googleapi.QueryParameter("pageToken", next)}
+	}
+	if missing.Len() == 0 {
+		return nil
+	}
+	err := &Error{Partial, text.Printable("the list leaves out " + text.And(sets.List(missing.Set)))}
+	countFailure(method, err)
+	return err
+}
+
+// readTries lets a long list outlive a rate limit that it runs into on the way.
+const readTries = 10
+
+func (c *Client) read(ctx context.Context, method, zone string, send func(context.Context) error) (err error) {
+	for range readTries {
+		if err = c.call(ctx, method, zone, send); CauseOf(err) != Throttled {
+			break
+		}
+	}
+	return err
+}
