@@ -2,7 +2,6 @@ package probe
 
 import (
 	"fmt"
-	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -78,7 +77,7 @@ func (j rejection) blames(ref *refs.Reference, webhooks Webhooks) bool {
 	}
 	if parts := transportError.FindStringSubmatch(j.cause); parts != nil {
 		called, err := url.Parse(parts[1])
-		return err == nil && called.Host == baseURL(ref).Host && strings.Trim(called.Path, "/") == strings.Trim(Path(ref), "/")
+		return err == nil && called.Host == baseURL(ref).Host && called.Path == Path(ref)
 	}
 	return !webhooks.namesake(ref, j.request)
 }
@@ -109,6 +108,8 @@ func (r *Round) dryRun(ref *refs.Reference, trial *sample.Trial, repeat int) dry
 		result := dryRun{admitted: reply.OK(), took: reply.Took}
 		if !result.admitted {
 			result.status, _ = reply.Status()
+			// Storage finds that a name is taken, after every webhook has agreed.
+			result.admitted = result.status.Reason == metav1.StatusReasonAlreadyExists && !denial.MatchString(result.status.Message)
 			if found, ok := r.noteRejection(result.status, &trial.Request); ok {
 				result.rejection = &found
 			}
@@ -152,7 +153,7 @@ func (r *Round) judgeDryRun(ref *refs.Reference, webhooks Webhooks, trial *sampl
 		return Classify(run.rejection.cause), false
 	case strings.HasPrefix(run.status.Message, fmt.Sprintf("admission webhook %q denied the request", hook.Name)) && !webhooks.namesake(ref, &trial.Request):
 		return Attempt{Symptom: Worked}, false
-	case run.status.Code == http.StatusForbidden && deniedByRBAC(run.status):
+	case deniedByRBAC(run.status):
 		return Attempt{Denied, trial.Permission()}, true
 	case !run.admitted:
 		return otherFailure("something else rejected the dry run: ", run.status), run.took < slow

@@ -22,6 +22,9 @@ var openings = []sign{
 	{`service "`, NoService},
 	{"no service port", NoServicePort},
 	{"no endpoints available", NoEndpoints},
+	// Before 1.34 the API server reads a Service's Endpoints, which hand-written slices may lack.
+	{`endpoints "`, NoEndpoints},
+	{"cannot find endpoints for service/", NoEndpoints},
 	{"the server could not find the requested resource", NotFound},
 	{"timed out waiting for http", TimedOut},
 	{"unexpected error when reading response body", Unfinished},

@@ -3,18 +3,11 @@ package probe
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
-	"slices"
-	"strings"
 	"time"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/sleep"
-	"github.com/kubeplumb/plumb/internal/text"
 )
 
 const controlPod = "plumb-probe.no-such-pod"
@@ -46,35 +39,6 @@ func (r *Round) control(key controlKey) control {
 		}
 		return control{obstacle: r.refusal(status, permission)}
 	})
-}
-
-// refusal reads the API server's refusal to let a probe start.
-func (r *Round) refusal(status metav1.Status, permission string) Attempt {
-	if rejection, ok := r.noteRejection(status, nil); ok {
-		return Attempt{Blind, fmt.Sprintf("the failing webhook %q rejects probes", rejection.webhook)}
-	}
-	if deniedByRBAC(status) {
-		return Attempt{Denied, permission}
-	}
-	return otherFailure("", status)
-}
-
-// passing reports whether an error is one that a later try may not meet.
-func passing(status metav1.Status) bool {
-	return status.Code >= http.StatusInternalServerError ||
-		slices.Contains([]int32{http.StatusUnauthorized, http.StatusNotFound, http.StatusConflict, http.StatusTooManyRequests}, status.Code)
-}
-
-// otherFailure is an error of the API server's that is not about the backend.
-func otherFailure(prefix string, status metav1.Status) Attempt {
-	if passing(status) {
-		return Attempt{Blind, prefix + text.Clip(status.Message)}
-	}
-	return Attempt{Inconclusive, prefix + text.Clip(status.Message)}
-}
-
-func deniedByRBAC(status metav1.Status) bool {
-	return apierrors.IsForbidden(&apierrors.StatusError{ErrStatus: status}) && strings.Contains(status.Message, " cannot ")
 }
 
 // expire cancels with errTimedOut after limit, plus whatever time the API server takes for itself.

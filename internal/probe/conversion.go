@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"net/http"
 	"regexp"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,7 +13,7 @@ import (
 
 var conversionError = regexp.MustCompile(`(?s)conversion webhook for \S+, Kind=\w+ (failed: )?(.*)`)
 
-// throughConversion reads one object in two versions. Whichever it is stored in, the other needs the webhook.
+// throughConversion reads one object in each served version. Whichever it is stored in, the others need the webhook.
 func (r *Round) throughConversion(ref *refs.Reference) *EndToEnd {
 	conversion := ref.Call.Conversion
 	// read is Worked for any success, and leaves the reply in last.
@@ -30,7 +29,7 @@ func (r *Round) throughConversion(ref *refs.Reference) *EndToEnd {
 		return conversionFailure(status, verb+" "+conversion.String())
 	}
 
-	versions := conversion.Served[:min(2, len(conversion.Served))]
+	versions := conversion.Served
 	empty := false
 	result := r.tally(func(int) Attempt {
 		collection := conversion.WithVersion(versions[0])
@@ -81,7 +80,7 @@ func (r *Round) throughConversion(ref *refs.Reference) *EndToEnd {
 func conversionFailure(status metav1.Status, permission string) Attempt {
 	parts := conversionError.FindStringSubmatch(status.Message)
 	switch {
-	case status.Code == http.StatusForbidden && deniedByRBAC(status):
+	case deniedByRBAC(status):
 		return Attempt{Denied, permission}
 	case parts == nil:
 		return otherFailure("", status)

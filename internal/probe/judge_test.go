@@ -2,6 +2,8 @@ package probe
 
 import (
 	"encoding/json"
+	"errors"
+	"strings"
 	"testing"
 	"unicode/utf8"
 
@@ -10,15 +12,26 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apiserver/pkg/admission/plugin/webhook/request"
 
 	"github.com/kubeplumb/plumb/internal/kube"
+	"github.com/kubeplumb/plumb/internal/probe/sample"
 	"github.com/kubeplumb/plumb/internal/refs"
 )
 
 const uid types.UID = "the-uid"
+
+var sent = &sample.Review{UID: uid, Object: []byte(`{"metadata":{"name":"a"},"spec":{"ports":[80]}}`)}
+
+// reviewCodec is the one that the API server's webhook client decodes with.
+var reviewCodec = func() runtime.Codec {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(errors.Join(admissionv1beta1.AddToScheme(scheme), admissionv1.AddToScheme(scheme)))
+	return serializer.NewCodecFactory(scheme).LegacyCodec(admissionv1beta1.SchemeGroupVersion, admissionv1.SchemeGroupVersion)
+}()
 
 // apiServerAccepts is the API server's own check of a reply. It comes before any patch is read.
 func apiServerAccepts(body []byte, hook *refs.Admission) bool {
@@ -26,7 +39,7 @@ func apiServerAccepts(body []byte, hook *refs.Admission) bool {
 	if hook.ReviewVersion == "v1beta1" {
 		review = &admissionv1beta1.AdmissionReview{}
 	}
-	if utiljson.Unmarshal(body, review) != nil {
+	if _, _, err := reviewCodec.Decode(body, nil, review); err != nil {
 		return false
 	}
 	_, err := request.VerifyAdmissionResponse(uid, hook.Mutating, review)
@@ -52,13 +65,13 @@ func everyResponse() []*admissionv1.AdmissionResponse {
 
 func TestAdmissionRepliesAreJudgedAsTheAPIServerDoes(t *testing.T) {
 	for _, envelope := range []metav1.TypeMeta{
-		{}, {Kind: "AdmissionReview"},
+		{}, {Kind: "AdmissionReview"}, {Kind: "Review"}, {APIVersion: "v1", Kind: "AdmissionReview"},
 		{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"}, {APIVersion: "admission.k8s.io/v1beta1", Kind: "AdmissionReview"},
 	} {
 		for _, response := range everyResponse() {
 			body, _ := json.Marshal(admissionv1.AdmissionReview{TypeMeta: envelope, Response: response})
 			for _, hook := range hooks {
-				if got, want := judgeAdmission(body, hook, uid), apiServerAccepts(body, hook); (got.Symptom == Worked) != want {
+				if got, want := judgeAdmission(body, hook, sent), apiServerAccepts(body, hook); (got.Symptom == Worked) != want {
 					t.Errorf("%s, mutating %t: %s gave %+v; the API server accepts it: %t", hook.ReviewVersion, hook.Mutating, body, got, want)
 				}
 			}
@@ -77,11 +90,47 @@ func FuzzNoReplyWorksThatTheAPIServerRejects(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		for _, hook := range hooks {
-			if judgeAdmission(body, hook, uid).Symptom == Worked && !apiServerAccepts(body, hook) {
+			if judgeAdmission(body, hook, sent).Symptom == Worked && !apiServerAccepts(body, hook) {
 				t.Errorf("%s, mutating %t: %q passed", hook.ReviewVersion, hook.Mutating, body)
 			}
 		}
 	})
+}
+
+func TestPatches(t *testing.T) {
+	for patch, want := range map[string]Symptom{
+		`[]`: Worked,
+		`[{"op":"add","path":"/spec/ports/-","value":443}]`:      Worked,
+		`[{"op":"add","path":"/metadata/labels/a","value":"b"}]`: Errored,
+		`[{"op":"append","path":"/spec"}]`:                       Errored,
+		`{"spec":{}}`:                                            Malformed,
+		`[{"op":"replace","path":""}]`:                           Malformed,
+		`[` + strings.Repeat(`{"op":"copy","from":"/spec/ports","path":"/spec/ports/-"},`, 64) + `{"op":"test"}]`: Worked,
+	} {
+		if got := judgePatch([]byte(patch), sent.Object); got.Symptom != want {
+			t.Errorf("%.80s: got %+v, want symptom %d", patch, got, want)
+		}
+	}
+}
+
+func TestOnlyAnErrorThatMayPassHoldsAWait(t *testing.T) {
+	const denied = `admission webhook "other.example.com" denied the request: `
+	for _, c := range []struct {
+		code    int32
+		message string
+		want    Symptom
+	}{
+		{500, "Internal error occurred: etcdserver: leader changed", Blind},
+		{500, denied + "panic: runtime error [recovered]", Inconclusive},
+		{404, denied + `teams "plumb-probe" not found`, Inconclusive},
+		{500, `Internal error occurred: add operation does not apply: doc is missing path: "/metadata/labels/a": missing value`, Inconclusive},
+		{403, denied + "you cannot do that here", Inconclusive},
+		{403, `pods "a" is forbidden: User "jo" cannot create resource "pods/proxy" in API group "" in the namespace "b"`, Denied},
+	} {
+		if got := new(Round).refusal(metav1.Status{Code: c.code, Message: c.message}, "create pods/proxy"); got.Symptom != c.want {
+			t.Errorf("%s: got symptom %d, want %d", c.message, got.Symptom, c.want)
+		}
+	}
 }
 
 func TestConversionReplies(t *testing.T) {
@@ -91,7 +140,7 @@ func TestConversionReplies(t *testing.T) {
 	}
 	const (
 		success   = `"uid":"the-uid","result":{"status":"Success"},"convertedObjects":`
-		converted = `{"apiVersion":"example.com/v2","kind":"Widget","metadata":{"name":"plumb-probe"}}`
+		converted = `{"apiVersion":"example.com/v2","kind":"Widget","metadata":{"name":"plumb-probe","uid":"00000000-0000-4000-8000-000000000000"}}`
 	)
 	for response, want := range map[string]Symptom{
 		success + `[` + converted + `]`:                   Worked,
@@ -145,6 +194,8 @@ var callErrors = map[string]Symptom{
 	posted + "No agent available":                                                             NoAgent,
 	posted + "Address is not allowed":                                                         AddressRejected,
 	posted + `no endpoints available for service "timeout"`:                                   NoEndpoints,
+	posted + `endpoints "hook" not found`:                                                     NoEndpoints,
+	`cannot find endpoints for service/api in "shop"`:                                         NoEndpoints,
 	posted + `service "hook" not found`:                                                       NoService,
 	posted + `service "timeout" not found`:                                                    NoService,
 	posted + "http: server gave HTTP response to HTTPS client":                                NotTLS,

@@ -1,13 +1,11 @@
 package probe
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"net"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"syscall"
@@ -151,31 +149,4 @@ func (r *Round) dial(ctx context.Context, cancel context.CancelCauseFunc, at Add
 	default:
 		return nil, Attempt{Blind, "port-forward: " + blind(err).Text}
 	}
-}
-
-func baseURL(ref *refs.Reference) *url.URL {
-	if parsed, err := url.Parse(ref.URL); err == nil && ref.URL != "" {
-		return &url.URL{Scheme: "https", Host: parsed.Host, Path: "/"}
-	}
-	return &url.URL{Scheme: "https", Host: ref.ServerName() + ":" + ref.Port.String(), Path: "/"}
-}
-
-// ServerName is the name that the API server expects in the backend's certificate.
-func ServerName(ref *refs.Reference) string { return baseURL(ref).Hostname() }
-
-// URLAddress is where a webhook that is called by URL listens.
-func URLAddress(ref *refs.Reference) Address {
-	port, err := strconv.ParseInt(baseURL(ref).Port(), 10, 32)
-	if err != nil {
-		port = 443
-	}
-	return Address{Host: ServerName(ref), Port: int32(port)}
-}
-
-// Path is where on the backend the API server sends its call.
-func Path(ref *refs.Reference) string {
-	if parsed, err := url.Parse(ref.URL); err == nil && ref.URL != "" {
-		return cmp.Or(parsed.Path, "/")
-	}
-	return cmp.Or(ref.Call.Path, "/")
 }

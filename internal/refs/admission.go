@@ -2,6 +2,7 @@ package refs
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
@@ -82,6 +83,8 @@ func describeWebhooks(hooks []registrationv1.ValidatingWebhook, mutating bool, r
 		}
 		if len(hook.Rules) == 0 {
 			ref.Unused = "the webhook has no rules"
+		} else if !slices.ContainsFunc(hook.Rules, intercepts) {
+			ref.Unused = "its rules name only " + registrationv1.GroupName + ", whose objects the API server shows to no webhook"
 		}
 		sideEffects := ptr.Deref(hook.SideEffects, registrationv1.SideEffectClassUnknown)
 		ref.Call.Admission = &Admission{

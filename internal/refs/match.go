@@ -36,6 +36,18 @@ func (a *Admission) RulesMatch(request Request) bool {
 	})
 }
 
+// SeesWrites reports whether a rule names a create or an update.
+func (a *Admission) SeesWrites() bool {
+	return slices.ContainsFunc(a.Rules, func(rule registrationv1.RuleWithOperations) bool {
+		return listed(rule.Operations, registrationv1.Create) || listed(rule.Operations, registrationv1.Update)
+	})
+}
+
+// intercepts is false for a rule on nothing but admission's own configuration, which is exempt so that it can always be mended.
+func intercepts(rule registrationv1.RuleWithOperations) bool {
+	return !slices.Equal(rule.APIGroups, []string{registrationv1.GroupName})
+}
+
 // MaySee is false only where the API server certainly does not send the request to the webhook.
 func (a *Admission) MaySee(request Request) bool {
 	namespaceLabels := request.NamespaceLabels

@@ -6,6 +6,7 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeplumb/plumb/finding"
@@ -24,6 +25,10 @@ var admission = []row{{
 	name: "path-none", kinds: validating, about: "The reference has no path, and the server answers at its root.",
 	setup: all(answering(lab.Admit(nil)), func(a *lab.App) { a.Ref.Path = "" }),
 	truth: works, want: proven,
+}, {
+	name: "path-trailing-slash", kinds: validating, about: "A fail-open webhook's path ends in a slash, which the API server drops.",
+	setup: all(failOpen, func(a *lab.App) { a.Ref.Path += "/" }),
+	truth: works, want: healthy.at(finding.Probe),
 }, {
 	name: "hangs", kinds: admitters, about: "The handler never answers.",
 	setup: hangs,
@@ -57,6 +62,14 @@ var admission = []row{{
 	setup: reviewing(func(review *admissionv1.AdmissionReview) { review.Response.Patch = []byte("[]") }),
 	truth: fails(`not response.patchType`), want: broken(finding.BadResponse),
 }, {
+	name: "patch-misses", kinds: mutating, about: "The patch adds a label, and so does not apply to an object that has none.",
+	setup: addsLabel,
+	truth: fails(`doc is missing path`), want: unverified(finding.BadResponse).naming("/metadata/labels/owner"),
+}, {
+	name: "patch-on-delete", kinds: mutating, about: "The rules match only DELETE, and the reply has a patch.",
+	setup: all(only(admissionregistrationv1.Delete), addsLabel),
+	truth: fails(`attempted to modify the object`), want: broken(finding.BadResponse).naming("delete"),
+}, {
 	name: "denies", kinds: admitters, about: "The webhook denies every request.",
 	setup: reviewing(func(review *admissionv1.AdmissionReview) {
 		review.Response.Allowed, review.Response.Result = false, &metav1.Status{Message: "an owner label is required"}
@@ -69,6 +82,11 @@ var admission = []row{{
 			review.TypeMeta, review.Response.UID = metav1.TypeMeta{}, ""
 		})),
 	truth: works, want: proven,
+}, {
+	name: "v1beta1-answered-in-v1", kinds: validating, about: "A fail-open webhook asks for v1beta1 reviews, and always answers in v1.",
+	setup: all(failOpen, func(a *lab.App) { a.Webhooks[0].AdmissionReviewVersions = []string{"v1beta1", "v1"} },
+		reviewing(func(review *admissionv1.AdmissionReview) { review.APIVersion = admissionv1.SchemeGroupVersion.String() })),
+	truth: skipped, want: broken(finding.BadResponse).naming("v1beta1"),
 }, {
 	name: "wary-of-probes", kinds: admitters, about: "The handler crashes on made-up reviews, and answers real ones.",
 	setup: crashesOn(func(request *admissionv1.AdmissionRequest) bool { return request.UserInfo.Username == "plumb-probe" }),
@@ -110,6 +128,23 @@ var admission = []row{{
 	name: "no-rules", kinds: admitters, about: "The webhook has not filled in its rules yet.",
 	setup: func(a *lab.App) { a.Webhooks[0].Rules = nil },
 	truth: neverCalled, want: idle(),
+}, {
+	name: "exempt-rules", kinds: validating, about: "The Service is gone, and the rules name only webhook configurations, which no webhook sees.",
+	setup: all(uninstalled, func(a *lab.App) {
+		clusterScoped(a, admissionregistrationv1.GroupName, "validatingwebhookconfigurations")
+		a.Sample = &admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "sample"}}
+	}),
+	truth: neverCalled, want: idle(finding.ServiceNotFound),
+}, {
+	name: "named-namespaces", kinds: validating, about: "The webhook sees the creation of two namespaces, of which one exists.",
+	setup: func(a *lab.App) {
+		clusterScoped(a, corev1.GroupName, "namespaces")
+		a.Sample = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: a.Name + "-next"}}
+		a.Webhooks[0].NamespaceSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{
+			Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpIn, Values: []string{a.Name, a.Sample.GetName()},
+		}}}
+	},
+	truth: works, want: proven,
 }, {
 	name: "update-only", kinds: validating, about: "The rules match only UPDATE.",
 	setup: only(admissionregistrationv1.Update),
@@ -186,6 +221,16 @@ var urls = []row{{
 }}
 
 var dropsUID = reviewing(func(review *admissionv1.AdmissionReview) { review.Response.UID = "" })
+
+var addsLabel = reviewing(func(review *admissionv1.AdmissionReview) {
+	review.Response.Patch = []byte(`[{"op":"add","path":"/metadata/labels/owner","value":"nobody"}]`)
+	review.Response.PatchType = new(admissionv1.PatchTypeJSONPatch)
+})
+
+func clusterScoped(a *lab.App, group, resource string) {
+	rule := &a.Webhooks[0].Rules[0]
+	rule.APIGroups, rule.Resources, rule.Scope = []string{group}, []string{resource}, new(admissionregistrationv1.ClusterScope)
+}
 
 func reviewing(change func(*admissionv1.AdmissionReview)) edit { return answering(lab.Admit(change)) }
 

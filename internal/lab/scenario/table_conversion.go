@@ -1,7 +1,11 @@
 package scenario
 
 import (
+	"bytes"
 	"context"
+	"io"
+	"net/http"
+	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,6 +42,30 @@ var conversion = []row{{
 	}),
 	truth: fails(`no conversion is registered`), want: broken(finding.BadResponse),
 }, {
+	name: "convert-needs-whole-review", kinds: converter, about: "The converter crashes without the empty response that the API server sends along, and there is no object to read.",
+	setup: all(noObjects, needsResponse),
+	truth: works, want: healthy,
+}, {
+	name: "convert-one-drops-uid", kinds: converter, about: "One of three replicas leaves the uid out of each object.",
+	setup: all(replicas(3), converting(func(response *apiextensionsv1.ConversionResponse) {
+		for _, converted := range response.ConvertedObjects {
+			converted.Object.(metav1.Object).SetUID("")
+		}
+	})),
+	truth: failsSometimes(`must have the same UID`), want: degraded(finding.BadResponse).naming("{app}-2", "uid"),
+}, {
+	name: "convert-lacks-version", kinds: converter, about: "The CRD serves a third version, which the converter does not know.",
+	setup: all(func(a *lab.App) {
+		third := a.CRD.Spec.Versions[1]
+		third.Name = "v1alpha1"
+		a.CRD.Spec.Versions = append(a.CRD.Spec.Versions, third)
+	}, answering(lab.Convert(func(review *apiextensionsv1.ConversionReview) {
+		if strings.HasSuffix(review.Request.DesiredAPIVersion, "/v1alpha1") {
+			review.Response.Result = metav1.Status{Status: metav1.StatusFailure, Message: "v1alpha1 is not registered"}
+		}
+	}))),
+	truth: fails(`v1alpha1 is not registered`), want: broken(finding.BadResponse).naming("v1alpha1"),
+}, {
 	name: "convert-one-version", kinds: converter, about: "The converter is gone, and the CRD has only ever had one version.",
 	setup: all(uninstalled, func(a *lab.App) { a.CRD.Spec.Versions = a.CRD.Spec.Versions[:1] }),
 	truth: neverCalled, want: idle(),
@@ -57,6 +85,15 @@ var conversion = []row{{
 }}
 
 var convertsWithoutUID = converting(func(response *apiextensionsv1.ConversionResponse) { response.UID = "" })
+
+var needsResponse = answering(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	review, _ := io.ReadAll(r.Body)
+	if !bytes.Contains(review, []byte(`"response":{`)) {
+		panic(http.ErrAbortHandler)
+	}
+	r.Body = io.NopCloser(bytes.NewReader(review))
+	lab.Convert(nil).ServeHTTP(w, r)
+}))
 
 func noObjects(a *lab.App) { a.Sample = nil }
 

@@ -18,13 +18,21 @@ import (
 	"github.com/kubeplumb/plumb/internal/refs"
 )
 
+// Review is a made-up request for a webhook.
+type Review struct {
+	UID  types.UID
+	Body []byte
+	// Object is what an admission webhook's patch applies to. A delete has none.
+	Object []byte
+}
+
 // AdmissionReview makes up a dry-run review with every field that the API server
 // sends. There is none if the rules match no resource that the cluster serves.
-func (s *Source) AdmissionReview(ctx context.Context, ref *refs.Reference) (types.UID, []byte, bool) {
+func (s *Source) AdmissionReview(ctx context.Context, ref *refs.Reference) *Review {
 	hook := ref.Call.Admission
 	targets := s.targets(ctx, hook)
 	if len(targets) == 0 {
-		return "", nil, false
+		return nil
 	}
 	t := targets[0]
 	match := t.request()
@@ -64,34 +72,38 @@ func (s *Source) AdmissionReview(ctx context.Context, ref *refs.Reference) (type
 			DryRun:   []string{metav1.DryRunAll},
 		})
 	}
-	return request.UID, encode(admissionv1.AdmissionReview{
+	return &Review{UID: request.UID, Object: request.Object.Raw, Body: encode(admissionv1.AdmissionReview{
 		TypeMeta: metav1.TypeMeta{APIVersion: admissionv1.GroupName + "/" + hook.ReviewVersion, Kind: "AdmissionReview"},
 		Request:  request,
-	}), true
+	})}
 }
 
 // ConversionReview asks for one made-up object to be converted, and Converted is what should come back.
-func ConversionReview(conversion *refs.Conversion) (types.UID, []byte) {
+func ConversionReview(conversion *refs.Conversion) *Review {
 	object := Converted(conversion)
 	request := &apiextensionsv1.ConversionRequest{UID: uuid.NewUUID(), DesiredAPIVersion: object.APIVersion}
 	from, _ := direction(conversion)
-	object.APIVersion, object.UID, object.CreationTimestamp = conversion.Group+"/"+from, uuid.NewUUID(), metav1.Now()
+	object.APIVersion, object.CreationTimestamp = conversion.Group+"/"+from, metav1.Now()
 	request.Objects = []runtime.RawExtension{{Raw: encode(struct {
 		metav1.PartialObjectMetadata
 		Spec struct{} `json:"spec"`
 	}{PartialObjectMetadata: object})}}
-	return request.UID, encode(apiextensionsv1.ConversionReview{
+	return &Review{UID: request.UID, Body: encode(apiextensionsv1.ConversionReview{
 		TypeMeta: metav1.TypeMeta{APIVersion: apiextensionsv1.GroupName + "/" + conversion.ReviewVersion, Kind: "ConversionReview"},
 		Request:  request,
-	})
+		// The API server sends this too, and a handler may fill it in without making one.
+		Response: &apiextensionsv1.ConversionResponse{},
+	})}
 }
+
+const convertedUID = "00000000-0000-4000-8000-000000000000"
 
 // Converted is the object that a working webhook returns for ConversionReview.
 func Converted(conversion *refs.Conversion) metav1.PartialObjectMetadata {
 	_, to := direction(conversion)
 	object := metav1.PartialObjectMetadata{
 		TypeMeta:   metav1.TypeMeta{APIVersion: conversion.Group + "/" + to, Kind: conversion.Kind},
-		ObjectMeta: metav1.ObjectMeta{Name: Name},
+		ObjectMeta: metav1.ObjectMeta{Name: Name, UID: convertedUID},
 	}
 	if conversion.Namespaced {
 		object.Namespace = metav1.NamespaceDefault

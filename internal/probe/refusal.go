@@ -1,0 +1,52 @@
+package probe
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeplumb/plumb/internal/text"
+)
+
+var (
+	// denial is a webhook's no, which carries whatever code and reason the webhook chose.
+	denial = regexp.MustCompile(`^admission webhook "[^"]+" denied the request`)
+	// missedPatch is some mutating webhook's patch that does not fit the object. The API server does not say whose.
+	missedPatch  = regexp.MustCompile(`^Internal error occurred: (?:.*operation does not apply|error in \w+ for path|testing value |Unexpected kind|json: cannot unmarshal)`)
+	unauthorized = regexp.MustCompile(`User ".*" cannot \w+ (?:resource|path) `)
+)
+
+// refusal reads the API server's refusal to let a probe start.
+func (r *Round) refusal(status metav1.Status, permission string) Attempt {
+	if rejection, ok := r.noteRejection(status, nil); ok {
+		return Attempt{Blind, fmt.Sprintf("the failing webhook %q rejects probes", rejection.webhook)}
+	}
+	if deniedByRBAC(status) {
+		return Attempt{Denied, permission}
+	}
+	return otherFailure("", status)
+}
+
+// passing reports whether an error is one that a later try may not meet.
+func passing(status metav1.Status) bool {
+	if denial.MatchString(status.Message) || missedPatch.MatchString(status.Message) {
+		return false
+	}
+	return status.Code >= http.StatusInternalServerError ||
+		slices.Contains([]int32{http.StatusUnauthorized, http.StatusNotFound, http.StatusConflict, http.StatusTooManyRequests}, status.Code)
+}
+
+// otherFailure is an error of the API server's that is not about the backend.
+func otherFailure(prefix string, status metav1.Status) Attempt {
+	if passing(status) {
+		return Attempt{Blind, prefix + text.Clip(status.Message)}
+	}
+	return Attempt{Inconclusive, prefix + text.Clip(status.Message)}
+}
+
+func deniedByRBAC(status metav1.Status) bool {
+	return status.Code == http.StatusForbidden && unauthorized.MatchString(status.Message) && !denial.MatchString(status.Message)
+}
