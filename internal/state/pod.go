@@ -37,6 +37,8 @@ type Pod struct {
 	// Owner is the workload as kubectl names it, "deployment/api", or empty.
 	Owner string
 	Ready bool
+	// Addresses is empty for a pod that has none yet, or is only predicted.
+	Addresses []string
 	// Leaving is set for a pod that is terminating or has finished.
 	Leaving bool
 	// Down is set when a container is known not to run.
@@ -70,6 +72,9 @@ func NewPod(pod *corev1.Pod) *Pod {
 		kept.Down = pod.Status.Phase != corev1.PodRunning || slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
 			return c.State.Waiting != nil || c.State.Terminated != nil
 		})
+	}
+	for _, address := range pod.Status.PodIPs {
+		kept.Addresses = append(kept.Addresses, address.IP)
 	}
 	for _, volume := range pod.Spec.Volumes {
 		if volume.Secret != nil {

@@ -92,7 +92,9 @@ func (w *walk) probed(replicas []Replica) *fault {
 		if w.Probes.Direct && replica.Pod != "" {
 			at.Host = replica.Address
 		}
-		sightings[i] = w.sight(replica, at)
+		if sightings[i] = w.sight(replica, at); sightings[i].fault == nil && replica.Serving {
+			sightings[i].fault = w.unfit(replica)
+		}
 	}
 	// What other replicas answer well is no fault of the review's.
 	if slices.ContainsFunc(sightings, func(s sighting) bool { return s.seen.Called && answer(s.seen).Symptom == probe.Worked }) {

@@ -102,12 +102,36 @@ var endpoints = []row{{
 	setup: all(noPod, handWritten, stopped),
 	truth: fails(refused), want: broken(finding.ConnectionRefused, finding.UnreachableFromAPIServer).at(finding.EndToEnd),
 }, {
+	name: "address-stale", kinds: validating, about: "A fail-open webhook's hand-written slice has an address that its pod once had.",
+	setup: all(failOpen, staleAddress),
+	truth: skipped, want: unverified().naming("is not the pod's"),
+}, {
+	name: "address-stale-site", kinds: ingress, about: "The same behind an Ingress.",
+	setup: staleAddress,
+	truth: fails(noEndpoints + "|" + refused), want: unverified().naming("is not the pod's"),
+}, {
+	name: "selector-removed", kinds: ingress, about: "The Service lost its selector, so its slice stays as it was after the pod has gone.",
+	then: func(ctx context.Context, a *lab.App) error {
+		if err := a.Lab().Patch(ctx, a.Service, map[string]any{"spec": map[string]any{"selector": nil}}); err != nil {
+			return err
+		}
+		return last(a).Delete(ctx)
+	},
+	truth: fails(noEndpoints), want: broken(finding.PodsNotReady, finding.NoEndpoints),
+}, {
 	name: "pod-gone", kinds: validating, about: "One of three ready endpoints names a Pod that no longer exists.",
 	setup: all(replicas(3), handWritten, stopped, noPod),
 	truth: failsSometimes(refused), want: degraded().naming("{app}-2"),
 }}
 
 func publishNotReady(a *lab.App) { a.Service.Spec.PublishNotReadyAddresses = true }
+
+func staleAddress(a *lab.App) {
+	current := last(a).IP
+	last(a).IP = a.Lab().NewPodIP()
+	handWritten(a)
+	last(a).IP = current
+}
 
 func selectorOff(a *lab.App) {
 	a.Service.Spec.Selector["track"], last(a).Pod.Labels["track"] = "stable", "canary"
