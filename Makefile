@@ -1,45 +1,60 @@
-# make lab SCENARIOS=all ROUTING=endpoint RUN='plumb check -A'; see docs/lab.md.
-SCENARIOS ?= demo
-ROUTING ?= cluster-ip
-export SCENARIOS ROUTING RUN
+# The chart is the one place that names the version.
+VERSION := $(shell sed -n 's/^appVersion: //p' deploy/chart/Chart.yaml)
+# gRPC's debug pages, which are never served, use templates, and those make the linker keep every exported method.
+CONTROLLER_TAGS := -tags=grpcnotrace
+# Suites that make test leaves out, since they need more programs or more time.
+SUITE_TAGS := browser,install,interop,stress
 
+# The suites build plumb themselves, which go test's cache cannot see.
+GO_TEST = PATH="$$PATH:$(CURDIR)/bin/tools" go test -count=1 -timeout=60m
 LAB = PATH="$(CURDIR)/bin:$$PATH" bin/lab
 
-.PHONY: bench build test lint docs demo lab lab-programs
+# Build
+
+.PHONY: build controller image release generate docs
 
 build:
 	go build -o bin/plumb ./cmd/plumb
 
-# The end-to-end tests build plumb themselves, which go test's cache cannot see.
-test: lab-programs helm
-	PATH="$$PATH:$(CURDIR)/bin/tools" go test -count=1 -timeout=20m ./...
+controller:
+	go build $(CONTROLLER_TAGS) -o bin/plumb-controller ./cmd/plumb-controller
 
-.PHONY: helm
-helm:
-	@command -v helm >/dev/null || [ -x bin/tools/helm ] || { \
-		echo "building Helm, which the tests use (once; about 3 minutes on 2 cores)"; \
-		go -C internal/lab/helm build -o "$(CURDIR)/bin/tools/" tool; }
+# make image IMAGE=registry.example/plumb-controller:0.1.0 PUSH=true; see docs/controller.md.
+IMAGE ?= plumb-controller:$(VERSION)
+PUSH ?= false
+image:
+	CGO_ENABLED=0 GOOS=linux go build $(CONTROLLER_TAGS) -trimpath -ldflags='-s -w -X github.com/kubeplumb/plumb/internal/version.stamp=v$(VERSION)' -o bin/image/plumb-controller ./cmd/plumb-controller
+	GOARCH= go -C deploy/tools run ./image -binary="$(CURDIR)/bin/image/plumb-controller" -output="$(CURDIR)/bin/plumb-controller.tar" -tag="$(IMAGE)" -push=$(PUSH)
 
-.PHONY: test-browser
-test-browser:
-	go test -count=1 -tags browser ./test/browser
+# make release BASE_URL=https://downloads.example/plumb; see docs/install.md.
+BASE_URL ?= https://downloads.example/plumb
+RELEASE_DIR ?= bin/release
+release:
+	deploy/release.sh "$(VERSION)" "$(BASE_URL)" "$(RELEASE_DIR)"
 
-lint:
-	golangci-lint run
-	go vet -tags browser ./...
-	cd deploy/tools && golangci-lint run && go vet ./...
+generate:
+	go -C deploy/tools build -o "$(CURDIR)/bin/" sigs.k8s.io/controller-tools/cmd/controller-gen
+	bin/controller-gen object crd paths=./api/... output:crd:dir=deploy/chart/crds
+	bin/controller-gen rbac:roleName=unnamed paths='./internal/controller;./internal/controller/health;./internal/controller/apiservices;./internal/controller/neg' output:rbac:dir=deploy/chart/generated
 
 docs:
 	go generate ./...
 
+# The lab; see docs/lab.md.
+
+.PHONY: demo demo-neg lab bench lab-programs helm
+
 demo: lab-programs build
 	@$(LAB) demo
 
-.PHONY: demo-neg
 demo-neg: lab-programs controller
 	go build -o bin/demo-neg ./internal/controller/neg/neglab/demo
 	@bin/demo-neg bin/plumb-controller
 
+# make lab SCENARIOS=all ROUTING=endpoint RUN='plumb check -A'
+SCENARIOS ?= demo
+ROUTING ?= cluster-ip
+export SCENARIOS ROUTING RUN
 lab: lab-programs build
 	@$(LAB) shell --scenarios="$$SCENARIOS" --routing="$$ROUTING" $${RUN:+-- sh -c "$$RUN"}
 
@@ -50,35 +65,53 @@ bench: lab-programs helm
 	go build $(CONTROLLER_TAGS) -o bin/bench/ ./cmd/plumb-controller
 	@PATH="$$PATH:$(CURDIR)/bin/tools" bin/bench/bench -only="$$ONLY"
 
-# make image IMAGE=registry.example/plumb-controller:0.1.0 PUSH=true; see docs/controller.md.
-IMAGE ?= plumb-controller:0.1.0
-PUSH ?= false
-# gRPC's debug pages, which are never served, use templates, and those make the linker keep every exported method.
-CONTROLLER_TAGS := -tags=grpcnotrace
-.PHONY: controller generate image test-image
-
-controller:
-	go build $(CONTROLLER_TAGS) -o bin/plumb-controller ./cmd/plumb-controller
-
-generate:
-	go -C deploy/tools build -o "$(CURDIR)/bin/" sigs.k8s.io/controller-tools/cmd/controller-gen
-	bin/controller-gen object crd paths=./api/... output:crd:dir=deploy/chart/crds
-	bin/controller-gen rbac:roleName=unnamed paths='./internal/controller;./internal/controller/health;./internal/controller/apiservices' output:rbac:dir=deploy/chart/generated
-
-image:
-	CGO_ENABLED=0 GOOS=linux go build $(CONTROLLER_TAGS) -trimpath -ldflags='-s -w' -o bin/image/plumb-controller ./cmd/plumb-controller
-	GOARCH= go -C deploy/tools run ./image -binary="$(CURDIR)/bin/image/plumb-controller" -output="$(CURDIR)/bin/plumb-controller.tar" -tag="$(IMAGE)" -push=$(PUSH)
-
-test-image:
-	go -C deploy/tools test ./image
-
 lab-programs:
 	go build -o bin/lab ./internal/lab/cmd/lab
 	@bin/lab programs
 
-# These need Chromium and promtool, which make test does without.
-.PHONY: test-extras test-alerts
-test-extras: test-browser test-alerts test-image
+helm:
+	@command -v helm >/dev/null || [ -x bin/tools/helm ] || { \
+		echo "building Helm, which the tests use (once; about 3 minutes on 2 cores)"; \
+		go -C internal/lab/helm build -o "$(CURDIR)/bin/tools/" tool; }
+
+# Checks; see CONTRIBUTING.md.
+
+.PHONY: test test-extras test-browser test-alerts test-image test-library test-install test-interop test-stress test-race lint
+
+test: lab-programs helm
+	$(GO_TEST) ./...
+
+test-extras: test-browser test-alerts test-image test-library
+
+test-browser:
+	$(GO_TEST) -tags browser ./test/browser
 
 test-alerts:
 	promtool test rules deploy/chart/monitoring/alerts_test.yaml
+
+test-image:
+	go -C deploy/tools test ./image
+
+test-library:
+	$(GO_TEST) -tags install ./test/install -run TestAnotherModule
+
+test-install: lab-programs
+	$(GO_TEST) -tags install ./test/install
+
+test-interop: lab-programs helm
+	$(GO_TEST) -tags interop ./test/interop
+
+test-stress: lab-programs helm
+	$(GO_TEST) -tags stress ./test/stress
+
+# GOFLAGS also reaches the commands that the suites build. Those may be killed, or have
+# their output dropped, so every process leaves its races in a file.
+test-race: lab-programs helm
+	rm -rf bin/races && mkdir -p bin/races
+	GOFLAGS="$$(go env GOFLAGS) -race" GORACE="log_path=$(CURDIR)/bin/races/race atexit_sleep_ms=0" $(GO_TEST) ./...; \
+		status=$$?; ! grep -r '' bin/races && exit $$status
+
+lint:
+	golangci-lint run
+	go vet -tags $(SUITE_TAGS) ./...
+	cd deploy/tools && golangci-lint run && go vet ./...
