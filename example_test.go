@@ -34,6 +34,33 @@ func ExampleCheck() {
 	}
 }
 
+func ExampleCheckFiles() {
+	report, err := plumb.CheckFiles(context.Background(), nil, plumb.Files{Paths: []string{"examples/manifests"}}, plumb.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, result := range report.Results {
+		fmt.Println(result.Subject, result.Verdict, result.Reason, "on line", result.Line)
+	}
+	// Output:
+	// shop.example.com/ Broken SelectorMatchesNoPods on line 39
+	// shop.example.com/assets Broken ServicePortNotFound on line 43
+}
+
+func ExampleWhy() {
+	question, err := plumb.ParseQuestion(`failed calling webhook "validate.example.com": context deadline exceeded`)
+	if err != nil {
+		log.Fatal(err)
+	}
+	report, err := plumb.Why(context.Background(), currentCluster(), question, plumb.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, result := range report.Results {
+		fmt.Println(result.Reason, result.Message, result.Fix)
+	}
+}
+
 // An operator's test waits for its webhook before it creates the first object.
 func ExampleWait() {
 	_, err := plumb.Wait(context.Background(), currentCluster(), plumb.WaitOptions{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"net"
 	"strings"
 
@@ -35,7 +36,11 @@ func (c *clusterFlags) loader() clientcmd.ClientConfig {
 // config also reports whether it is a pod's own, for want of a kubeconfig.
 func (c *clusterFlags) config() (config *rest.Config, inPod bool, err error) {
 	loader := c.loader()
-	if config, err = loader.ClientConfig(); err != nil {
+	config, err = loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, false, errors.New("this is no pod, and no kubeconfig with a current context was found; set KUBECONFIG, or pass --kubeconfig or --context")
+	}
+	if err != nil {
 		return nil, false, err
 	}
 	raw, err := loader.RawConfig()

@@ -63,17 +63,16 @@ Exit codes: 0 fine, 1 a fault was found, 2 plumb could not do the job.`,
   helm get manifest RELEASE | plumb wait -f -
   kubectl apply -f app.yaml 2>&1 | plumb why
   plumb explain CertificateUntrusted`,
-		Args:          knownCommand,
-		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-		SilenceUsage:  true,
-		SilenceErrors: true,
+		Args:                  knownCommand,
+		RunE:                  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		DisableFlagsInUseLine: true,
+		SilenceUsage:          true,
+		SilenceErrors:         true,
 	}
 	root.SetFlagErrorFunc(flagError)
 	cluster := newClusterFlags(root)
-	root.AddCommand(newCheck(cluster), newWait(cluster), newWhy(cluster), newImpact(cluster), newExplain(), newVersion(root))
-	root.InitDefaultHelpCmd()
-	help, _, _ := root.Find([]string{"help"})
-	help.Args = knownCommand
+	root.AddCommand(newCheck(cluster), newWait(cluster), newWhy(cluster), newImpact(cluster), needsNoCluster(newExplain()), needsNoCluster(newVersion(root)))
+	addBuiltins(root)
 	return root
 }
 

@@ -25,6 +25,7 @@ func TestASlipIsNamedWithWhatWasMeant(t *testing.T) {
 		"chek":                        `unknown command "chek"; did you mean check?`,
 		"chek -A":                     `unknown command "chek"; did you mean check?`,
 		"help wiat":                   `unknown command "wiat"; did you mean wait?`,
+		"completion bsh":              `unknown command "bsh"; did you mean bash or zsh?`,
 		"status":                      `unknown command "status"; see 'plumb --help'`,
 		"check --prob none":           "unknown flag: --prob; did you mean --probe?",
 		"check --nothing":             "unknown flag: --nothing; see 'plumb check --help'",
@@ -49,6 +50,14 @@ func TestAPluginsHelpNamesOnlyThePlugin(t *testing.T) {
 		_, usage, _ := strings.Cut(help, "Usage:")
 		if n := strings.Count(usage, "kubectl plumb "); err != nil || n < 3 || n != strings.Count(usage, " plumb ")+strings.Count(usage, `"plumb `) || strings.Contains(help, "kubectl kubectl") {
 			t.Errorf("help %s: %v\n%s", command, err, help)
+		}
+	}
+}
+
+func TestOnlyACommandThatUsesAClusterOffersItsFlags(t *testing.T) {
+	for command, want := range map[string]bool{"check": true, "impact": true, "explain": false, "version": false, "completion bash": false} {
+		if help, err := run(t, standalone, command+" --help"); err != nil || strings.Contains(help, "--kubeconfig") != want {
+			t.Errorf("%s: %v\n%s", command, err, help)
 		}
 	}
 }

@@ -31,7 +31,7 @@ func newClusterFlags(root *cobra.Command) *clusterFlags {
 	flags.StringVar(&c.rules.ExplicitPath, clientcmd.RecommendedConfigPathFlag, "", "Path to the kubeconfig file")
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"
-	names.ContextOverrideFlags.Namespace.Description = "Only this namespace's Ingresses and routes, and the cluster-scoped references to its Services"
+	names.ContextOverrideFlags.Namespace.Description = "The namespace. check then covers its Ingresses and routes, and the cluster-scoped references to its Services"
 	names.Timeout.Description = "How long a read may hear nothing from the API server; 0 means 15s"
 	flags.Var(contextFlag{c}, names.CurrentContext.LongName, "The kubeconfig context to use; check takes it more than once")
 	names.CurrentContext.LongName = ""
@@ -45,6 +45,15 @@ func newClusterFlags(root *cobra.Command) *clusterFlags {
 		return slices.Sorted(maps.Keys(raw.Contexts)), cobra.ShellCompDirectiveNoFileComp
 	})
 	return c
+}
+
+// needsNoCluster keeps the flags for choosing one out of a command's help.
+func needsNoCluster(cmd *cobra.Command) *cobra.Command {
+	cmd.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		cmd.InheritedFlags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
+		cmd.Root().HelpFunc()(cmd, args)
+	})
+	return cmd
 }
 
 func (c *clusterFlags) loader() clientcmd.ClientConfig {

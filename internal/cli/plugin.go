@@ -40,7 +40,7 @@ func (r role) adapt(root *cobra.Command, args []string) {
 	}
 	root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl plumb"}
 	// Its scripts are for a command named plumb. kubectl's own complete a plugin.
-	root.CompletionOptions.HiddenDefaultCmd = true
+	subcommand(root, "completion").Hidden = true
 	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
 		cmd.Example = r.spell(cmd.Example)
 	}

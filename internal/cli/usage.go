@@ -15,18 +15,38 @@ import (
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
-// knownCommand refuses a first argument that names no command.
+// addBuiltins adds cobra's help and completion. Left alone, they would answer a slip with their help and exit 0.
+func addBuiltins(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	subcommand(root, "help").Args = func(_ *cobra.Command, args []string) error {
+		if len(args) > 0 && subcommand(root, args[0]) == root {
+			return knownCommand(root, args)
+		}
+		return nil
+	}
+	completion := needsNoCluster(subcommand(root, "completion"))
+	completion.Args, completion.RunE = knownCommand, root.RunE
+}
+
+// subcommand returns root itself for a name that it does not have.
+func subcommand(root *cobra.Command, name string) *cobra.Command {
+	found, _, _ := root.Find([]string{name})
+	return found
+}
+
+// knownCommand is the Args of a command that only has others under it: any argument is a name that none of them has.
 func knownCommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
 	var names []string
-	for _, known := range cmd.Root().Commands() {
+	for _, known := range cmd.Commands() {
 		if !known.Hidden {
 			names = append(names, known.Name())
 		}
 	}
-	if len(args) == 0 || slices.Contains(names, args[0]) && cmd.HasParent() {
-		return nil
-	}
-	return fmt.Errorf("unknown command %q; %s", args[0], suggest(args[0], names, seeHelp(cmd.Root())))
+	return fmt.Errorf("unknown command %q; %s", args[0], suggest(args[0], names, seeHelp(cmd)))
 }
 
 func flagError(cmd *cobra.Command, err error) error {

@@ -142,7 +142,7 @@ func TestAlertsAndDashboardUseMetricsThatExist(t *testing.T) {
 }
 
 func TestBadFlags(t *testing.T) {
-	for flag, want := range map[string]string{"--controllers=helth": "unknown controller", "--controllers=": "no controller", "--probe-interval=0": "at least 1s"} {
+	for flag, want := range map[string]string{"--controllers=helth": "unknown controller", "--controllers=": "no controller", "--probe-interval=0": "at least 1s", "--kubeconfig=/dev/null": "set KUBECONFIG"} {
 		output, err := onLaptop(t.Context(), binary, flag)
 		if err == nil || contains(output, want) != nil {
 			t.Errorf("%s: %v: %s", flag, err, output)
