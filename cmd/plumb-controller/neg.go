@@ -37,7 +37,7 @@ func newNEG(flags *pflag.FlagSet) controller.Controller {
 	p := &negPlugin{flags: flags}
 	flags.StringVar(&p.cloud.Project, "gce-project", "", "neg: the Google Cloud project of the nodes")
 	flags.StringVar(&p.cloud.Network, "gce-network", "", "neg: their VPC network, as a name or a path")
-	flags.StringVar(&p.cloud.Subnetwork, "gce-subnetwork", "", "neg: their subnetwork, as a name or a path")
+	flags.StringVar(&p.cloud.Subnetwork, "gce-subnetwork", "", "neg: their subnetwork, as a name or a path; only a network of auto mode needs none")
 	flags.StringVar(&p.cloud.Endpoint, "gce-endpoint", "", "neg: base URL of the Compute API (default: Google's)")
 	flags.DurationVar(&p.options.ResyncPeriod, "resync-period", 10*time.Minute, "neg: how often to read every NEG and repair it")
 	flags.DurationVar(&p.options.GCPeriod, "gc-period", 2*time.Minute, "neg: how often to delete NEGs that are no longer wanted")

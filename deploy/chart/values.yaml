@@ -21,7 +21,7 @@ readSecrets: false
 
 # For the neg controller; see docs/neg.md.
 neg:
-  # The nodes' project, VPC network and subnetwork. The controller does not start without the first two.
+  # The nodes' project, VPC network and subnetwork. Only a network of auto mode needs no subnetwork.
   project: ""
   network: ""
   subnetwork: ""

@@ -1,7 +1,6 @@
 package gce
 
 import (
-	"cmp"
 	"context"
 	"path"
 	"regexp"
@@ -95,7 +94,7 @@ func member(item *compute.NetworkEndpointWithHealthStatus) Member {
 	m := Member{Endpoint: plan.Endpoint{Instance: instance, IP: listed.IpAddress, Port: int32(listed.Port)}, IPv6: listed.Ipv6Address}
 	for _, health := range item.Healths {
 		if health.BackendService != nil && m.Health != Healthy {
-			m.Health = cmp.Or(health.HealthState, "UNKNOWN")
+			m.Health = health.HealthState
 		}
 	}
 	return m
