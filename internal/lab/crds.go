@@ -38,6 +38,11 @@ func GatewayCRDs(ctx context.Context, channel string, plurals ...string) (crds [
 func (l *Lab) InstallCRDs(ctx context.Context, crds ...*apiextensionsv1.CustomResourceDefinition) error {
 	var group errgroup.Group
 	for _, crd := range crds {
+		if !l.Since(31) {
+			for _, version := range crd.Spec.Versions {
+				dropValidationRules(version.Schema.OpenAPIV3Schema)
+			}
+		}
 		group.Go(func() error {
 			if err := l.Create(ctx, crd); err != nil {
 				return err
@@ -52,4 +57,16 @@ func (l *Lab) InstallCRDs(ctx context.Context, crds ...*apiextensionsv1.CustomRe
 		})
 	}
 	return group.Wait()
+}
+
+// dropValidationRules is for an API server that lacks the CEL functions which today's CRDs use.
+func dropValidationRules(schema *apiextensionsv1.JSONSchemaProps) {
+	schema.XValidations = nil
+	for name, property := range schema.Properties {
+		dropValidationRules(&property)
+		schema.Properties[name] = property
+	}
+	if schema.Items != nil {
+		dropValidationRules(schema.Items.Schema)
+	}
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
@@ -155,7 +156,7 @@ func lockOutCases() []lockOutCase {
 			app.Webhooks[0].ObjectSelector = requiring("app", metav1.LabelSelectorOpNotIn, value)
 		}
 	}
-	return []lockOutCase{
+	cases := []lockOutCase{
 		{onPodCreation("lock-pods"), ownPods, createPod},
 		{onPodCreation("lock-mutating", deployed, func(app *lab.App) { app.Kind = lab.Mutating }), ownPods, createPod},
 		{onPodCreation("lock-label", byLabel), ownPods, createPod},
@@ -171,6 +172,9 @@ func lockOutCases() []lockOutCase {
 		}), "the nodes' heartbeats", renewHeartbeat},
 		{intercepting("lock-nodes", registrationv1.Update, "", "nodes/status", deployed, inNamespaces("elsewhere"), func(app *lab.App) {
 			app.Webhooks[0].Rules[0].Scope = nil
+		}), "the updates of nodes", reportNode},
+		{intercepting("lock-wildcard", registrationv1.Update, "", "*/status", deployed, inNamespaces("elsewhere"), func(app *lab.App) {
+			app.Webhooks[0].Rules[0].Scope = new(registrationv1.ClusterScope)
 		}), "the updates of nodes", reportNode},
 		{onPodCreation("lock-network", deployed, inNamespaces(metav1.NamespaceSystem), func(app *lab.App) { app.Extra = append(app.Extra, networkPlugin(app)) }),
 			"kube-system/wires", func(ctx context.Context, app *lab.App) error {
@@ -197,4 +201,8 @@ func lockOutCases() []lockOutCase {
 		}},
 		{intercepting("free-sets", registrationv1.Create, "apps", "replicasets"), "", createPod},
 	}
+	// Older API servers drop match conditions, which these have or are mended with.
+	return slices.DeleteFunc(cases, func(c lockOutCase) bool {
+		return !cluster.Since(28) && (len(c.Webhooks[0].MatchConditions) > 0 || c.Name == "lock-wildcard")
+	})
 }

@@ -71,13 +71,15 @@ func TestProbesOfWorkingBackends(t *testing.T) {
 	}
 
 	t.Run("leave no trace", func(t *testing.T) {
+		// An old aggregator's own first check breaks handshakes off.
+		earlier := map[*lab.Replica]int{apps[2].Replicas[0]: len(apps[2].Replicas[0].HandshakeErrors())}
 		for range 3 {
 			plumb(t, "check", "-A").expectExit(t, 0)
 		}
 		expectNoCredential(t, apps...)
 		for _, app := range apps {
 			for _, replica := range app.Replicas {
-				if logged := replica.HandshakeErrors(); len(logged) > 0 {
+				if logged := replica.HandshakeErrors()[earlier[replica]:]; len(logged) > 0 {
 					t.Errorf("%s logged %q", replica.Pod.Name, logged)
 				}
 			}
@@ -116,8 +118,9 @@ func TestProbesOfWorkingBackends(t *testing.T) {
 			}
 			apiServer.ServeHTTP(w, r)
 		})
-		// The evidence is probe only if the certificate was seen.
-		expectResult(t, plumbInLab(t, "check", argumentFor(hook), "--probe=connect", "-o", "json", noSPDY).report(t), hook, finding.Healthy, "", finding.Probe)
+		// The evidence is probe only if the certificate was seen. Older API servers forward ports over SPDY alone.
+		evidence := map[bool]finding.Evidence{true: finding.Probe, false: finding.Objects}[cluster.Since(31)]
+		expectResult(t, plumbInLab(t, "check", argumentFor(hook), "--probe=connect", "-o", "json", noSPDY).report(t), hook, finding.Healthy, "", evidence)
 	})
 
 	for _, code := range []int{http.StatusForbidden, http.StatusNotFound, http.StatusBadGateway} {
@@ -138,8 +141,8 @@ func TestProbesOfWorkingBackends(t *testing.T) {
 
 func TestRedirectsAreNotFollowed(t *testing.T) {
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		// The API server follows a webhook's redirect by itself.
-		if !strings.HasPrefix(r.UserAgent(), "kube-apiserver") {
+		// The API server follows a webhook's redirect by itself, and an old aggregator that of its own discovery check.
+		if !strings.HasPrefix(r.UserAgent(), "kube-apiserver") && r.Header.Get("X-Remote-User") == "" {
 			t.Errorf("%s followed the redirect", r.UserAgent())
 		}
 	}))
@@ -150,7 +153,7 @@ func TestRedirectsAreNotFollowed(t *testing.T) {
 	}
 	installApps(t, apps...)
 	confirmFailing(t, apps[0], "0-length response")
-	confirmFailing(t, apps[1], "307")
+	confirmFailing(t, apps[1], map[bool]string{true: "307", false: "attempted to redirect"}[cluster.Since(30)])
 
 	report := plumbInLab(t, "check", "-o", "json", "--kubeconfig", cluster.Kubeconfig).expectExit(t, 1).report(t)
 	for i, reason := range []finding.Reason{finding.BadResponse, finding.DiscoveryFailed} {

@@ -102,6 +102,10 @@ func TestWhyReadsRealErrors(t *testing.T) {
 		t.Run(command, func(t *testing.T) {
 			inShell(t, dir, "! "+command+" 2>error && cat error").expectExit(t, 0).expectPrinted(t)
 			report := inShell(t, dir, "cat error | plumb why -o json").expectExit(t, 1).report(t)
+			// Before aggregated discovery, Helm also prints the error of each API that is down.
+			if app != api && !cluster.Since(30) {
+				report.Results = slices.DeleteFunc(report.Results, func(r finding.Result) bool { return r.Name == api.APIService.Name })
+			}
 			if got := worstFor(t, report, app); len(report.Results) != 1 || got.Reason != finding.ConnectionRefused {
 				t.Errorf("want only the refusal of %s, got %+v", app.Name, report.Results)
 			}
