@@ -18,6 +18,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubeplumb/plumb/internal/resource"
+	"github.com/kubeplumb/plumb/internal/text"
 )
 
 const (
@@ -143,9 +144,16 @@ func (c *Client) collection(served schema.GroupVersionResource, query resource.Q
 	return request
 }
 
+type clipped struct{ error }
+
+func (e clipped) Error() string { return text.Clip(e.error.Error()) }
+func (e clipped) Unwrap() error { return e.error }
+
 // Explain words a failed read as one line that names the cause.
 func (c *Client) Explain(what string, err error) error {
 	var transport *url.Error
+	// A proxy's whole error page may be in it.
+	err = clipped{err}
 	switch {
 	case errors.Is(err, context.Canceled):
 		return err

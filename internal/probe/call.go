@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -13,6 +14,8 @@ import (
 const (
 	// keptReply is far above any review's reply, and small enough to hold for every open probe.
 	keptReply = 256 << 10
+	// longestReview is where a reply is taken never to end. What is read and not kept still passes through buffers.
+	longestReview = 1 << 20
 	// longestDiscovery leaves room for a metrics adapter, which lists each metric as a resource.
 	longestDiscovery = 64 << 20
 )
@@ -26,7 +29,7 @@ type call struct {
 }
 
 func (c call) request() kube.Request {
-	c.Keep = keptReply
+	c.Keep, c.Read = keptReply, cmp.Or(c.Read, longestReview)
 	return c.Request
 }
 

@@ -56,7 +56,11 @@ func (r *Round) observeReplica(ref *refs.Reference, at Address) *Replica {
 		}
 	})
 	start := time.Now()
-	seen.Proxied, seen.Gone = r.viaProxy(at, call, ref.Call.Timeout)
+	for range repeats {
+		if seen.Proxied, seen.Gone = r.viaProxy(at, call, ref.Call.Timeout); !seen.Proxied.metClosing() {
+			break
+		}
+	}
 	if seen.Proxied.Symptom == Worked || seen.Gone {
 		cancel()
 	} else {
@@ -73,6 +77,12 @@ func (r *Round) observeReplica(ref *refs.Reference, at Address) *Replica {
 		r.answers.add(time.Since(start))
 	}
 	return seen
+}
+
+// metClosing reports whether the API server sent the probe on a shared connection that the backend was just closing.
+// It repeats its own calls then, but cannot repeat a body that it only passes on.
+func (a Attempt) metClosing() bool {
+	return a.Symptom == Dropped && (strings.Contains(a.Text, "GOAWAY") || strings.Contains(a.Text, "closed idle connection"))
 }
 
 // podPath refuses a name that could change the request's path: an endpoint's targetRef is not validated.

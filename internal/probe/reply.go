@@ -41,10 +41,10 @@ func judgeReply(reply *kube.Reply, judgeBody func([]byte) Attempt) Attempt {
 	return judgeBody(reply.Body)
 }
 
-// startsAnObject reports whether more bytes could make start a JSON object.
+// startsAnObject reports whether a JSON object may begin with these bytes.
 func startsAnObject(start []byte) bool {
 	err := json.NewDecoder(bytes.NewReader(start)).Decode(&json.RawMessage{})
-	return errors.Is(err, io.ErrUnexpectedEOF) && bytes.HasPrefix(bytes.TrimSpace(start), []byte("{"))
+	return (err == nil || errors.Is(err, io.ErrUnexpectedEOF)) && bytes.HasPrefix(bytes.TrimSpace(start), []byte("{"))
 }
 
 func malformed(format string, args ...any) Attempt {

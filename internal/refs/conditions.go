@@ -57,18 +57,20 @@ var compiler = sync.OnceValue(func() cel.ConditionCompiler {
 type condition struct {
 	// needs is how much of the object the expression reads.
 	needs Known
-	// unknowable is set where it asks the authorizer, or for a name that does not exist yet.
+	// unknowable is set where it asks the authorizer, for a name that does not exist yet, or for the request as a whole.
 	unknowable bool
 	readsUser  bool
 	matcher    func() matchconditions.Matcher
 }
 
 var (
-	literals        = regexp.MustCompile(`"(\\.|[^"\\])*"|'(\\.|[^'\\])*'`)
+	// literals matches CEL's comments, raw strings and other strings, each with three quotes or one.
+	literals = regexp.MustCompile(`(?s)//[^\n]*|\b[bB]?[rR](""".*?"""|'''.*?'''|"[^"]*"|'[^']*')|` +
+		`"""(\\.|[^\\])*?"""|'''(\\.|[^\\])*?'''|"(\\.|[^"\\])*"|'(\\.|[^'\\])*'`)
 	readsPlace      = regexp.MustCompile(`\b(object|oldObject)(\.\??(metadata\.\??namespace|kind|apiVersion)\b|\s*[!=]=\s*null)`)
 	readsLabels     = regexp.MustCompile(`\b(object|oldObject)\.\??metadata\.\??labels\b`)
 	readsObject     = regexp.MustCompile(`\b(object|oldObject)\b`)
-	readsUnknowable = regexp.MustCompile(`\bauthorizer\b|\brequest\.name\b`)
+	readsUnknowable = regexp.MustCompile(`\bauthorizer\b|\brequest\.\??name\b|\brequest($|[^.\w]|\.[^?\w])`)
 )
 
 func newConditions(from []registrationv1.MatchCondition) []condition {

@@ -154,6 +154,9 @@ func (w *walk) endToEnd(replicas []Replica) probe.EndToEnd {
 	if w.noCall = calls.Failure; w.noCall.Symptom == probe.Denied {
 		w.note("Not allowed to make the requests that test a backend end to end, such as %s.", calls.Failure.Text)
 	}
+	if w.noCall.Symptom == probe.Blind {
+		w.note("A real call did not get as far as its backend, which was therefore not tested end to end: %s.", w.noCall.Text)
+	}
 	if w.noCall.Text == probe.SlowDryRun {
 		w.note("Webhook %s: %s.", w.ref.Subject, probe.SlowDryRun)
 	}

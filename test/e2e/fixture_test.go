@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"os/exec"
 	"slices"
@@ -18,7 +16,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	"k8s.io/client-go/rest"
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/lab"
@@ -151,17 +148,7 @@ func plumbInLab(t *testing.T, args ...string) run {
 // the flag that sends plumbInLab through it. What handle passes on goes as an administrator.
 func gateway(t *testing.T, handle func(w http.ResponseWriter, r *http.Request, apiServer http.Handler)) string {
 	t.Helper()
-	config := cluster.Config()
-	config.NextProtos = []string{"http/1.1"}
-	transport, err := rest.TransportFor(config)
-	must(t, err)
-	target, err := url.Parse(config.Host)
-	must(t, err)
-	apiServer := &httputil.ReverseProxy{
-		Transport:    transport,
-		Rewrite:      func(r *httputil.ProxyRequest) { r.SetURL(target) },
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
-	}
+	apiServer := cluster.APIServer()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, apiServer) }))
 	t.Cleanup(server.Close)
 	return "--server=" + server.URL
