@@ -180,7 +180,8 @@ func (w *waiter) holds(outcome trace.Outcome) bool {
 		return true
 	case outcome.Verdict == finding.Idle:
 		// Some webhooks fill in their own rules once they are up.
-		return outcome.Kind == refs.ValidatingWebhooks.Kind || outcome.Kind == refs.MutatingWebhooks.Kind
+		admission := outcome.Kind == refs.ValidatingWebhooks.Kind || outcome.Kind == refs.MutatingWebhooks.Kind
+		return admission && (outcome.Ref == nil || len(outcome.Ref.Call.Admission.Rules) == 0)
 	case outcome.Verdict == finding.Unverified:
 		// Other doubts are about what plumb cannot see, which no waiting changes.
 		return outcome.Awaited || outcome.Reason == finding.PodsNotReady

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -228,13 +229,24 @@ func TestWaitNamesWhatWaitingCannotChangeAndPasses(t *testing.T) {
 	unaddressed.Ingress.Status = networkingv1.IngressStatus{}
 	failsOpen := cluster.NewApp("wait-uncallable", lab.Validating)
 	failsOpen.Webhooks[0].FailurePolicy = new(registrationv1.Ignore)
-	installApps(t, idle, ignored, external, unaddressed, failsOpen)
+	exempt := intercepting("wait-exempt", registrationv1.Create, registrationv1.GroupName, "*")
+	// A denial may have any code, and comes before the other webhook is called.
+	shadowed, denying := cluster.NewApp("wait-shadowed", lab.Validating), cluster.NewApp("wait-denying", lab.Mutating)
+	denying.Webhooks[0].NamespaceSelector = shadowed.Webhooks[0].NamespaceSelector
+	denying.Sample.SetNamespace(shadowed.Name)
+	denying.Replicas[0].Handler = lab.Admit(func(review *admissionv1.AdmissionReview) {
+		review.Response.Allowed, review.Response.Result = false, &metav1.Status{Code: http.StatusInternalServerError, Message: "no such team"}
+	})
+	installApps(t, idle, ignored, external, unaddressed, failsOpen, exempt, shadowed, denying)
+	confirmWorking(t, denying)
 
 	plumb(t, waitArguments(idle)...).expectExit(t, 0).expectSaid(t, "ScaledToZero")
 	plumb(t, waitArguments(ignored)...).expectExit(t, 0).expectSaid(t, "Ignored by annotation")
 	plumb(t, waitArguments(external)...).expectExit(t, 0).expectSaid(t, "ExternalName")
 	plumb(t, waitArguments(unaddressed, "--allow-no-address")...).expectExit(t, 0).expectSaid(t, "NoAddress")
 	plumb(t, waitArguments(failsOpen)...).expectExit(t, 0).expectSaid(t, "No end-to-end request was possible", "fails open")
+	plumb(t, waitArguments(exempt)...).expectExit(t, 0).expectSaid(t, "shows to no webhook")
+	plumb(t, waitArguments(shadowed)...).expectExit(t, 0).expectSaid(t, "No end-to-end request was possible", "no such team")
 }
 
 func TestWaitEndsWithWhatIsUnmet(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/probe"
 	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/sleep"
 )
 
 // discovery keeps asking each registered API through the API server, apart from reconciles, so that one which hangs delays nothing.
@@ -87,9 +88,7 @@ func (d *discovery) run(ctx context.Context, set string, c *check) {
 				d.record(set, c, describe(calls.Failure))
 			}
 		}
-		select {
-		case <-time.After(wait.Jitter(pause*3/4, 1.0/3)):
-		case <-ctx.Done():
+		if !sleep.For(ctx, wait.Jitter(pause*3/4, 1.0/3)) {
 			return
 		}
 	}
