@@ -74,28 +74,28 @@ var othersFlags = []string{"--enable-aggregator-routing", "--no-hooks", "--privi
 func TestEveryCommandAndFlagExists(t *testing.T) {
 	t.Parallel()
 	known := map[string]bool{}
-	// With --help first, nothing runs.
-	takes := func(command []string, flag string) bool {
-		words := append(slices.Clone(command), "--help", flag)
+	knows := func(words ...string) bool {
 		key := strings.Join(words, " ")
 		if _, asked := known[key]; !asked {
 			known[key] = !strings.Contains(complaint(t, words...), "unknown")
 		}
 		return known[key]
 	}
+	// With --help first, nothing runs.
+	takes := func(command []string, flag string) bool {
+		return knows(append(slices.Clone(command), "--help", flag)...)
+	}
 	withFlags := [][]string{{"plumb", "check"}, {"plumb", "wait"}, {"plumb-controller"}, {"plumb"}}
 
 	for _, code := range readManual(t).code() {
 		for _, words := range invocations(code.text) {
 			candidates := withFlags
-			switch {
-			case words[0] == "plumb" && len(words) > 1 && !strings.HasPrefix(words[1], "-"):
-				if candidates = [][]string{words[:2]}; complaint(t, "plumb", "help", words[1]) != "" {
-					t.Errorf("%s: plumb has no command %s", code, words[1])
+			switch ours := words[0] == "plumb" || words[0] == "plumb-controller"; {
+			case ours && len(words) > 1 && !strings.HasPrefix(words[1], "-"):
+				if candidates = [][]string{words[:2]}; !knows(words[:2]...) {
+					t.Errorf("%s: %s has no command %s", code, words[0], words[1])
 				}
-			case words[0] == "plumb-controller" && len(words) > 1 && !strings.HasPrefix(words[1], "-"):
-				candidates = [][]string{words[:2]}
-			case words[0] == "plumb", words[0] == "plumb-controller":
+			case ours:
 				candidates = [][]string{words[:1]}
 			case slices.Contains([]string{"check", "wait", "why", "impact"}, words[0]):
 				candidates = [][]string{{"plumb", words[0]}}
@@ -110,8 +110,8 @@ func TestEveryCommandAndFlagExists(t *testing.T) {
 			}
 		}
 	}
-	if takes([]string{"plumb", "check"}, "--timeout") || !known["plumb wait --help --timeout"] {
-		t.Error("the flags of check and wait are not told apart")
+	if takes([]string{"plumb", "check"}, "--timeout") || knows("plumb-controller", "clean") || !known["plumb wait --help --timeout"] {
+		t.Error("what exists is not told from what does not")
 	}
 }
 

@@ -72,6 +72,19 @@ func release(t *testing.T) string {
 	return "v" + chart.AppVersion
 }
 
+// guardedCache returns the user's module cache, in the form of a proxy, and fails the test if it leaves the release there.
+func guardedCache(t *testing.T) string {
+	dir := filepath.Join(strings.TrimSpace(place{dir: checkout}.run(t, 0, "go", "env", "GOMODCACHE")), "cache/download")
+	pattern := filepath.Join(dir, module, "@v", release(t)+".*")
+	before, _ := filepath.Glob(pattern)
+	t.Cleanup(func() {
+		if after, _ := filepath.Glob(pattern); len(after) > len(before) {
+			t.Errorf("left in the user's module cache: %q", after)
+		}
+	})
+	return dir
+}
+
 // userAgent returns the name under which a program came to a server that refuses it everything.
 func userAgent(t *testing.T, visit func(url string)) string {
 	var agent atomic.Value

@@ -42,6 +42,7 @@ type krewPlatform struct {
 
 func TestARelease(t *testing.T) {
 	tag, out := release(t), t.TempDir()
+	guardedCache(t)
 	place{dir: checkout}.run(t, 0, "make", "release", "RELEASE_DIR="+out, "BASE_URL="+baseURL)
 	var manifest struct {
 		Spec struct {

@@ -5,7 +5,6 @@ package install
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 )
 
@@ -16,10 +15,9 @@ func published(t *testing.T, tag string) []string {
 	here.run(t, 0, "git", "clone", "--quiet", "--bare", ".", clone)
 	place{dir: clone}.run(t, 0, "git", "-c", "tag.gpgSign=false", "tag", "--force", tag)
 	here.run(t, 0, "go", "mod", "download")
-	downloads := filepath.Join(strings.TrimSpace(here.run(t, 0, "go", "env", "GOMODCACHE")), "cache/download")
 	return []string{
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + clone + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module, "GIT_ALLOW_PROTOCOL=file",
-		"GOPRIVATE=" + module, "GOPROXY=file://" + downloads, "GOSUMDB=off", "GOMODCACHE=" + t.TempDir(),
+		"GOPRIVATE=" + module, "GOPROXY=file://" + guardedCache(t), "GOSUMDB=off", "GOMODCACHE=" + t.TempDir(),
 		// With a release's flags, its compiled packages serve wherever the module cache is.
 		"GOFLAGS=-modcacherw -trimpath", "CGO_ENABLED=0",
 	}
