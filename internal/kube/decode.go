@@ -43,7 +43,7 @@ var (
 // decodeList decodes one object at a time. client-go's decoder holds the whole
 // reply and every object at once, which a cluster's CRDs alone can make gigabytes.
 func decodeList(body io.Reader, kind *resource.Type, add func(resource.Object) error) (metav1.ListMeta, error) {
-	stream := bufio.NewReaderSize(body, 64<<10)
+	stream := bufio.NewReaderSize(body, 16<<10)
 	magic, err := stream.Peek(len(protobufMagic))
 	if err != nil {
 		return metav1.ListMeta{}, unexpected(err)

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"crypto/x509"
 	"encoding/pem"
+	"iter"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -15,7 +17,7 @@ import (
 const DefaultPort = 443
 
 func newCall(caBundle []byte, timeout time.Duration) *Call {
-	return &Call{Timeout: timeout, HasBundle: len(caBundle) > 0, Placeholder: len(caBundle) > 0 && len(bytes.TrimSpace(caBundle)) <= 2, Bundle: Certificates(caBundle)}
+	return &Call{Timeout: timeout, HasBundle: len(caBundle) > 0, Placeholder: len(caBundle) > 0 && len(bytes.TrimSpace(caBundle)) <= 2, Bundle: slices.Collect(Certificates(caBundle))}
 }
 
 func (r *Reference) callService(namespace, name string, port *int32, path *string) {
@@ -26,17 +28,17 @@ func (r *Reference) callService(namespace, name string, port *int32, path *strin
 
 // Certificates returns the certificates in PEM data that parse. Like the API
 // server, it passes over the rest.
-func Certificates(data []byte) []*x509.Certificate {
-	var certificates []*x509.Certificate
-	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
-		if block.Type != "CERTIFICATE" || len(block.Headers) != 0 {
-			continue
-		}
-		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
-			certificates = append(certificates, certificate)
+func Certificates(data []byte) iter.Seq[*x509.Certificate] {
+	return func(yield func(*x509.Certificate) bool) {
+		for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+			if block.Type != "CERTIFICATE" || len(block.Headers) != 0 {
+				continue
+			}
+			if certificate, err := x509.ParseCertificate(block.Bytes); err == nil && !yield(certificate) {
+				return
+			}
 		}
 	}
-	return certificates
 }
 
 func injector(annotations map[string]string) string {

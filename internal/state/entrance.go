@@ -1,8 +1,13 @@
 package state
 
 import (
+	"bytes"
+	"crypto/ecdsa"
+	"crypto/rsa"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/pem"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,26 +48,39 @@ type Secret struct {
 }
 
 func newSecret(secret *corev1.Secret) *Secret {
-	chain := refs.Certificates(secret.Data[corev1.TLSCertKey])
-	kept := &Secret{
-		Empty:      len(secret.Data[corev1.TLSCertKey]) == 0,
-		Injectable: secret.Annotations["cert-manager.io/allow-direct-injection"] == "true",
-	}
-	if len(chain) == 0 {
-		return kept
-	}
+	chain, key := secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey]
+	kept := &Secret{Empty: len(chain) == 0, Injectable: secret.Annotations["cert-manager.io/allow-direct-injection"] == "true"}
 	if secret.UID == "" {
-		kept.Chain = chain
+		kept.Chain = slices.Collect(refs.Certificates(chain))
 	}
-	leaf := chain[0]
-	_, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
-	kept.Leaf = &x509.Certificate{
-		Subject: leaf.Subject, NotBefore: leaf.NotBefore, NotAfter: leaf.NotAfter,
-		DNSNames: leaf.DNSNames, IPAddresses: leaf.IPAddresses,
+	for leaf := range refs.Certificates(chain) {
+		kept.Leaf = &x509.Certificate{
+			Subject: leaf.Subject, NotBefore: leaf.NotBefore, NotAfter: leaf.NotAfter,
+			DNSNames: leaf.DNSNames, IPAddresses: leaf.IPAddresses,
+		}
+		kept.WrongKey = !repeatsPublicKey(key, leaf) && mismatched(chain, key)
+		break
 	}
-	// A key that Go cannot read may still be one that the Ingress's controller can.
-	kept.WrongKey = err != nil && strings.Contains(err.Error(), "does not match public key")
 	return kept
+}
+
+// repeatsPublicKey spares most Secrets the arithmetic of loading their key: an RSA or ECDSA key file holds its public half too.
+func repeatsPublicKey(key []byte, leaf *x509.Certificate) bool {
+	var public []byte
+	switch known := leaf.PublicKey.(type) {
+	case *rsa.PublicKey:
+		public = known.N.Bytes()
+	case *ecdsa.PublicKey:
+		public, _ = known.Bytes()
+	}
+	block, _ := pem.Decode(key)
+	return len(public) > 0 && block != nil && strings.HasSuffix(block.Type, "PRIVATE KEY") && bytes.Contains(block.Bytes, public)
+}
+
+// mismatched is false for a key that Go cannot read, which may still be one that the Ingress's controller can.
+func mismatched(chain, key []byte) bool {
+	_, err := tls.X509KeyPair(chain, key)
+	return err != nil && strings.Contains(err.Error(), "does not match public key")
 }
 
 // IngressClass is what the trace reads of an IngressClass.

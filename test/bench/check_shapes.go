@@ -13,9 +13,8 @@ func init() {
 
 // Lists beside the Services and slices, which a check of each shape needs.
 const (
-	ingresses  = "/apis/networking.k8s.io/v1/ingresses"
-	routes     = "/apis/gateway.networking.k8s.io/v1/httproutes"
-	tlsSecrets = "/api/v1/secrets?fieldSelector=type%3Dkubernetes.io%2Ftls"
+	ingresses = "/apis/networking.k8s.io/v1/ingresses"
+	routes    = "/apis/gateway.networking.k8s.io/v1/httproutes"
 )
 
 func checkShapes(ctx context.Context, b *bench) error {
@@ -41,7 +40,12 @@ func checkShapes(ctx context.Context, b *bench) error {
 	if err := apps.AddTLS(ctx); err != nil {
 		return err
 	}
-	if err := race("TLS", "ingress", apps.Verify, ingresses, tlsSecrets); err != nil {
+	// plumb reads Secrets only in the namespaces that name one, and so does the download.
+	lists := []string{ingresses}
+	for i := range apps.Namespaces {
+		lists = append(lists, "/api/v1/namespaces/"+apps.Namespace(i)+"/secrets?fieldSelector=type%3Dkubernetes.io%2Ftls")
+	}
+	if err := race("TLS", "ingress", apps.Verify, lists...); err != nil {
 		return err
 	}
 	if err := apps.DropAddresses(ctx); err != nil {
@@ -55,5 +59,5 @@ func checkShapes(ctx context.Context, b *bench) error {
 			}
 		}
 		return exactly(apps.Apps, "Ingress", finding.Unverified, finding.NoAddress)(&doubts)
-	}, ingresses, tlsSecrets)
+	}, lists...)
 }

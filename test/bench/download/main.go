@@ -23,12 +23,18 @@ const protobuf = "application/vnd.kubernetes.protobuf"
 func main() {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(os.Getenv("CA")))
-	// One HTTP/1.1 connection for each list: no stream waits for another's window.
+	// A few lists get an HTTP/1.1 connection each, so that no stream waits for another's window. Many share one.
 	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
+	if len(os.Args) > 10 {
+		transport.ForceAttemptHTTP2, transport.MaxConnsPerHost = true, 1
+	}
+	turns := make(chan struct{}, 64)
 	var total atomic.Int64
 	var group sync.WaitGroup
 	for _, url := range os.Args[2:] {
+		turns <- struct{}{}
 		group.Go(func() {
+			defer func() { <-turns }()
 			size, err := discard(transport, url, os.Args[1])
 			if err != nil {
 				log.Fatalf("%s: %v", url, err)
