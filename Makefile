@@ -76,7 +76,7 @@ helm:
 
 # Checks; see CONTRIBUTING.md.
 
-.PHONY: test test-extras test-browser test-alerts test-image test-library test-install test-interop test-stress test-race lint
+.PHONY: test test-extras test-browser test-alerts test-image test-library test-install test-interop test-stress test-race fuzz lint
 
 test: lab-programs helm
 	$(GO_TEST) ./...
@@ -110,6 +110,13 @@ test-race: lab-programs helm
 	rm -rf bin/races && mkdir -p bin/races
 	GOFLAGS="$$(go env GOFLAGS) -race" GORACE="log_path=$(CURDIR)/bin/races/race atexit_sleep_ms=0" $(GO_TEST) ./...; \
 		status=$$?; ! grep -r '' bin/races && exit $$status
+
+# make fuzz FUZZTIME=5m runs every fuzz target in turn.
+FUZZTIME ?= 20s
+fuzz:
+	@grep -r -o --include='*_test.go' '^func Fuzz[A-Za-z0-9_]*' . | while IFS=: read -r file target; do \
+		echo "$$file: $${target#func }"; \
+		go test "$${file%/*}" -run '^$$' -fuzz "^$${target#func }\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s || exit; done
 
 lint:
 	golangci-lint run

@@ -5,9 +5,11 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 
-	"sigs.k8s.io/yaml"
+	"go.yaml.in/yaml/v3"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kubeplumb/plumb/finding"
 )
@@ -84,10 +86,18 @@ func YAML(w io.Writer, report *finding.Report) error {
 	return out.Flush()
 }
 
+// writeYAML goes through JSON for the field names. sigs.k8s.io/yaml does too, but spends half its time parsing that as YAML.
 func writeYAML[T any](w io.Writer, value T) error {
-	data, err := yaml.Marshal(value)
-	if err == nil {
-		_, err = w.Write(data)
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
 	}
-	return err
+	var tree any
+	if err := utiljson.Unmarshal(data, &tree); err != nil {
+		return err
+	}
+	encoder := yaml.NewEncoder(w)
+	encoder.SetIndent(2)
+	encoder.CompactSeqIndent()
+	return errors.Join(encoder.Encode(tree), encoder.Close())
 }
