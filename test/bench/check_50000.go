@@ -1,11 +1,16 @@
 package main
 
-import "context"
+import (
+	"context"
 
-func init() { register("check-50000", "50,000 apps in 1,000 namespaces", checkHuge) }
+	"github.com/kubeplumb/plumb/test/bench/fleet"
+)
+
+func init() { register("check-50000", "50,000 apps in 1,000 namespaces, without their pods", checkHuge) }
 
 func checkHuge(ctx context.Context, b *bench) error {
-	apps, err := b.load(ctx, 50000, 1000)
+	b.progress("loading")
+	apps, err := fleet.LoadWithoutPods(ctx, b.Lab, 50000, 1000)
 	if err != nil {
 		return err
 	}

@@ -61,12 +61,26 @@ func podIP(i, replica int) string { return address(200+10*replica, i) }
 // Load installs healthy apps, once per lab, and returns when the cluster is quiet.
 func Load(ctx context.Context, l *lab.Lab, apps, namespaces int) (*Fleet, error) {
 	f := &Fleet{Apps: apps, Namespaces: namespaces, lab: l}
-	for _, step := range []func(context.Context) error{f.reserveClusterIPs, f.installOriginal, f.copyNamespaces, f.copyApps, f.settle} {
+	return f, f.load(ctx, f.copyApps)
+}
+
+// LoadWithoutPods is for more apps than the API server has memory for. Each is only an Ingress,
+// a Service and its slice, and the controllers are stopped so that they leave the slices alone.
+func LoadWithoutPods(ctx context.Context, l *lab.Lab, apps, namespaces int) (*Fleet, error) {
+	f := &Fleet{Apps: apps, Namespaces: namespaces, lab: l}
+	return f, f.load(ctx, func(ctx context.Context) error {
+		l.Freeze()
+		return f.copyKeys(ctx, "ipaddresses/"+f.clusterIPs[0], f.key("services/specs"), f.key("endpointslices"), f.key("ingress"))
+	})
+}
+
+func (f *Fleet) load(ctx context.Context, copyApps func(context.Context) error) error {
+	for _, step := range []func(context.Context) error{f.reserveClusterIPs, f.installOriginal, f.copyNamespaces, copyApps, f.settle} {
 		if err := step(ctx); err != nil {
-			return nil, fmt.Errorf("loading %d apps: %w", apps, err)
+			return fmt.Errorf("loading %d apps: %w", f.Apps, err)
 		}
 	}
-	return f, nil
+	return nil
 }
 
 func (f *Fleet) reserveClusterIPs(ctx context.Context) error {
