@@ -79,11 +79,11 @@ func TestARelease(t *testing.T) {
 	own, _ := platform{runtime.GOOS, runtime.GOARCH}.files(tag)
 	t.Run("unpacked", func(t *testing.T) { expectInstalled(t, unpack(t, filepath.Join(out, own)), tag) })
 	t.Run("krew", func(t *testing.T) {
-		root := t.TempDir()
+		root, tools := t.TempDir(), t.TempDir()
 		bin := filepath.Join(root, "bin")
-		place{dir: root, env: []string{"GOBIN=" + bin}}.run(t, 0, "go", "install", "sigs.k8s.io/krew/cmd/krew@v0.4.3")
-		script := `krew install --manifest="$OUT/plumb.yaml" --archive="$OUT/` + own + `";` + asKubectl
-		expectPlugin(t, inLab(t, bin, script, "OUT="+out, "KREW_ROOT="+root, "KREW_NO_UPGRADE_CHECK=1"))
+		place{dir: tools, env: []string{"GOBIN=" + tools}}.run(t, 0, "go", "install", "sigs.k8s.io/krew/cmd/krew@v0.4.3")
+		script := `"$TOOLS/krew" install --manifest="$OUT/plumb.yaml" --archive="$OUT/` + own + `";` + asKubectl
+		expectPlugin(t, inLab(t, bin, script, "OUT="+out, "TOOLS="+tools, "KREW_ROOT="+root, "KREW_NO_UPGRADE_CHECK=1"))
 		expectVersion(t, filepath.Join(bin, "kubectl-plumb"), tag)
 	})
 }
