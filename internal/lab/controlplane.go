@@ -102,9 +102,13 @@ func (l *Lab) startControllers(ctx context.Context) error {
 	if err := accounts.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}); err != nil {
 		return err
 	}
+	controllers := "endpoint,endpointslice,endpointslicemirroring,namespace,serviceaccount,garbagecollector,clusterrole-aggregation"
+	if l.images != nil {
+		controllers += ",deployment,replicaset"
+	}
 	err := l.start(ctx, controllerManager, []string{
 		"--kubeconfig=" + l.Kubeconfig,
-		"--controllers=endpoint,endpointslice,endpointslicemirroring,namespace,serviceaccount,garbagecollector,clusterrole-aggregation",
+		"--controllers=" + controllers,
 		"--leader-elect=false", "--secure-port=0",
 		"--kube-api-qps=1000", "--kube-api-burst=1000",
 	}, func(ctx context.Context) error {

@@ -66,7 +66,11 @@ func (l *Lab) isolate(context.Context) error {
 	// Only ps and the like need a /proc of our own, and some containers forbid one.
 	_ = syscall.Mount("proc", "/proc", "proc", 0, "")
 
-	handle := l.path(laptopNamespace)
+	return newNetworkNamespace(l.path(laptopNamespace))
+}
+
+// newNetworkNamespace makes one that lasts as long as the lab, with handle as its file.
+func newNetworkNamespace(handle string) error {
 	if err := os.WriteFile(handle, nil, 0o600); err != nil {
 		return err
 	}
@@ -81,7 +85,7 @@ func (l *Lab) isolate(context.Context) error {
 		done <- syscall.Mount("/proc/thread-self/ns/net", handle, "", syscall.MS_BIND, "")
 	}()
 	if err := <-done; err != nil {
-		return fmt.Errorf("making the laptop's network namespace: %w", err)
+		return fmt.Errorf("making the network namespace %s: %w", handle, err)
 	}
 	return nil
 }

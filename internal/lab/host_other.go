@@ -16,5 +16,6 @@ var errNeedsLinux = errors.New("it needs Linux namespaces and nftables, and this
 func checkHost(context.Context) error      { return errNeedsLinux }
 func runInNamespaces(*exec.Cmd) error      { return errNeedsLinux }
 func (*Lab) isolate(context.Context) error { return errNeedsLinux }
+func newNetworkNamespace(string) error     { return errNeedsLinux }
 func detach(*exec.Cmd)                     {}
 func lock(*os.File) error                  { return errNeedsLinux }

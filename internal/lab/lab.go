@@ -49,6 +49,9 @@ type Lab struct {
 
 	addresses atomic.Uint32
 	replicas  sync.Map // "namespace/name" → *Replica
+
+	images     Images
+	containers sync.Map // "namespace/name" → *Container
 }
 
 // Start brings the cluster up. It works once per process, after [Enter].

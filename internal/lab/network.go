@@ -25,17 +25,21 @@ const (
 )
 
 // The firewall looks twice: at output it sees a cluster IP before kube-proxy
-// replaces it, and at input the pod's address that took its place.
+// replaces it, and at postrouting the pod's address that took its place. It
+// lets replies through, so that a pod can still call the API server.
 const firewall = `
 table ip lab {
 	set blocked { type ipv4_addr; }
 	chain output {
 		type filter hook output priority -150;
-		ip daddr @blocked ip saddr != ` + NodeIP + ` drop
+		ip daddr @blocked ip saddr != ` + NodeIP + ` ct direction original drop
+	}
+	chain postrouting {
+		type filter hook postrouting priority 0;
+		ip daddr @blocked ip saddr != ` + NodeIP + ` ct direction original drop
 	}
 	chain input {
 		type filter hook input priority 0;
-		ip daddr @blocked ip saddr != ` + NodeIP + ` drop
 		iifname "to-laptop" ip daddr ` + apiServerIP + ` tcp dport ` + apiServerPort + ` accept
 		iifname "to-laptop" reject
 	}

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/util/version"
 )
@@ -32,7 +31,7 @@ var programs = []string{etcd, apiServer, controllerManager, kubeProxy, kubectl}
 // builds those that are missing.
 func Programs(ctx context.Context, progress io.Writer) (string, error) {
 	if dir := os.Getenv(binEnv); dir != "" {
-		if missing := missingPrograms(dir); len(missing) > 0 {
+		if missing := missingFrom(dir, programs); len(missing) > 0 {
 			return "", fmt.Errorf("%s=%s lacks %s: add them, or unset it to have them built", binEnv, dir, strings.Join(missing, ", "))
 		}
 		return filepath.Abs(dir)
@@ -44,23 +43,11 @@ func Programs(ctx context.Context, progress io.Writer) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	dir, err := cacheDir("kubernetes-" + tools.kubernetes + "-etcd-" + tools.etcd)
+	kubernetes, err := tools.build()
 	if err != nil {
 		return "", err
 	}
-	if len(missingPrograms(dir)) == 0 {
-		return dir, nil
-	}
-	return dir, tools.buildMissing(ctx, dir, progress)
-}
-
-func missingPrograms(dir string) (missing []string) {
-	for _, name := range programs {
-		if _, err := os.Stat(filepath.Join(dir, name)); err != nil {
-			missing = append(missing, name)
-		}
-	}
-	return missing
+	return kubernetes.ensure(ctx, progress)
 }
 
 // toolsModule is the module that pins the programs' versions. It stands apart
@@ -87,57 +74,23 @@ func findTools(ctx context.Context) (toolsModule, error) {
 	return tools, nil
 }
 
-func (t toolsModule) buildMissing(ctx context.Context, dir string, progress io.Writer) error {
-	say := func(format string, args ...any) { _, _ = fmt.Fprintf(progress, "lab: "+format+"\n", args...) }
-	say("building Kubernetes %s and etcd %s into %s (once; about 6 minutes on 2 cores)", t.kubernetes, t.etcd, dir)
-	guard, err := os.Create(filepath.Join(dir, ".lock"))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = guard.Close() }()
-	if err := lock(guard); err != nil {
-		return err
-	}
-	missing := missingPrograms(dir) // whoever held the lock may have built them
-	for i, name := range missing {
-		say("[%d/%d] %s", i+1, len(missing), name)
-		started := time.Now()
-		done := make(chan error, 1)
-		go func() { done <- t.build(ctx, name, dir, progress) }()
-		for building := true; building; {
-			select {
-			case err = <-done:
-				building = false
-			case <-time.After(30 * time.Second):
-				say("[%d/%d] %s, %s so far", i+1, len(missing), name, time.Since(started).Round(time.Second))
-			}
-		}
-		if err != nil {
-			return fmt.Errorf("building %s: %w", name, err)
-		}
-	}
-	return nil
-}
-
-func (t toolsModule) build(ctx context.Context, name, dir string, progress io.Writer) error {
-	pkg := kubernetesModule + "/cmd/" + name
-	if name == etcd {
-		pkg = etcdModule
-	}
+func (t toolsModule) build() (build, error) {
 	release, err := version.ParseSemantic(t.kubernetes)
 	if err != nil {
-		return err
+		return build{}, err
 	}
-	flags := "-s -w"
+	b := build{
+		what:   fmt.Sprintf("Kubernetes %s and etcd %s, about 6 minutes on 2 cores", t.kubernetes, t.etcd),
+		module: t.dir, cache: "kubernetes-" + t.kubernetes + "-etcd-" + t.etcd,
+		packages: map[string]string{},
+	}
+	for _, name := range programs {
+		b.packages[name] = kubernetesModule + "/cmd/" + name
+	}
+	b.packages[etcd] = etcdModule
 	for _, stamp := range []string{"k8s.io/component-base/version", "k8s.io/client-go/pkg/version"} {
-		flags += fmt.Sprintf(" -X %[1]s.gitVersion=%s -X %[1]s.gitMajor=%[3]d -X %[1]s.gitMinor=%[4]d",
+		b.ldflags += fmt.Sprintf(" -X %[1]s.gitVersion=%s -X %[1]s.gitMajor=%[3]d -X %[1]s.gitMinor=%[4]d",
 			stamp, t.kubernetes, release.Major(), release.Minor())
 	}
-	partial := filepath.Join(dir, "."+name+".partial")
-	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags", flags, "-o", partial, pkg)
-	cmd.Dir, cmd.Stderr = t.dir, progress
-	if err := cmd.Run(); err != nil {
-		return err
-	}
-	return os.Rename(partial, filepath.Join(dir, name))
+	return b, nil
 }

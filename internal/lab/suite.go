@@ -7,13 +7,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
 // Suite is a package of tests that share one lab.
 type Suite struct {
-	// Commands are those under cmd/ that the tests run. [Command] finds them.
+	// Commands are those that the tests run: a name under cmd/, or a relative
+	// directory such as ./operator. [Command] finds them.
 	Commands []string
+	// Tools are directories of modules whose tools the tests run. [Tools] finds them.
+	Tools []string
 	// Helm says that the tests need helm on the PATH.
 	Helm bool
 	// SetUp runs in the started lab, before the first test.
@@ -36,6 +40,11 @@ func (s Suite) run(ctx context.Context, m *testing.M) error {
 	if !Inside() {
 		for _, name := range s.Commands {
 			if err := buildCommand(ctx, name); err != nil {
+				return err
+			}
+		}
+		for _, module := range s.Tools {
+			if _, err := Tools(ctx, module, os.Stderr); err != nil {
 				return err
 			}
 		}
@@ -63,11 +72,15 @@ func Command(name string) string {
 }
 
 func buildCommand(ctx context.Context, name string) error {
+	pkg := name
+	if !strings.HasPrefix(name, "./") {
+		pkg = "github.com/kubeplumb/plumb/cmd/" + name
+	}
 	args := []string{"build", "-o", Command(name)}
 	if name == "plumb-controller" {
 		args = append(args, "-tags=grpcnotrace") // as the Makefile builds it
 	}
-	if _, err := output(exec.CommandContext(ctx, "go", append(args, "github.com/kubeplumb/plumb/cmd/"+name)...)); err != nil {
+	if _, err := output(exec.CommandContext(ctx, "go", append(args, pkg)...)); err != nil {
 		return fmt.Errorf("building %s: %w", name, err)
 	}
 	return nil
