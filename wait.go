@@ -33,7 +33,7 @@ type WaitOptions struct {
 	FailFast bool
 	// AllowNoAddress is for controllers that publish no address for an Ingress or a Gateway, or no status for a route.
 	AllowNoAddress bool
-	// RequestIngress also waits for a GET of each host and path, sent from here to the Ingress's address, to get an answer.
+	// RequestIngress also waits for a GET of each host and path, sent from here to the address of the Ingress or of an HTTPRoute's Gateway, to get an answer.
 	RequestIngress bool
 }
 

@@ -39,7 +39,7 @@ it lacks a permission or cannot reach the cluster.`,
 	flags.DurationVar(&options.Timeout, "timeout", plumb.DefaultTimeout, "How long to wait; 0 looks once")
 	flags.BoolVar(&options.FailFast, "fail-fast", false, "Exit 1 at a fault that will not heal by itself")
 	flags.BoolVar(&options.AllowNoAddress, "allow-no-address", false, "Do not wait for an Ingress's or a Gateway's address, or for a route's first status, for controllers that publish none")
-	flags.BoolVar(&options.RequestIngress, "request-ingress", false, "Also wait until an HTTP request from here to an Ingress's address works, for each host and path")
+	flags.BoolVar(&options.RequestIngress, "request-ingress", false, "Also wait until an HTTP request from here to an Ingress's or an HTTPRoute's address works, for each host and path")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if options.Named, err = namedIn(cmd.Context(), *files); err != nil {

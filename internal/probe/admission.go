@@ -35,6 +35,20 @@ func (w Webhooks) namesake(ref *refs.Reference, request *refs.Request) bool {
 	return w.rivals(ref, request, func(other *refs.Reference) bool { return other.Subject == ref.Subject })
 }
 
+var denial = regexp.MustCompile(`^admission webhook "([^"]+)" denied the request`)
+
+// deniedAfter reports whether a request was denied only once a mutating webhook had had its turn: by itself, or by a validating
+// one, which all come later. A made-up object is often denied, and cert-manager gives its two webhooks one name.
+func (w Webhooks) deniedAfter(ref *refs.Reference, status metav1.Status, request *refs.Request) bool {
+	by := denial.FindStringSubmatch(status.Message)
+	named := func(mutating bool) bool {
+		return w.rivals(ref, request, func(other *refs.Reference) bool {
+			return other.Subject == by[1] && other.Call.Admission.Mutating == mutating
+		})
+	}
+	return by != nil && ref.Call.Admission.Mutating && w.Complete && named(false) && !named(true)
+}
+
 // inTurn is the time that other webhooks may add to a request while all of them answer promptly. Only mutating ones are called one by one.
 func (w Webhooks) inTurn(ref *refs.Reference, request refs.Request) (total time.Duration) {
 	for _, other := range w.All {
@@ -155,7 +169,7 @@ func (r *Round) judgeDryRun(ref *refs.Reference, webhooks Webhooks, trial *sampl
 		return Attempt{Symptom: Worked}, false
 	case deniedByRBAC(run.status):
 		return Attempt{Denied, trial.Permission()}, true
-	case !run.admitted:
+	case !run.admitted && !webhooks.deniedAfter(ref, run.status, &trial.Request):
 		return otherFailure("something else rejected the dry run: ", run.status), run.took < slow
 	case hook.FailsOpen && r.stalls(ref, webhooks, trial, run):
 		return Attempt{TimedOut, "each matching request waits out the webhook's timeout of " + ref.Call.Timeout.String()}, false

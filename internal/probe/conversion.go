@@ -61,19 +61,20 @@ func (r *Round) throughConversion(ref *refs.Reference) *EndToEnd {
 	}
 
 	// Converting a made-up object tests the route, but neither answer says how real ones fare.
-	reached := false
+	reached, converted := false, false
 	result = r.tally(func(int) Attempt {
 		request, ok := r.samples.DryRunConversion(r.ctx, conversion)
 		if !ok {
 			return result.Failure
 		}
 		attempt := read(request, "create")
-		if reached = attempt.Symptom == Worked || attempt.Symptom == Errored || attempt.Symptom == Dropped; reached || attempt.Symptom < Blind {
+		converted = attempt.Symptom == Worked
+		if reached = converted || attempt.Symptom == Errored || attempt.Symptom == Dropped; reached || attempt.Symptom < Blind {
 			return result.Failure
 		}
 		return attempt
 	})
-	result.Reached = reached
+	result.Reached, result.Converted = reached, converted
 	return result
 }
 

@@ -3,65 +3,87 @@ package probe
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
-	"strings"
+	"strconv"
 	"time"
 
-	networkingv1 "k8s.io/api/networking/v1"
-
 	"github.com/kubeplumb/plumb/internal/kube"
-	"github.com/kubeplumb/plumb/internal/probe/sample"
 	"github.com/kubeplumb/plumb/internal/refs"
 )
 
 const entranceTimeout = 10 * time.Second
 
-// observeEntrance sends a GET to the Ingress's address, from here and with no credentials.
-func (r *Round) observeEntrance(ref *refs.Reference) *Attempt {
-	entrance := ref.From.Entrance
-	host, path, isRule := strings.Cut(ref.Subject, "/")
-	// A path may be a pattern, whose literal start is what can be asked for.
-	if at := strings.IndexAny(path, `*(^$[?+\{|`); at >= 0 {
-		path = strings.TrimSuffix(path[:at], ".")
-	}
-	secured := slices.IndexFunc(entrance.TLS, func(entry networkingv1.IngressTLS) bool {
-		_, parent, _ := strings.Cut(host, ".")
-		return slices.Contains(entry.Hosts, host) || slices.Contains(entry.Hosts, "*."+parent)
-	})
-	if !isRule || host == "*" {
-		host = "*.invalid"
-	}
-	base, port := &url.URL{Scheme: "http", Host: strings.Replace(host, "*", sample.Name, 1), Path: "/"}, "80"
-	if secured >= 0 {
-		base.Scheme, port = "https", "443"
-	}
+// Visit is a GET through an Ingress's or a Gateway's address, from here and with no credentials.
+type Visit struct {
+	Address string
+	// OtherPort, if set, is tried when Port takes no connection.
+	Port, OtherPort int32
+	Host, Path      string
+	TLS             bool
+	// OwnCertificate is set where the host has one, whose name and dates show whether the controller has loaded it.
+	OwnCertificate bool
+	// Fallback is set for a default backend, whose job may be to answer 404.
+	Fallback bool
+}
 
-	ctx, cancel := context.WithTimeout(r.ctx, entranceTimeout)
+type visitKey struct {
+	ref *refs.Reference
+	Visit
+}
+
+// Entrance returns how a visit for a reference fared, or nil while that is wanted.
+func (v *View) Entrance(ref *refs.Reference, visit Visit) *Attempt {
+	v.round.mu.Lock()
+	defer v.round.mu.Unlock()
+	return ask(v, func(r *Round) map[visitKey]*Attempt { return r.entrances }, visitKey{ref, visit}, func(r *Round) *Attempt { return visit.send(r.ctx) })
+}
+
+func (v Visit) send(ctx context.Context) *Attempt {
+	ctx, cancel := context.WithTimeout(ctx, entranceTimeout)
 	defer cancel()
+	base := &url.URL{Scheme: "http", Host: v.Host, Path: "/"}
+	if v.TLS {
+		base.Scheme = "https"
+	}
 	transport := &http.Transport{
 		DisableKeepAlives: true,
-		DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
-			return (&net.Dialer{}).DialContext(ctx, network, net.JoinHostPort(entrance.Address, port))
-		},
-		// Who signed the certificate is the client's business. Its name shows whether the controller has loaded it.
+		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return v.dial(ctx) },
+		// Who signed the certificate is the client's business.
 		TLSClientConfig: &tls.Config{InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error {
-			if entrance.TLS[secured].SecretName == "" {
+			if !v.OwnCertificate {
 				return nil
 			}
-			return state.PeerCertificates[0].VerifyHostname(base.Host)
+			// As its own root, it is checked for its name and dates alone.
+			leaf, itself := state.PeerCertificates[0], x509.NewCertPool()
+			itself.AddCert(leaf)
+			_, err := leaf.Verify(x509.VerifyOptions{DNSName: v.Host, Roots: itself})
+			return err
 		}},
 	}
-	reply, err := kube.Send(ctx, transport, base, kube.Request{Path: path, Accept: "*/*"})
+	reply, err := kube.Send(ctx, transport, base, kube.Request{Path: v.Path, Accept: "*/*"})
 	switch {
 	case reply == nil:
 		return new(classifyTransport(err.Error()))
 	// A controller answers 404 until it has loaded the rule.
-	case reply.Code >= http.StatusInternalServerError || reply.Code == http.StatusNotFound && isRule:
+	case reply.Code >= http.StatusInternalServerError || reply.Code == http.StatusNotFound && !v.Fallback:
 		return &Attempt{Errored, fmt.Sprintf("%d %s", reply.Code, http.StatusText(reply.Code))}
 	}
 	return &Attempt{Symptom: Worked}
+}
+
+func (v Visit) dial(ctx context.Context) (net.Conn, error) {
+	to := func(port int32, limit time.Duration) (net.Conn, error) {
+		return (&net.Dialer{Timeout: limit}).DialContext(ctx, "tcp", net.JoinHostPort(v.Address, strconv.Itoa(int(port))))
+	}
+	if v.OtherPort == 0 {
+		return to(v.Port, entranceTimeout)
+	}
+	if conn, err := to(v.Port, openLimit); err == nil {
+		return conn, nil
+	}
+	return to(v.OtherPort, entranceTimeout)
 }

@@ -119,4 +119,6 @@ type EndToEnd struct {
 	Failure Attempt
 	// Reached is set when a call got through, and shows no more than that.
 	Reached bool
+	// Converted is set when that call had an object converted, which was made up to fit the schema.
+	Converted bool
 }

@@ -12,8 +12,6 @@ import (
 )
 
 var (
-	// denial is a webhook's no, which carries whatever code and reason the webhook chose.
-	denial = regexp.MustCompile(`^admission webhook "([^"]+)" denied the request`)
 	// missedPatch is some mutating webhook's patch that does not fit the object. The API server does not say whose.
 	missedPatch  = regexp.MustCompile(`^Internal error occurred: (?:.*operation does not apply|error in \w+ for path|testing value |Unexpected kind|json: cannot unmarshal)`)
 	unauthorized = regexp.MustCompile(`User ".*" cannot \w+ (?:resource|path) `)

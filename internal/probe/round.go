@@ -62,7 +62,7 @@ type Round struct {
 	mu         sync.Mutex
 	replicas   map[replicaKey]*Replica
 	endToEnds  map[endToEndKey]*EndToEnd
-	entrances  map[*refs.Reference]*Attempt
+	entrances  map[visitKey]*Attempt
 	rejections []rejection
 }
 
@@ -73,7 +73,7 @@ func NewRound(ctx context.Context, client *kube.Client, options Options, observe
 		Options: options, client: client, ctx: ctx, cancel: cancel, observed: observed,
 		crowd:    newCrowd(),
 		samples:  sample.NewSource(client, options.Home),
-		replicas: map[replicaKey]*Replica{}, endToEnds: map[endToEndKey]*EndToEnd{}, entrances: map[*refs.Reference]*Attempt{},
+		replicas: map[replicaKey]*Replica{}, endToEnds: map[endToEndKey]*EndToEnd{}, entrances: map[visitKey]*Attempt{},
 	}
 }
 

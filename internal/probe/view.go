@@ -107,13 +107,6 @@ func (v *View) Replica(ref *refs.Reference, at Address) *Replica {
 	return ask(v, func(r *Round) map[replicaKey]*Replica { return r.replicas }, key, func(r *Round) *Replica { return r.observeReplica(ref, at) })
 }
 
-// Entrance returns how a request through an Ingress's address fared, or nil while that is wanted.
-func (v *View) Entrance(ref *refs.Reference) *Attempt {
-	v.round.mu.Lock()
-	defer v.round.mu.Unlock()
-	return ask(v, func(r *Round) map[*refs.Reference]*Attempt { return r.entrances }, ref, func(r *Round) *Attempt { return r.observeEntrance(ref) })
-}
-
 // EndToEnd returns what the API server's calls showed. Webhooks are all of the
 // cluster's, since its errors give a webhook's name and several may share one.
 func (v *View) EndToEnd(ref *refs.Reference, replicas string, webhooks Webhooks) EndToEnd {

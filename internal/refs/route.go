@@ -41,6 +41,8 @@ type Backend struct {
 	// Rule is the index of the rule. Those of its backends that serve split the requests by Weight.
 	Rule   int
 	Weight int32
+	// Paths are those of its rule that a plain GET matches.
+	Paths []string
 }
 
 // Protocol is that of the Service's port.

@@ -61,9 +61,10 @@ func describeHTTPRoute(route *gatewayv1.HTTPRoute, referrer *Referrer) {
 		if len(spec.Matches) > 0 && spec.Matches[0].Path != nil {
 			path = ptr.Deref(spec.Matches[0].Path.Value, path)
 		}
-		r := rule{referrer, i, referrer.Route.firstHost() + path}
+		r, paths := rule{referrer, i, referrer.Route.firstHost() + path}, plainPaths(spec.Matches)
 		for j, backend := range spec.BackendRefs {
 			ref := r.addWeighted(j, backend.BackendRef)
+			ref.Backend.Paths = paths
 			r.addHTTPFilters(ref.Field, backend.Filters, ref.Unused)
 			if redirects(backend.Filters) {
 				ref.Unused = cmp.Or(ref.Unused, "a filter redirects its requests")
@@ -73,6 +74,18 @@ func describeHTTPRoute(route *gatewayv1.HTTPRoute, referrer *Referrer) {
 			r.addMissing(extension)
 		}
 	}
+}
+
+// plainPaths are those that a GET matches with no header or query of its own.
+func plainPaths(matches []gatewayv1.HTTPRouteMatch) (paths []string) {
+	for _, match := range orOneEmpty(matches) {
+		path := ptr.Deref(match.Path, gatewayv1.HTTPPathMatch{})
+		if len(match.Headers)+len(match.QueryParams) == 0 && ptr.Deref(match.Method, gatewayv1.HTTPMethodGet) == gatewayv1.HTTPMethodGet &&
+			ptr.Deref(path.Type, "") != gatewayv1.PathMatchRegularExpression {
+			paths = append(paths, ptr.Deref(path.Value, "/"))
+		}
+	}
+	return paths
 }
 
 func redirects(filters []gatewayv1.HTTPRouteFilter) bool {

@@ -57,6 +57,8 @@ type Gateway struct {
 	// Class and Sets, which says where ListenerSets may attach from, are a Gateway's.
 	Class string
 	Sets  Admission
+	// Address is the first in a Gateway's status.
+	Address string
 	// Parent is a ListenerSet's Gateway.
 	Parent refs.Object
 	// Unapplied is set for one from a file, which has no status yet.
@@ -83,6 +85,9 @@ func newGateway(gateway *gatewayv1.Gateway) *Gateway {
 		Conditions: refs.NewConditions(gateway.Status.Conditions, gateway.Generation),
 		Class:      string(gateway.Spec.GatewayClassName),
 		Sets:       newAdmission(allowed.From, gatewayv1.NamespacesFromNone, allowed.Selector),
+	}
+	if len(gateway.Status.Addresses) > 0 {
+		kept.Address = gateway.Status.Addresses[0].Value
 	}
 	for _, spec := range gateway.Spec.Listeners {
 		kept.addListener(spec)

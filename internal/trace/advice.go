@@ -3,6 +3,7 @@ package trace
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -23,7 +24,7 @@ func (w *walk) advise(f *fault, replica Replica) *fault {
 	}
 	inTLS := slices.Contains([]finding.Reason{finding.TLSHandshakeFailed, finding.CertificateNameMismatch, finding.CertificateUntrusted}, f.reason)
 	switch {
-	case inTLS && replica.Port == kubeletPort && (pod == nil || pod.MeshSidecar == ""):
+	case replica.Port == kubeletPort && mayBeKubelets(f) && (pod == nil || pod.MeshSidecar == ""):
 		f.also("Port %d is also the kubelet's: where a pod shares its node's address, the kubelet answers in its place.", kubeletPort)
 		if f.reason == finding.CertificateNameMismatch {
 			return f.fixBy("If that is the node's certificate, move the server and the Service's targetPort to another port:", w.onService("edit"))
@@ -45,6 +46,9 @@ func (w *walk) advise(f *fault, replica Replica) *fault {
 	case finding.CertificateExpired, finding.CertificateExpiring:
 		return f.fixBy("Renew the certificate. If its Secret is already renewed, restart the pods so that they load it"+colon(w.restart(pod)), w.restart(pod)...)
 	case finding.CertificateUntrusted:
+		if injector := w.from.Injector; injector != "" {
+			return f.fixBy("The annotation "+injector+" asks for the caBundle to be kept current. Check that the injector runs or, if the certificate is the stale one, restart the pods"+colon(w.restart(pod)), w.restart(pod)...)
+		}
 		return f.fixBy("Put that CA in the caBundle or, if the certificate is the stale one, restart the pods so that they load the current one"+colon(w.restart(pod)), w.restart(pod)...)
 	case finding.CertificateNameMismatch:
 		return f.fixBy("Issue the certificate with the DNS name " + probe.ServerName(w.ref) + ".")
@@ -55,6 +59,35 @@ func (w *walk) advise(f *fault, replica Replica) *fault {
 		return f
 	}
 	return f.fixBy("The backend's log should say why"+colon(w.logs(replica)), w.logs(replica)...)
+}
+
+// mayBeKubelets reports whether a fault could be that of a kubelet's TLS. Many backends, cert-manager's
+// among them, use its port, so a certificate that is for a Service or only for localhost rules that out.
+func mayBeKubelets(f *fault) bool {
+	if f.served == nil {
+		return f.reason == finding.TLSHandshakeFailed || f.reason == finding.CertificateNameMismatch
+	}
+	names := f.served.DNSNames
+	return !slices.Equal(names, []string{"localhost"}) && !slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name+".", ".svc.") })
+}
+
+// cannotAuthorize reports whether an aggregated server failed to ask the API server what a caller may do. It
+// then fails everyone but system:masters, to which administrators and the aggregator's own check belong.
+func cannotAuthorize(reply probe.Attempt) bool {
+	return reply.Symptom == probe.Errored && strings.HasPrefix(reply.Text, "500 ") && strings.Contains(reply.Text, "subjectaccessreviews")
+}
+
+// adviseOnAuth knows the two ways in which an aggregated server's delegation to the API server goes wrong.
+func adviseOnAuth(f *fault, reply probe.Attempt) *fault {
+	switch {
+	case cannotAuthorize(reply):
+		f.also("It cannot ask the API server what a caller may do, so it serves only members of system:masters.").
+			fixBy("Bind the ClusterRole system:auth-delegator to its ServiceAccount.")
+	case strings.HasSuffix(reply.Text, ": 401") || strings.HasSuffix(reply.Text, ": 403"):
+		f.fixBy("It does not accept the aggregator's client certificate. Let it read the ConfigMap kube-system/extension-apiserver-authentication, " +
+			"and check its --requestheader flags against the API server's --proxy-client-cert-file.")
+	}
+	return f
 }
 
 func describeListening(f *fault, pod *state.Pod, port int32) {

@@ -113,7 +113,9 @@ func (w *walk) verify(chain []*x509.Certificate) *fault {
 	case dates != nil && dates.verdict == finding.Broken:
 		return dates
 	case leaf.VerifyHostname(name) != nil && (err == nil || call.HasBundle):
-		return nameMismatch(leaf, "its certificate", name)
+		f := nameMismatch(leaf, "its certificate", name)
+		f.served = leaf
+		return f
 	case err != nil:
 		return w.whyUnverifiable(chain, err)
 	}
@@ -158,6 +160,11 @@ func (w *walk) whyUnverifiable(chain []*x509.Certificate, err error) *fault {
 	var unknown x509.UnknownAuthorityError
 
 	switch {
+	case !call.HasBundle && chain[0].VerifyHostname(probe.ServerName(w.ref)) != nil:
+		// A server's self-made certificate, which no bundle would make good.
+		f := nameMismatch(chain[0], "the caBundle is empty, and its certificate", probe.ServerName(w.ref))
+		f.reason = finding.CABundleMissing
+		return f.fixBy("Give the server a certificate for that name, and put its CA in the caBundle" + ifSo(call.Aggregation != nil, ", or set insecureSkipTLSVerify") + ".")
 	case !call.HasBundle:
 		return w.fixBundle(broken(finding.CABundleMissing, "its certificate is signed by %q, which is no public CA, and the caBundle is empty.", issuer))
 	case errors.As(err, &unknown) && !strings.Contains(err.Error(), "insecure algorithm"):

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"crypto/x509"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,6 +23,8 @@ type fault struct {
 	consequence string
 	replicas    []string
 	stalls      bool
+	// served is the certificate that has the wrong name.
+	served *x509.Certificate
 }
 
 func broken(reason finding.Reason, format string, args ...any) *fault {

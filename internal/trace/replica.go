@@ -198,7 +198,7 @@ func (w *walk) badAnswer(reply probe.Attempt) *fault {
 	case !slices.Contains([]probe.Symptom{probe.NotFound, probe.Malformed, probe.Unfinished, probe.Errored, probe.Dropped}, reply.Symptom):
 		return nil
 	case call.Aggregation != nil:
-		return broken(finding.DiscoveryFailed, "discovery at %s fails (%s).", call.Path, reply.Text)
+		return adviseOnAuth(broken(finding.DiscoveryFailed, "discovery at %s fails (%s).", call.Path, reply.Text), reply)
 	case reply.Symptom == probe.NotFound:
 		return broken(finding.PathNotFound, "the path %s is not served (404).", probe.Path(w.ref)).
 			fixBy("Use a path that this version of the server handles:", w.onReferrer("edit"))

@@ -28,11 +28,11 @@ func (a *attachment) gatewayStatus(gateway *state.Gateway) *fault {
 	ready, acceptance := readiness(gateway.Conditions), gateway.Conditions.Current(accepted)
 	var f *fault
 	switch {
-	// Invalid listeners do not stop the others of a Gateway that is programmed.
-	case acceptance.False() && (!ready.True() || acceptance.Reason != string(gatewayv1.GatewayReasonListenersNotValid)):
-		f = broken(finding.GatewayNotProgrammed, "%s has %s.", gateway.Object, acceptance)
 	case leftToListeners(gateway):
 		return nil
+	// Invalid listeners do not stop the others of a Gateway that is programmed.
+	case acceptance.False() && (!ready.True() || acceptance.Reason != listenersNotValid):
+		f = broken(finding.GatewayNotProgrammed, "%s has %s.", gateway.Object, acceptance)
 	case unaddressed(gateway):
 		f = broken(finding.NoAddress, "%s has %s.", gateway.Object, ready)
 	case ready.False():
@@ -47,11 +47,17 @@ func (a *attachment) gatewayStatus(gateway *state.Gateway) *fault {
 	return a.askController(gateway, f.at(gateway.String()))
 }
 
-// leftToListeners reports whether a Gateway is not Ready, as before v0.6, only because some listener is not, and each says which.
+const listenersNotValid = string(gatewayv1.GatewayReasonListenersNotValid)
+
+// leftToListeners reports whether all that a Gateway says against itself is that some listener fails, and each says whether it does.
+// Releases before v0.6 say so in Ready. Traefik says so in Accepted, and goes on serving the other listeners.
 func leftToListeners(gateway *state.Gateway) bool {
-	ready := readiness(gateway.Conditions)
-	return ready.Type != programmed && (ready.Reason == "ListenersNotValid" || ready.Reason == "ListenersNotReady") &&
-		!slices.ContainsFunc(gateway.Listeners, func(l state.Listener) bool { return readiness(l.Conditions).Type == "" })
+	ready, acceptance := readiness(gateway.Conditions), gateway.Conditions.Current(accepted)
+	early := !acceptance.False() && ready.Type != programmed && (ready.Reason == listenersNotValid || ready.Reason == "ListenersNotReady")
+	refused := acceptance.False() && acceptance.Reason == listenersNotValid && !ready.False()
+	return (early || refused) && !slices.ContainsFunc(gateway.Listeners, func(l state.Listener) bool {
+		return readiness(l.Conditions).Type == "" && !l.Conditions.Current(accepted).False() && !l.Conditions.Current(resolvedRefs).False()
+	})
 }
 
 // clientCertificate is a doubt about the certificate that a Gateway shows to backends, of which no other condition tells.

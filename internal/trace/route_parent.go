@@ -70,7 +70,8 @@ func (a *attachment) judge() {
 	}
 	a.add(a.field, a.parent.String(), f)
 	// After a fault that the objects show, the status has nothing to add: it repeats that, or lags.
-	if !a.unapplied() && (f == nil || f.verdict != finding.Broken || f.reason == finding.NoAddress) {
+	blocked := slices.ContainsFunc(a.outcomes, func(o Outcome) bool { return o.Verdict == finding.Broken && o.Reason != finding.NoAddress })
+	if !a.unapplied() && !blocked {
 		a.add("status.parents", a.parent.String(), a.routeStatus())
 	}
 }

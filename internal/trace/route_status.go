@@ -114,7 +114,7 @@ func (a *attachment) rejection(report refs.Report) *fault {
 		return says(reason, acceptance)
 	}
 	var f *fault
-	if reason, repeats := a.unresolved(resolution); resolution.False() && !repeats {
+	if reason, repeats := a.unresolved(resolution); resolution.False() && !repeats && !a.harmless(report, resolution) {
 		f = says(reason, resolution)
 		f.consequence = ifSo(f.verdict == finding.Broken, "Requests that need that reference fail, and some controllers drop its whole rule.")
 	}
@@ -124,6 +124,19 @@ func (a *attachment) rejection(report refs.Report) *fault {
 		f = worse(f, dropped)
 	}
 	return f
+}
+
+// traefikController is the name in the statuses that Traefik writes.
+const traefikController = "traefik.io/gateway-controller"
+
+func byTraefik(report refs.Report) bool { return report.Controller == traefikController }
+
+// harmless reports whether an unresolved reference is known to cost no request. Traefik complains
+// of a backend of weight 0, and goes on serving the others.
+func (a *attachment) harmless(report refs.Report, c refs.Condition) bool {
+	return byTraefik(report) && slices.ContainsFunc(a.from.References, func(ref *refs.Reference) bool {
+		return ref.HasService() && ref.Backend.Role == refs.Serves && ref.Backend.Weight == 0 && strings.Contains(c.Message, ref.Service.String()+":")
+	})
 }
 
 // unresolved names what a ResolvedRefs condition complains of, and reports whether a backend's result says so already.

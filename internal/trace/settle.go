@@ -26,7 +26,7 @@ func (w *walk) settle(sightings []sighting, calls probe.EndToEnd, doubt *fault) 
 	switch {
 	case calls.Failures > 0 && !blip && !w.explains(failed, len(sightings), calls):
 		return w.callFailed(calls, sightings)
-	case len(failed) > 0 && len(failed) == len(sightings) && calls.Passes > 0:
+	case len(failed) > 0 && len(failed) == len(sightings) && calls.Passes > 0 && !cannotAuthorize(answer(sightings[0].seen)):
 		return w.contradicted(failed, calls)
 	case len(failed) > 0:
 		if len(failed) < len(sightings) && w.evidence == finding.EndToEnd {
@@ -40,7 +40,7 @@ func (w *walk) settle(sightings []sighting, calls probe.EndToEnd, doubt *fault) 
 	if calls.Passes > 0 || calls.Reached {
 		doubt = nil
 		// A success clears only one replica, but then a doubt that all share is no sign of a fault.
-		if len(doubted) == len(sightings) && (calls.Passes > 0 || len(doubted) > 0 && doubted[0].reason != finding.BadResponse) {
+		if len(doubted) == len(sightings) && (calls.Passes > 0 || calls.Converted || len(doubted) > 0 && doubted[0].reason != finding.BadResponse) {
 			doubted = nil
 		}
 	}

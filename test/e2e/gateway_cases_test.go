@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -64,6 +65,9 @@ func routeWorld() []string {
 				status("good", 1, "Accepted=True", "Programmed=True")+", "+status("bad", 1, "Accepted=False/PortUnavailable", "Programmed=False/Invalid")+"]"),
 			gatewayManifest("Gateway", "gw-infra/early", class+goodAndBad, conditionsAt(1, "Scheduled=True", "Ready=False/ListenersNotValid")+", listeners: ["+
 				status("good", 1, "Ready=True")+", "+status("bad", 1, "Ready=False/Invalid")+"]"),
+			// As Traefik writes it.
+			gatewayManifest("Gateway", "gw-infra/partly", class+goodAndBad, conditionsAt(1, "Accepted=False/ListenersNotValid")+", listeners: ["+
+				status("good", 1, "Accepted=True", "Programmed=True")+", "+status("bad", 0, "Accepted=False/PortUnavailable")+"]"),
 			gatewayManifest("Gateway", "gw-infra/undecided", class+plain, conditionsAt(1, "Accepted=False/NotReconciled")),
 			gatewayManifest("Gateway", "gw-infra/anonymous", class+plain, conditionsAt(1, "Accepted=True", "Programmed=True", "ResolvedRefs=False/InvalidClientCertificateRef")),
 			gatewayManifest("Gateway", "gw-infra/mixed", class+"listeners: ["+https("mutual", "*.example.com", "{name: wild}")+", {name: shared, port: 90, protocol: TCP, "+open+
@@ -149,6 +153,11 @@ var routeCases = []routeCase{
 	{name: "split-to-nothing", rule: "backendRefs: [{name: web, port: 80, weight: 0}, {name: gone, port: 80}]", want: "Broken ServiceNotFound"},
 	{name: "canary", rule: "backendRefs: [{name: web, port: 80}, {name: gone, port: 80, weight: 0}]", want: "Idle ServiceNotFound"},
 	{name: "canary-rejected", rule: "backendRefs: [{name: web, port: 80}, {name: gone, port: 80, weight: 0}]", says: []string{"Accepted=True", "ResolvedRefs=False/BackendNotFound"}, want: "Broken ServiceNotFound", inFiles: "Idle ServiceNotFound"},
+	{name: "canary-under-traefik", rule: "backendRefs: [{name: web, port: 80}, {name: gone, port: 80, weight: 0}]", want: "Idle ServiceNotFound",
+		status: strings.NewReplacer("example.com/gateway", "traefik.io/gateway-controller", "as written", "'Cannot load gw-app/gone: not found'").
+			Replace("parents: [" + parentEntry(edgeHTTP, 1, "Accepted=True", "ResolvedRefs=False/BackendNotFound") + "]")},
+	{name: "beside-a-bad-listener", parent: infra("partly") + ", sectionName: good", want: "Healthy"},
+	{name: "on-the-bad-listener", parent: infra("partly") + ", sectionName: bad", says: []string{"Accepted=False/NoMatchingParent"}, want: "Broken GatewayNotProgrammed", inFiles: "Healthy"},
 	{name: "resting", rule: "backendRefs: [{name: resting, port: 80}, {name: web, port: 80, weight: 0}]", want: "Idle ScaledToZero"},
 	{name: "split-to-resting", rule: "backendRefs: [{name: web, port: 80}, {name: resting, port: 80}]", want: "Degraded ScaledToZero"},
 	{name: "split-to-redirect", rule: "backendRefs: [{name: web, port: 80, filters: [{type: RequestRedirect, requestRedirect: {scheme: https}}]}, {name: gone, port: 80}]", want: "Degraded ServiceNotFound"},

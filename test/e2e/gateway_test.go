@@ -68,6 +68,9 @@ func TestRoutes(t *testing.T) {
 			seen[key] = true
 		}
 		plumb(t, "check", "httproutes.gateway.networking.k8s.io/plain", "udproute/udp", "-n", "gw-app").expectExit(t, 0)
+		if said := plumb(t, "check", "httproute/on-the-bad-listener", "-n", "gw-app").expectSaid(t, "PortUnavailable"); strings.Contains(said.stdout, "NoMatchingParent") {
+			t.Errorf("the route's status is given as a second cause:\n%s", said.stdout)
+		}
 		plumb(t, "check", "httproute/no-gateway", "-n", "gw-app").expectSaid(t, "There is a Gateway gw-infra/edge.")
 		plumb(t, "check", "httproute/nothing", "-n", "gw-app").expectUnable(t, "HTTPRoute gw-app/nothing not found")
 	})
@@ -122,6 +125,8 @@ func TestRoutes(t *testing.T) {
 		}
 		w.finish().expectExit(t, 0)
 	})
+
+	t.Run("wait sends a request through the Gateway", func(t *testing.T) { testRequestThroughGateway(t, g) })
 }
 
 // Files get no defaults from a CRD, and their statuses count for nothing.

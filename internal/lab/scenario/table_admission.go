@@ -76,6 +76,11 @@ var admission = []row{{
 	}),
 	truth: works, want: proven,
 }, {
+	name: "shared-name", kinds: mutating, about: "A validating webhook has the same name, as in cert-manager, and every request is denied in that name.",
+	setup: all(reviewing(func(review *admissionv1.AdmissionReview) { review.Response.Allowed = false }),
+		func(a *lab.App) { a.Extra = append(a.Extra, a.ReferrerOf(lab.Validating)) }),
+	truth: works, want: proven,
+}, {
 	name: "v1beta1-review", kinds: admitters, about: "The webhook speaks only v1beta1, where a reply needs neither uid nor kind.",
 	setup: all(func(a *lab.App) { a.Webhooks[0].AdmissionReviewVersions = []string{"v1beta1"} },
 		reviewing(func(review *admissionv1.AdmissionReview) {

@@ -28,11 +28,28 @@ var aggregated = []row{{
 }, {
 	name: "api-forbids-all", kinds: apiService, about: "The server answers 403 to the aggregator too.",
 	setup: answering(status(http.StatusForbidden)),
-	truth: fails(`bad status.*403`), want: broken(finding.DiscoveryFailed).naming("403"),
+	truth: fails(`bad status.*403`), want: broken(finding.DiscoveryFailed).naming("403", "requestheader"),
 }, {
 	name: "api-forbids-aggregator", kinds: apiService, about: "The server answers through pods/proxy, and 403 to the aggregator.",
 	setup: intercept(fromAggregator, status(http.StatusForbidden)),
 	truth: fails(`bad status.*403`), want: broken(finding.DiscoveryFailed),
+}, {
+	name: "api-cannot-authorize", kinds: apiService, about: "The server may not create SubjectAccessReviews, so it answers 500 to all but system:masters.",
+	setup: intercept(func(r *http.Request) bool {
+		return !fromAggregator(r)
+	},
+		http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "subjectaccessreviews.authorization.k8s.io is forbidden", http.StatusInternalServerError)
+		})),
+	// All that the lab sends through the aggregator comes from a member.
+	truth: works, want: broken(finding.DiscoveryFailed).naming("system:auth-delegator"),
+}, {
+	name: "api-self-made", kinds: apiService, about: "There is no caBundle, and the certificate is self-made and for localhost.",
+	setup: func(a *lab.App) {
+		a.Ref.CABundle = nil
+		last(a).SetCertificate(lab.NewCA("self-made").Issue(lab.For("localhost")))
+	},
+	truth: fails(wrongName), want: broken(finding.CABundleMissing).naming("localhost", "insecureSkipTLSVerify"),
 }, {
 	name: "api-behind-proxy", kinds: apiService, about: "The replica answers both probes, and the aggregator's own connections end in EOF, as through an HTTP proxy.",
 	setup: func(a *lab.App) {

@@ -120,6 +120,19 @@ var certificates = []row{{
 	},
 	truth: fails(wrongName), want: broken(finding.CertificateNameMismatch).naming(lab.NodeName, "kubelet"),
 }, {
+	name: "renamed-on-10250", kinds: validating, about: "The webhook's port is 10250, as cert-manager's is, and its certificate is for the Service's old name.",
+	setup: func(a *lab.App) {
+		last(a).Port, a.Service.Spec.Ports[0].TargetPort = lab.KubeletPort, intstr.FromInt32(lab.KubeletPort)
+		last(a).SetCertificate(a.CA.Issue(lab.For("old." + a.Name + ".svc")))
+	},
+	truth: fails(wrongName), want: broken(finding.CertificateNameMismatch).naming("Issue the certificate"),
+}, {
+	name: "injector-behind", kinds: validating, about: "The CA was made anew, and the injector has not updated the caBundle.",
+	setup: func(a *lab.App) {
+		a.Ref.CABundle, a.Annotations = lab.NewCA("earlier").PEM(), map[string]string{"cert-manager.io/inject-ca-from-secret": a.Name + "/ca"}
+	},
+	truth: fails(`unknown authority`), want: broken(finding.CertificateUntrusted).naming("the injector runs"),
+}, {
 	name: "strict-mesh", kinds: validating, about: "A mesh's sidecar in strict mutual TLS takes the port, with a certificate that has no DNS name.",
 	setup: all(demandsClientCertificate, func(a *lab.App) {
 		pod := last(a).Pod

@@ -46,6 +46,14 @@ var conversion = []row{{
 	setup: all(noObjects, needsResponse),
 	truth: works, want: healthy,
 }, {
+	name: "convert-needs-fields", kinds: converter, about: "The converter refuses a spec without its required field, which is in base64, and there is no object to read.",
+	setup: all(noObjects, requiresKey, answering(lab.Convert(func(review *apiextensionsv1.ConversionReview) {
+		if bytes.Contains(review.Request.Objects[0].Raw, []byte(`"spec":{}`)) {
+			review.Response.Result = metav1.Status{Status: metav1.StatusFailure, Message: "the key is empty"}
+		}
+	}))),
+	truth: works, want: healthy,
+}, {
 	name: "convert-one-drops-uid", kinds: converter, about: "One of three replicas leaves the uid out of each object.",
 	setup: all(replicas(3), converting(func(response *apiextensionsv1.ConversionResponse) {
 		for _, converted := range response.ConvertedObjects {
@@ -94,6 +102,13 @@ var needsResponse = answering(http.HandlerFunc(func(w http.ResponseWriter, r *ht
 	r.Body = io.NopCloser(bytes.NewReader(review))
 	lab.Convert(nil).ServeHTTP(w, r)
 }))
+
+func requiresKey(a *lab.App) {
+	type properties = map[string]apiextensionsv1.JSONSchemaProps
+	a.CRD.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties = properties{
+		"spec": {Type: "object", Required: []string{"key"}, Properties: properties{"key": {Type: "string", Format: "byte"}}},
+	}
+}
 
 func noObjects(a *lab.App) { a.Sample = nil }
 

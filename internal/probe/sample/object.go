@@ -2,6 +2,7 @@ package sample
 
 import (
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"math"
 	"strings"
@@ -70,6 +71,13 @@ func requiredFields(schema *apiextensionsv1.JSONSchemaProps) map[string]json.Raw
 	return fields
 }
 
+// formatted are values for the usual formats that Name does not fit. The addresses are those kept for documentation.
+var formatted = map[string]string{
+	"byte": base64.StdEncoding.EncodeToString([]byte(Name)), "uri": "https://" + Name + ".invalid", "email": Name + "@" + Name + ".invalid",
+	"date": "2000-01-01", "date-time": "2000-01-01T00:00:00Z", "duration": "1h", "uuid": "00000000-0000-4000-8000-000000000000",
+	"ipv4": "192.0.2.1", "ipv6": "2001:db8::1", "cidr": "192.0.2.0/24",
+}
+
 // least is the smallest value that is likely to pass a schema.
 func least(schema *apiextensionsv1.JSONSchemaProps) json.RawMessage {
 	switch {
@@ -77,6 +85,8 @@ func least(schema *apiextensionsv1.JSONSchemaProps) json.RawMessage {
 		return schema.Default.Raw
 	case len(schema.Enum) > 0 && schema.Enum[0].Raw != nil:
 		return schema.Enum[0].Raw
+	case schema.Type == "string" && formatted[schema.Format] != "":
+		return encode(formatted[schema.Format])
 	case schema.Type == "string":
 		return encode(Name[:max(0, min(int64(len(Name)), ptr.Deref(schema.MaxLength, math.MaxInt64)))])
 	case schema.Type == "integer" || schema.Type == "number" || schema.XIntOrString:
