@@ -1,0 +1,113 @@
+//go:build interop
+
+package interop
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/lab"
+)
+
+const metricsAPI = "apiservice/v1beta1.metrics.k8s.io"
+
+// metricsServer is the project's release manifests, scraping as often as it may: it is ready after two scrapes.
+func metricsServer(t *testing.T) *backend {
+	manifests := kubectl(t, "kustomize", filepath.Join(sources[metricsServerProject], "manifests/overlays/release"))
+	// An administrator would not do: the backend lets system:masters in without asking the API server.
+	user, err := cluster.NewUser(t.Context(), "top", lab.Grant{Rules: []rbacv1.PolicyRule{{APIGroups: []string{"metrics.k8s.io"}, Resources: []string{"nodes"}, Verbs: []string{"get"}}}})
+	must(t, err)
+	user.Config.QPS = -1
+	client, err := kubernetes.NewForConfig(user.Config)
+	must(t, err)
+	return &backend{
+		namespace: "kube-system", referrers: []string{metricsAPI},
+		manifests: edit(t, manifests, "--metric-resolution=15s", "--metric-resolution=10s\n        - --kubelet-request-timeout=9s"),
+		request: func(ctx context.Context) error {
+			usage, err := client.RESTClient().Get().AbsPath("/apis/metrics.k8s.io/v1beta1/nodes", lab.NodeName).MaxRetries(0).DoRaw(ctx)
+			if err != nil {
+				return fmt.Errorf("%w: %s", err, usage)
+			}
+			return contains(string(usage), `"memory"`)
+		},
+	}
+}
+
+func TestMetricsServer(t *testing.T) {
+	t.Parallel()
+	b := metricsServer(t).install(t)
+	// It starts now, behind a Service of its own, since it takes ten seconds to be ready.
+	removeTwin := b.twin(t, "metrics-server", func(pod *corev1.PodTemplateSpec) {
+		pod.Labels["k8s-app"] = "distrustful"
+		pod.Spec.Containers[0].Args = append(pod.Spec.Containers[0].Args, "--authentication-skip-lookup")
+	})
+	b.kubectl(t, "expose", "deployment/metrics-server-twin", "--port=443", "--target-port=https")
+
+	b.suffersEach(t, []fault{
+		{
+			name: "it may not ask who is allowed",
+			cause: func(t *testing.T) func() {
+				kubectl(t, "delete", "clusterrolebinding/metrics-server:system:auth-delegator")
+				return func() { b.start(t) }
+			},
+			fails: "subjectaccessreviews", verdict: finding.Broken, reason: finding.DiscoveryFailed, says: []string{"system:auth-delegator"},
+		},
+		{
+			name: "it does not trust the aggregator",
+			cause: func(t *testing.T) func() {
+				return b.replace(t, metricsAPI, "/spec/service/name", `"metrics-server-twin"`, `"metrics-server"`)
+			},
+			fails: "system:anonymous|service unavailable", verdict: finding.Broken, reason: finding.DiscoveryFailed, says: []string{"403", "requestheader"},
+		},
+		{
+			name: "the named targetPort is not the pod's",
+			cause: func(t *testing.T) func() {
+				return b.replace(t, "service/metrics-server", "/spec/ports/0/targetPort", `"main-port"`, `"https"`)
+			},
+			fails: "service unavailable", verdict: finding.Broken, reason: finding.TargetPortNotFound, says: []string{"https"},
+			also: explained(finding.TargetPortNotFound),
+		},
+		{
+			name: "its own certificate is verified",
+			cause: func(t *testing.T) func() {
+				return b.replace(t, metricsAPI, "/spec/insecureSkipTLSVerify", "false", "true")
+			},
+			fails: "x509", verdict: finding.Broken, reason: finding.CABundleMissing, says: []string{"for localhost", "insecureSkipTLSVerify"},
+		},
+		{
+			name: "it is removed and its APIService is left",
+			cause: func(t *testing.T) func() {
+				removeTwin()
+				b.kubectl(t, "delete", "deployment/metrics-server", "service/metrics-server", "service/metrics-server-twin")
+				createNamespace(t, "stuck")
+				kubectl(t, "delete", "namespace/stuck", "--wait=false")
+				return func() { b.start(t) }
+			},
+			fails: "service unavailable", verdict: finding.Broken, reason: finding.ServiceNotFound, says: []string{"delete"},
+			also: func(t *testing.T, _ error) {
+				eventually(t, func(ctx context.Context) error { return stuckOnDiscovery(ctx, "stuck") })
+				must(t, contains(describe(plumb(t, "why", "namespace/stuck").report(t, 1)), "v1beta1.metrics.k8s.io", string(finding.ServiceNotFound)))
+			},
+		},
+	})
+	t.Run("cold installs", b.coldInstalls)
+}
+
+func stuckOnDiscovery(ctx context.Context, name string) error {
+	namespace, err := cluster.Client.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
+	if err == nil && !slices.ContainsFunc(namespace.Status.Conditions, func(c corev1.NamespaceCondition) bool {
+		return c.Type == corev1.NamespaceDeletionDiscoveryFailure && c.Status == corev1.ConditionTrue
+	}) {
+		return fmt.Errorf("namespace %s is not held by discovery", name)
+	}
+	return err
+}
