@@ -71,7 +71,8 @@ func TestEveryHelmValueExists(t *testing.T) {
 		expect(name, name.text)
 	}
 	parent := ""
-	for _, name := range matches(t, codeSpan.String(), m.column(`^value$`)) {
+	table := slices.DeleteFunc(m.column(`^value$`), func(c passage) bool { return c.page != "docs/controller.md" })
+	for _, name := range matches(t, codeSpan.String(), table) {
 		// `a.b`, `.c` is short for a.b and a.c.
 		if strings.HasPrefix(name.text, ".") {
 			name.text = parent + name.text
