@@ -27,7 +27,7 @@ func FuzzArgumentsMeanWhatTheirFullSpellingDoes(f *testing.F) {
 			}
 		}
 		if removal, err := impact.Parse(args, "shop"); err == nil {
-			again, err := impact.Parse([]string{removal.Type.Plural(), removal.Name}, "shop")
+			again, err := impact.Parse([]string{removal.Plural(), removal.Name}, "shop")
 			if err != nil || again.Type != removal.Type || again.NamespacedName != removal.NamespacedName || !kube.Nameable(resource.Scope{Name: removal.Name}) {
 				t.Errorf("%v, then %v (%v)", removal, again, err)
 			}

@@ -26,6 +26,7 @@ type crowd struct {
 	lastDone      atomic.Pointer[time.Time]
 	// answers is how long probes take that get one. handshaking is the same for tunnels, which no handler delays.
 	answers, handshaking average
+	gauge                gauge
 }
 
 func newCrowd() *crowd {
@@ -33,7 +34,8 @@ func newCrowd() *crowd {
 }
 
 // admit runs a probe when there is room, unless ctx has ended by then.
-func (c *crowd) admit(ctx context.Context, probe func()) {
+func (r *Round) admit(ctx context.Context, probe func()) {
+	c := r.crowd
 	c.size.Add(1)
 	c.waiting.Add(1)
 	c.open <- struct{}{}
@@ -42,9 +44,12 @@ func (c *crowd) admit(ctx context.Context, probe func()) {
 	c.waiting.Add(-1)
 	running, done := context.WithCancel(ctx)
 	defer done()
+	if c.large() && c.gauge.running.CompareAndSwap(false, true) {
+		r.helpers.Go(func() { c.gauge.run(ctx, r.client, func() bool { return len(c.open) > 0 }) })
+	}
 	start := time.Now()
 	go func() {
-		await(running, func() time.Time { return start.Add(max(busyFor, 3*c.answers.get())) })
+		await(running, func() time.Time { return start.Add(max(busyFor, 3*c.answers.get(), c.gauge.congestion())) })
 		<-c.busy
 	}()
 	if ctx.Err() == nil {
@@ -66,7 +71,7 @@ func (c *crowd) allowance() time.Duration {
 	if !c.large() {
 		return 0
 	}
-	return 2 * c.handshaking.get()
+	return 2 * max(c.handshaking.get(), c.gauge.congestion())
 }
 
 // outlasts reports whether ctx is still running at the deadline, put off by the allowance.

@@ -58,8 +58,14 @@ func (r *Round) do(ref *refs.Reference, request kube.Request) (*kube.Reply, Atte
 // send gives each try of a request the whole limit.
 func (r *Round) send(request kube.Request, limit time.Duration) (reply *kube.Reply, obstacle Attempt) {
 	err := r.unthrottled(func() (err error) {
-		ctx, cancel := context.WithTimeout(r.ctx, limit)
-		defer cancel()
+		ctx, cancel := context.WithCancelCause(r.ctx)
+		defer cancel(nil)
+		deadline := time.Now().Add(limit)
+		r.helpers.Go(func() {
+			if r.outlasts(ctx, deadline) {
+				cancel(context.DeadlineExceeded)
+			}
+		})
 		reply, err = r.client.Do(ctx, request)
 		return causeOf(ctx, err)
 	})

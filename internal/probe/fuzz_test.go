@@ -14,6 +14,7 @@ import (
 
 func FuzzOnlyAWholeSuccessfulDocumentWorks(f *testing.F) {
 	f.Add(200, false, []byte(`{"kind":"APIResourceList","resources":[{"name":"a"}]}`))
+	f.Add(200, false, []byte("null"))
 	f.Add(200, true, []byte(`{"response":{"allowed":true}}`))
 	f.Add(500, false, []byte(`{"kind":"Status","message":"no"}`))
 	f.Add(200, false, []byte(`{"response":{"result":{"status":"Success"},"convertedObjects":[{"apiVersion":"example.com/v2","kind":"Widget",`+

@@ -69,8 +69,8 @@ func judgeDiscovery(reply *kube.Reply) Attempt {
 }
 
 func judgeResourceList(body []byte) Attempt {
-	var list metav1.APIResourceList
-	if err := json.Unmarshal(body, &list); err != nil || list.Kind != "" && list.Kind != "APIResourceList" {
+	var list *metav1.APIResourceList
+	if err := json.Unmarshal(body, &list); err != nil || list == nil || list.Kind != "" && list.Kind != "APIResourceList" {
 		return malformed("the reply is not an APIResourceList")
 	}
 	return Attempt{Symptom: Worked}
@@ -80,6 +80,19 @@ func judgeResourceList(body []byte) Attempt {
 type envelope struct {
 	metav1.TypeMeta
 	uid types.UID
+}
+
+// envelopeOf takes a review's type as the API server's decoder does, which looks for it first under keys in any case.
+// With v1, the exact keys must say the same.
+func envelopeOf(body []byte, exact metav1.TypeMeta, version string, uid types.UID) envelope {
+	var claimed metav1.TypeMeta
+	if json.Unmarshal(body, &claimed) != nil {
+		return envelope{metav1.TypeMeta{Kind: "not a string"}, uid}
+	}
+	if version != "v1beta1" && claimed != exact {
+		return envelope{uid: uid}
+	}
+	return envelope{claimed, uid}
 }
 
 // judgeEnvelope is lenient with v1beta1, whose reply may leave out what it likes but may not claim to be something else.
@@ -111,7 +124,7 @@ func judgeAdmission(body []byte, hook *refs.Admission, sent *sample.Review) Atte
 	if !response.Allowed && response.UID == "" && response.Result != nil && hook.ReviewVersion == "v1" {
 		return Attempt{Errored, text.Clip("a refusal without the request's uid: " + response.Result.Message)}
 	}
-	if wrapped := judgeEnvelope(envelope{review.TypeMeta, response.UID}, admissionv1.GroupName, hook.ReviewVersion, "AdmissionReview", sent.UID); wrapped.Symptom != Worked {
+	if wrapped := judgeEnvelope(envelopeOf(body, review.TypeMeta, hook.ReviewVersion, response.UID), admissionv1.GroupName, hook.ReviewVersion, "AdmissionReview", sent.UID); wrapped.Symptom != Worked {
 		return wrapped
 	}
 	hasPatch, hasType := len(response.Patch) > 0, response.PatchType != nil
@@ -165,7 +178,7 @@ func judgeConversion(body []byte, conversion *refs.Conversion, uid types.UID) At
 	if response.Result.Status == metav1.StatusFailure {
 		return Attempt{Errored, text.Clip("a failed conversion: " + response.Result.Message)}
 	}
-	if wrapped := judgeEnvelope(envelope{review.TypeMeta, response.UID}, apiextensionsv1.GroupName, conversion.ReviewVersion, "ConversionReview", uid); wrapped.Symptom != Worked {
+	if wrapped := judgeEnvelope(envelopeOf(body, review.TypeMeta, conversion.ReviewVersion, response.UID), apiextensionsv1.GroupName, conversion.ReviewVersion, "ConversionReview", uid); wrapped.Symptom != Worked {
 		return wrapped
 	}
 	if response.Result.Status != metav1.StatusSuccess {

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -44,8 +45,8 @@ func cut(accept string, keep func(http.Header, []byte) []byte, end func()) damag
 
 func half(_ http.Header, body []byte) []byte { return body[:len(body)/2] }
 
-// beforeLastSlice ends exactly where an object does.
-func beforeLastSlice(_ http.Header, body []byte) []byte {
+// beforeLast ends exactly where an object does. In protobuf it takes only EndpointSlices.
+func beforeLast(_ http.Header, body []byte) []byte {
 	if items := bytes.Index(body, []byte(`"items":[`)); items >= 0 {
 		return body[:max(items+len(`"items":[`), bytes.LastIndex(body, []byte(`,{"metadata"`)))]
 	}
@@ -125,8 +126,8 @@ func TestListsThatAreCutShort(t *testing.T) {
 	}{
 		"within an object":         {cut(protobuf, half, cleanly), "cut short"},
 		"by a reset":               {cut(protobuf, half, abruptly), "cut short"},
-		"between objects":          {cut(protobuf, beforeLastSlice, cleanly), "cut short"},
-		"between objects, in JSON": {cut(runtime.ContentTypeJSON, beforeLastSlice, cleanly), "cut short"},
+		"between objects":          {cut(protobuf, beforeLast, cleanly), "cut short"},
+		"between objects, in JSON": {cut(runtime.ContentTypeJSON, beforeLast, cleanly), "cut short"},
 		"within gzip":              {cut(protobuf, halfZipped, cleanly), "cut short"},
 		"by an expired token":      {secondPage(http.StatusGone), "410"},
 		"between pages":            {secondPage(http.StatusServiceUnavailable), "unable to handle"},
@@ -176,10 +177,24 @@ func TestListsThatAreCutShort(t *testing.T) {
 		plumb(t, damaging(t, "misspelt", failing, times(always)), "check", "-n", "misspelt").expectUnable("Namespace misspelt")
 	})
 
+	t.Run("of namespaces, for a user who may list Ingresses only one by one", func(t *testing.T) {
+		t.Parallel()
+		plumb(t, proxy(t, func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
+			switch r.URL.Path {
+			case "/apis/networking.k8s.io/v1/ingresses":
+				w.WriteHeader(http.StatusForbidden)
+			case "/api/v1/namespaces":
+				cut(protobuf, half, cleanly)(w, r, apiServer)
+			default:
+				apiServer.ServeHTTP(w, r)
+			}
+		}), "check", "-A").expectUnable("cut short")
+	})
+
 	t.Run("under the controller", func(t *testing.T) {
 		t.Parallel()
 		left := times(always)
-		watching := startController(t, damaging(t, "endpointslices", cut(protobuf, beforeLastSlice, cleanly), left))
+		watching := startController(t, damaging(t, "endpointslices", cut(protobuf, beforeLast, cleanly), left))
 		watching.awaitTold("cut short")
 		watching.await(0, "plumb_trace_current", "")
 		left.Store(0)
@@ -187,6 +202,20 @@ func TestListsThatAreCutShort(t *testing.T) {
 		watching.await(1, "plumb_trace_current", "")
 		watching.expectAlarms(broken)
 	})
+}
+
+func TestAPartOfTheNetworkPoliciesBlamesNone(t *testing.T) {
+	app := newApp("policed", lab.Validating)
+	app.Replicas[0].LoopbackOnly = true
+	app.Extra = append(app.Extra,
+		&networkingv1.NetworkPolicy{ObjectMeta: app.Meta("closes")},
+		&networkingv1.NetworkPolicy{ObjectMeta: app.Meta("opens"), Spec: networkingv1.NetworkPolicySpec{Ingress: make([]networkingv1.NetworkPolicyIngressRule, 1)}})
+	install(t, app)
+	kubeconfig := damaging(t, "networkpolicies", cut(runtime.ContentTypeJSON, beforeLast, func() {}), times(always))
+	report := plumb(t, kubeconfig, "why", argumentFor(app)).report(1)
+	if blamed := report.Results[0].Trace.Policies; len(blamed) > 0 || !strings.Contains(strings.Join(report.Summary.Notes, "\n"), "Could not list networkpolicies") {
+		t.Errorf("%+v; notes: %q", blamed, report.Summary.Notes)
+	}
 }
 
 func TestListsThatNeverEnd(t *testing.T) {
