@@ -137,8 +137,7 @@ func (b *backend) twin(t *testing.T, name string, change func(*corev1.PodTemplat
 	deployment.Spec.Selector.MatchLabels = deployment.Spec.Template.Labels
 	_, err = cluster.Client.AppsV1().Deployments(b.namespace).Create(t.Context(), deployment, metav1.CreateOptions{})
 	must(t, err)
-	// In the foreground, or for a moment the pods would have no owner that says they are leaving.
-	return func() { b.kubectl(t, "delete", "deployment", deployment.Name, "--cascade=foreground", "--wait=false") }
+	return func() { b.kubectl(t, "delete", "deployment", deployment.Name, "--wait=false") }
 }
 
 // restart returns when new pods have taken the old ones' place, and with them the API server's open connections.
@@ -177,8 +176,8 @@ func (b *backend) coldInstalls(t *testing.T) {
 }
 
 // edit replaces text that must be there, so that a new release of a project cannot quietly undo a test's set-up.
-func edit(t *testing.T, text, old, new string) string {
+func edit(t *testing.T, text, old, replacement string) string {
 	t.Helper()
 	must(t, contains(text, old))
-	return strings.ReplaceAll(text, old, new)
+	return strings.ReplaceAll(text, old, replacement)
 }

@@ -113,9 +113,21 @@ func testCertManager(t *testing.T) {
 			name: "one replica of two has its own CA",
 			cause: func(t *testing.T) func() {
 				b.kubectl(t, "create", "rolebinding", "own-ca", "--clusterrole=edit", "--serviceaccount=cert-manager:"+webhook)
-				return b.twin(t, webhook, func(pod *corev1.PodTemplateSpec) {
+				start := stopInjector(t)
+				remove := b.twin(t, webhook, func(pod *corev1.PodTemplateSpec) {
 					pod.Spec.Containers[0].Args = append(pod.Spec.Containers[0].Args, "--dynamic-serving-ca-secret-name=own-ca")
 				})
+				return func() { remove(); start() }
+			},
+			// The API server keeps a client for each caBundle.
+			reconnect: func(t *testing.T) {
+				configurations := cluster.Client.AdmissionregistrationV1().MutatingWebhookConfigurations()
+				configuration, err := configurations.Get(t.Context(), webhook, metav1.GetOptions{})
+				must(t, err)
+				bundle := &configuration.Webhooks[0].ClientConfig.CABundle
+				*bundle = append(*bundle, '\n')
+				_, err = configurations.Update(t.Context(), configuration, metav1.UpdateOptions{})
+				must(t, err)
 			},
 			fails: "unknown authority", verdict: finding.Degraded, reason: finding.CertificateUntrusted, says: []string{"cert-manager-webhook-twin"},
 		},

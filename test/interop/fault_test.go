@@ -11,6 +11,9 @@ import (
 	"sync"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kubeplumb/plumb/finding"
 )
 
@@ -27,6 +30,8 @@ type fault struct {
 	reason   finding.Reason
 	// says are words of the message or the fix.
 	says []string
+	// reconnect makes the API server open a new connection, where HTTP/2 would keep it on one replica.
+	reconnect func(*testing.T)
 	// stillAnswers marks where the promise ends: no request can show that a rule which answers has been reloaded.
 	stillAnswers bool
 	// also makes further checks while it is broken. It gets the real request's error.
@@ -68,10 +73,13 @@ func (b *backend) confirm(t *testing.T, f fault) (failure error) {
 	t.Helper()
 	pattern, passed := regexp.MustCompile(f.fails), false
 	eventually(t, func(ctx context.Context) error {
+		if f.reconnect != nil {
+			f.reconnect(t)
+		}
 		// Requests at once make the API server open connections, which spread over the replicas.
 		errs := make([]error, 1)
 		if f.verdict == finding.Degraded {
-			errs = make([]error, 16)
+			errs = make([]error, 40) // more than the 25 that it keeps open
 		}
 		var burst sync.WaitGroup
 		for i := range errs {
@@ -120,4 +128,18 @@ func (b *backend) suffersEach(t *testing.T, faults []fault) {
 	for _, f := range faults {
 		t.Run(f.name, func(t *testing.T) { b.suffers(t, f) })
 	}
+}
+
+// awaitStuck returns when the namespace controller has tried to empty a namespace, and failed in this way.
+func awaitStuck(t *testing.T, name string, failure corev1.NamespaceConditionType) {
+	t.Helper()
+	eventually(t, func(ctx context.Context) error {
+		namespace, err := cluster.Client.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
+		if err == nil && !slices.ContainsFunc(namespace.Status.Conditions, func(c corev1.NamespaceCondition) bool {
+			return c.Type == failure && c.Status == corev1.ConditionTrue
+		}) {
+			return fmt.Errorf("namespace %s has no %s", name, failure)
+		}
+		return err
+	})
 }

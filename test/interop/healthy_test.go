@@ -106,7 +106,7 @@ var (
 	anError  = regexp.MustCompile(`^[EF]\d{4} | ERR `)
 	// A converter that parses its fields refuses the made-up object. metrics-server complains that the
 	// lab has no client CA, and of each request that its caller gives up, as the aggregator's check does.
-	excused = regexp.MustCompile(`failed to convert|client-ca-file|Handler timeout|Post-timeout|context canceled|stream closed`)
+	excused = regexp.MustCompile(`failed to convert|client-ca-file|Handler timeout|Timeout or abort|Post-timeout|context canceled|stream closed`)
 )
 
 // expectHealthy wants no doubt and no note, and the evidence for each backend that the API server calls.

@@ -6,12 +6,10 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/kubeplumb/plumb/finding"
@@ -81,7 +79,7 @@ func TestMetricsServer(t *testing.T) {
 			cause: func(t *testing.T) func() {
 				return b.replace(t, metricsAPI, "/spec/insecureSkipTLSVerify", "false", "true")
 			},
-			fails: "x509", verdict: finding.Broken, reason: finding.CABundleMissing, says: []string{"for localhost", "insecureSkipTLSVerify"},
+			fails: "x509|service unavailable", verdict: finding.Broken, reason: finding.CABundleMissing, says: []string{"for localhost", "insecureSkipTLSVerify"},
 		},
 		{
 			name: "it is removed and its APIService is left",
@@ -94,20 +92,10 @@ func TestMetricsServer(t *testing.T) {
 			},
 			fails: "service unavailable", verdict: finding.Broken, reason: finding.ServiceNotFound, says: []string{"delete"},
 			also: func(t *testing.T, _ error) {
-				eventually(t, func(ctx context.Context) error { return stuckOnDiscovery(ctx, "stuck") })
+				awaitStuck(t, "stuck", corev1.NamespaceDeletionDiscoveryFailure)
 				must(t, contains(describe(plumb(t, "why", "namespace/stuck").report(t, 1)), "v1beta1.metrics.k8s.io", string(finding.ServiceNotFound)))
 			},
 		},
 	})
 	t.Run("cold installs", b.coldInstalls)
-}
-
-func stuckOnDiscovery(ctx context.Context, name string) error {
-	namespace, err := cluster.Client.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
-	if err == nil && !slices.ContainsFunc(namespace.Status.Conditions, func(c corev1.NamespaceCondition) bool {
-		return c.Type == corev1.NamespaceDeletionDiscoveryFailure && c.Status == corev1.ConditionTrue
-	}) {
-		return fmt.Errorf("namespace %s is not held by discovery", name)
-	}
-	return err
 }

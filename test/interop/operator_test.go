@@ -136,6 +136,7 @@ func testOperator(t *testing.T) {
 				release := cluster.Laptop(t.Context(), "kubectl", "patch", "widgets.v1.widgets.example.com/stored", "-n", "old-team", "--type=merge", `--patch={"metadata":{"finalizers":null}}`)
 				said, _ := release.CombinedOutput()
 				must(t, contains(string(said), "failed calling webhook"))
+				awaitStuck(t, "old-team", corev1.NamespaceDeletionContentFailure)
 				must(t, contains(describe(plumb(t, "why", "namespace/old-team").report(t, 1)), "widgets", string(finding.ServiceNotFound)))
 			},
 		},

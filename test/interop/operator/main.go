@@ -3,6 +3,7 @@
 package main
 
 import (
+	"crypto/tls"
 	"flag"
 	"os"
 
@@ -30,7 +31,10 @@ func run(certificates string) error {
 	manager, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{
 		Scheme:                 scheme,
 		HealthProbeBindAddress: ":8081",
-		WebhookServer:          webhook.NewServer(webhook.Options{CertDir: certificates}), // watches the files
+		// It watches the files. The scaffold turns HTTP/2 off.
+		WebhookServer: webhook.NewServer(webhook.Options{CertDir: certificates, TLSOpts: []func(*tls.Config){
+			func(config *tls.Config) { config.NextProtos = []string{"http/1.1"} },
+		}}),
 	})
 	if err != nil {
 		return err

@@ -14,7 +14,7 @@ apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
 metadata: {name: site, namespace: SITE}
 spec:
-  parentRefs: [{name: site}]
+  parentRefs: [{name: site, sectionName: websecure}]
   hostnames: [SITE.example.com]
   rules:
     - matches: [{path: {type: PathPrefix, value: /shop}}]
