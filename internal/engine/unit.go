@@ -207,6 +207,7 @@ func (m *Monitor) launch(now, latest time.Time) time.Time {
 		if u.urgent || !u.due.After(now) && !u.awaitsCrowd() && m.limiter.AllowN(now, 1) {
 			if shared == nil {
 				shared = &round{Round: probe.NewRound(m.ctx, m.job.Client, m.job.Probes, m.signal), started: now}
+				shared.QueueWith(m.blank)
 			}
 			m.join(u, shared)
 			m.setDue(u, now)
@@ -222,9 +223,9 @@ func (m *Monitor) launch(now, latest time.Time) time.Time {
 	return latest
 }
 
-// awaitsCrowd reports whether a round is slow only because it is large, so that another would slow both.
+// awaitsCrowd reports whether a round is out while probes slow each other, so that one more would not overtake it.
 func (u *unit) awaitsCrowd() bool {
-	return slices.ContainsFunc(u.rounds, func(r *round) bool { return r != u.adopted && r.Advancing() })
+	return slices.ContainsFunc(u.rounds, func(r *round) bool { return r != u.adopted && r.Crowded() })
 }
 
 func (m *Monitor) join(u *unit, r *round) {

@@ -14,16 +14,16 @@ const (
 	busyProbes = 48
 	busyFor    = 200 * time.Millisecond
 	openProbes = 1024
-	// lull is how long a crowd may finish nothing and still be advancing.
-	lull = time.Second
+	// crowdedFor is how long a crowd's last probes may still feel it.
+	crowdedFor = 30 * time.Second
 )
 
-// crowd keeps a round's probes from making each other time out.
+// crowd keeps probes from making each other time out.
 type crowd struct {
 	busy, open chan struct{}
-	// size counts all probes so far, and waiting those that have yet to start.
+	// size counts the probes that have yet to end, and waiting those that have yet to start.
 	size, waiting atomic.Int32
-	lastDone      atomic.Pointer[time.Time]
+	lastLarge     atomic.Pointer[time.Time]
 	// answers is how long probes take that get one. handshaking is the same for tunnels, which no handler delays.
 	answers, handshaking average
 	gauge                gauge
@@ -37,6 +37,7 @@ func newCrowd() *crowd {
 func (r *Round) admit(ctx context.Context, probe func()) {
 	c := r.crowd
 	c.size.Add(1)
+	defer c.size.Add(-1)
 	c.waiting.Add(1)
 	c.open <- struct{}{}
 	defer func() { <-c.open }()
@@ -44,8 +45,11 @@ func (r *Round) admit(ctx context.Context, probe func()) {
 	c.waiting.Add(-1)
 	running, done := context.WithCancel(ctx)
 	defer done()
+	if c.size.Load() > busyProbes {
+		c.lastLarge.Store(new(time.Now()))
+	}
 	if c.large() && c.gauge.running.CompareAndSwap(false, true) {
-		r.helpers.Go(func() { c.gauge.run(ctx, r.client, func() bool { return len(c.open) > 0 }) })
+		r.helpers.Go(func() { c.gauge.run(ctx, r.client, func() bool { return c.size.Load() > 0 && c.large() }) })
 	}
 	start := time.Now()
 	go func() {
@@ -54,17 +58,19 @@ func (r *Round) admit(ctx context.Context, probe func()) {
 	}()
 	if ctx.Err() == nil {
 		probe()
-		c.lastDone.Store(new(time.Now()))
 	}
 }
 
-func (c *crowd) large() bool { return c.size.Load() > busyProbes }
+// QueueWith makes a new round's probes take turns with another's.
+func (r *Round) QueueWith(other *Round) { r.crowd = other.crowd }
 
-// Advancing reports whether the round is too large to be made at once, and is getting through its probes.
-func (c *crowd) Advancing() bool {
-	last := c.lastDone.Load()
-	return c.large() && (c.waiting.Load() > 0 || last != nil && time.Since(*last) < lull)
+func (c *crowd) large() bool {
+	last := c.lastLarge.Load()
+	return c.size.Load() > busyProbes || last != nil && time.Since(*last) < crowdedFor
 }
+
+// Crowded reports whether probes are slow because there are many of them.
+func (c *crowd) Crowded() bool { return c.waiting.Load() > 0 || c.gauge.congestion() > time.Second }
 
 // allowance is the delay that may be the crowd's own doing, and so is not held against a backend.
 func (c *crowd) allowance() time.Duration {

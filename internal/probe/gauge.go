@@ -34,12 +34,15 @@ func (g *gauge) run(ctx context.Context, client *kube.Client, needed func() bool
 		// A refusal takes as long as an answer.
 		_, _ = client.Do(asking, kube.Request{Path: "/version"})
 		cancel()
+		if g.asked.Store(nil); ctx.Err() != nil {
+			return
+		}
 		took := time.Since(start)
 		g.usual.add(took)
 		if quickest := time.Duration(g.quickest.Load()); quickest == 0 || took < quickest {
 			g.quickest.Store(int64(min(took, busyFor)))
 		}
-		if g.asked.Store(nil); !sleep.For(ctx, busyFor) {
+		if !sleep.For(ctx, busyFor) {
 			return
 		}
 	}
@@ -47,6 +50,9 @@ func (g *gauge) run(ctx context.Context, client *kube.Client, needed func() bool
 
 // congestion is how long a probe may spend in queues now. Mere distance adds little to it.
 func (g *gauge) congestion() time.Duration {
+	if !g.running.Load() {
+		return 0
+	}
 	took := g.usual.get()
 	if asked := g.asked.Load(); asked != nil {
 		took = max(took, time.Since(*asked))

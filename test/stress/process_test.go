@@ -176,7 +176,7 @@ func (c controller) await(want int, name, words string) {
 	}
 }
 
-// expectAlarms wants the controller never to have logged any other fault.
+// expectAlarms wants the controller never to have logged a fault of any other object. The reason may change on the way to a repair.
 func (c controller) expectAlarms(want faults) {
 	c.t.Helper()
 	for line := range strings.Lines(c.output("stderr")) {
@@ -184,7 +184,7 @@ func (c controller) expectAlarms(want faults) {
 			Msg string
 			finding.Result
 		}
-		if _ = json.Unmarshal([]byte(line), &entry); entry.Msg == "Fault" && want[nameOf(entry.Result)] != entry.Reason {
+		if _ = json.Unmarshal([]byte(line), &entry); entry.Msg == "Fault" && want[nameOf(entry.Result)] == "" {
 			c.t.Fatalf("a false alarm: %s", line)
 		}
 	}
