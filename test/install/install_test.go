@@ -86,7 +86,7 @@ func guardedCache(t *testing.T) string {
 }
 
 // userAgent returns the name under which a program came to a server that refuses it everything.
-func userAgent(t *testing.T, visit func(url string)) string {
+func userAgent(visit func(url string)) string {
 	var agent atomic.Value
 	agent.Store("")
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -109,7 +109,7 @@ func expectVersion(t *testing.T, program, version string) {
 	away := place{dir: t.TempDir(), env: []string{"KUBECONFIG=" + os.DevNull}}
 	expectIn(t, away.run(t, 0, program, "version"), "plumb "+version+" (go")
 	expectIn(t, away.run(t, 0, program, "--version"), "plumb "+version+" (go")
-	if agent := userAgent(t, func(url string) { away.run(t, 2, program, "check", "--server", url) }); agent != "plumb/"+version {
+	if agent := userAgent(func(url string) { away.run(t, 2, program, "check", "--server", url) }); agent != "plumb/"+version {
 		t.Errorf("the User-Agent is %q", agent)
 	}
 	var sarif struct {

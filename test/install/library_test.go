@@ -24,7 +24,7 @@ func newConsumer(t *testing.T, env ...string) place {
 func (p place) expectConsumerRuns(t *testing.T, version string) {
 	t.Helper()
 	p.run(t, 0, "go", "build", "-mod=mod", "-ldflags=-s -w", "-o", "consumer", ".")
-	agent := userAgent(t, func(url string) {
+	agent := userAgent(func(url string) {
 		expectIn(t, p.run(t, 0, "./consumer", filepath.Join(checkout, "examples/manifests"), url), "Ingress shop SelectorMatchesNoPods\n")
 	})
 	if agent != "plumb/"+version {
