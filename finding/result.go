@@ -77,3 +77,21 @@ type Target struct {
 func (r *Result) Fails(threshold Verdict) bool {
 	return !r.Ignored && r.Change != Unchanged && r.Verdict.AtLeast(threshold)
 }
+
+// Referrer names the result's object, and the reference in it: "Ingress shop/web (shop.example.com/api)".
+func (r *Result) Referrer() string {
+	name := r.Kind + " " + r.Name
+	if r.Namespace != "" {
+		name = r.Kind + " " + r.Namespace + "/" + r.Name
+	}
+	if r.Subject != "" {
+		name += " (" + r.Subject + ")"
+	}
+	if r.Context != "" && r.Kind != ClusterKind {
+		name = "[" + r.Context + "] " + name
+	}
+	return name
+}
+
+// Stdin is the File of a result from standard input.
+const Stdin = "stdin"

@@ -8,7 +8,6 @@ import (
 
 	"github.com/kubeplumb/plumb"
 	"github.com/kubeplumb/plumb/finding"
-	"github.com/kubeplumb/plumb/internal/report"
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
@@ -61,7 +60,7 @@ func (s *steps) entry(unmet plumb.Unmet, withFix bool) string {
 	result := &unmet.Result
 	entry := "  "
 	if result.Name != "" {
-		entry += report.Referrer(result) + ": "
+		entry += result.Referrer() + ": "
 	}
 	if result.Reason != "" {
 		entry += string(result.Reason) + ": "

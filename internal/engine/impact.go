@@ -33,6 +33,8 @@ func Impact(ctx context.Context, client *kube.Client, removal *state.Removal, ho
 	if err := c.readSelection(ctx); err != nil {
 		return nil, err
 	}
+	// So far, each note is of something that plumb may not read.
+	partial := len(c.notes) > 0
 	referrers := c.concerned(removal, aliases)
 	before, err := c.settle(ctx, referrers, func(string) {})
 	if err != nil {
@@ -54,9 +56,14 @@ func Impact(ctx context.Context, client *kube.Client, removal *state.Removal, ho
 		return nil, err
 	}
 	order := impact.Order(removal, outcomes, held)
-	result := &impact.Report{Report: report(outcomes, c.notes), Removal: text.Printable(removal.String()), Order: order}
-	if !result.Breaks() && slices.ContainsFunc(result.Results, func(r finding.Result) bool { return r.Reason == finding.Forbidden }) {
+	unread := slices.IndexFunc(outcomes, func(o trace.Outcome) bool { return o.Unread != nil })
+	result := &impact.Report{Report: report(outcomes, c.notes), Removal: text.Printable(removal.String()), Order: order, Partial: partial || unread >= 0}
+	switch {
+	case result.Breaks():
+	case slices.ContainsFunc(result.Results, func(r finding.Result) bool { return r.Reason == finding.Forbidden }):
 		return result, fmt.Errorf("%w to read all that the answer depends on", ErrForbidden)
+	case unread >= 0:
+		return nil, client.Explain(outcomes[unread].Unread.What, outcomes[unread].Unread.Err)
 	}
 	return result, nil
 }

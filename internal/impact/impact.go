@@ -23,6 +23,8 @@ type Report struct {
 	Removal string `json:"removal"`
 	// Order lists the steps that take it away and leave nothing broken, each in the form of a fix.
 	Order []string `json:"order,omitempty"`
+	// Partial is set when plumb could not read all that the removal may touch.
+	Partial bool `json:"partial,omitempty"`
 	*finding.Report
 }
 

@@ -32,7 +32,7 @@ func Order(removal *state.Removal, outcomes []trace.Outcome, held map[*refs.Refe
 			breaking[outcome.From]++
 		}
 	}
-	last := step{"Only then remove " + removal.String(), trace.Kubectl(removal.Namespace, "delete", removal.Singular()+"/"+removal.Name)}
+	last := step{"Only then remove " + removal.String(), text.Kubectl(removal.Namespace, "delete", removal.Singular()+"/"+removal.Name)}
 	var first, then []step
 	for i := range outcomes {
 		outcome := &outcomes[i]
@@ -57,7 +57,7 @@ func finalizerSteps(held []Held) []step {
 		if kind.Unread {
 			steps = append(steps, step{
 				"See whether objects that plumb could not list have finalizers; if so, delete them while their operator and its webhook still run",
-				trace.Kubectl("", "get", kind.Resource.String(), "-A", "-o", "custom-columns=NAMESPACE:.metadata.namespace,NAME:.metadata.name,FINALIZERS:.metadata.finalizers"),
+				text.Kubectl("", "get", kind.Resource.String(), "-A", "-o", "custom-columns=NAMESPACE:.metadata.namespace,NAME:.metadata.name,FINALIZERS:.metadata.finalizers"),
 			})
 		}
 		slices.SortFunc(kind.Objects, func(a, b types.NamespacedName) int { return cmp.Compare(a.String(), b.String()) })
@@ -65,7 +65,7 @@ func finalizerSteps(held []Held) []step {
 			steps = append(steps, step{
 				"If their operator is going too, first look at the objects that hold finalizers, and delete those that are its own while it and its webhook still run, and wait until they are gone. That also ends whatever they stand for",
 				// They may be another operator's, and a delete would cascade, so it is left to the reader.
-				trace.Kubectl(object.Namespace, "get", kind.Resource.String()+"/"+object.Name),
+				text.Kubectl(object.Namespace, "get", kind.Resource.String()+"/"+object.Name),
 			})
 		}
 	}
@@ -87,7 +87,7 @@ func stuck(held []Held) string {
 
 // detachStep ends a reference. With whole, nothing else of its referrer would work either.
 func detachStep(from *refs.Referrer, ref *refs.Reference, whole bool) step {
-	edit := trace.Kubectl(from.Namespace, "edit", from.Kind.Singular()+"/"+from.Name)
+	edit := text.Kubectl(from.Namespace, "edit", from.Kind.Singular()+"/"+from.Name)
 	switch call := ref.Call; {
 	case call == nil:
 		return step{"Send these requests to another Service, or take their rules out", edit}

@@ -59,18 +59,3 @@ func (c cause) distinct(field func(*finding.Result) string) []string {
 	}
 	return values
 }
-
-// Referrer names a result's object, and the reference in it: "Ingress shop/web (shop.example.com/api)".
-func Referrer(r *finding.Result) string {
-	name := r.Kind + " " + r.Name
-	if r.Namespace != "" {
-		name = r.Kind + " " + r.Namespace + "/" + r.Name
-	}
-	if r.Subject != "" {
-		name += " (" + r.Subject + ")"
-	}
-	if r.Context != "" && r.Kind != finding.ClusterKind {
-		name = "[" + r.Context + "] " + name
-	}
-	return name
-}

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/kubeplumb/plumb/finding"
-	"github.com/kubeplumb/plumb/internal/state/manifest"
 )
 
 // ForCI writes the formats that CI systems read. In each, an error is exactly what fails the run.
@@ -43,7 +42,7 @@ func (ci ForCI) severity(r *finding.Result) severity {
 
 // account is a result in full, as plain lines.
 func account(r *finding.Result) string {
-	lines := []string{Referrer(r) + ": " + r.Message, r.Consequence}
+	lines := []string{r.Referrer() + ": " + r.Message, r.Consequence}
 	if r.Fix != "" {
 		lines = append(lines, "Fix: "+r.Fix)
 	}
@@ -51,7 +50,7 @@ func account(r *finding.Result) string {
 }
 
 // inFile reports whether a result has a place that an annotation can point to.
-func inFile(r *finding.Result) bool { return r.File != "" && r.File != manifest.Stdin }
+func inFile(r *finding.Result) bool { return r.File != "" && r.File != finding.Stdin }
 
 // slashed is a path as CI systems name the files of a repository, on Windows too.
 func slashed(path string) string { return filepath.ToSlash(filepath.Clean(path)) }
@@ -115,7 +114,7 @@ func (ci ForCI) JUnit(w io.Writer, report *finding.Report) error {
 	suite := junitSuite{junitCounts: junitCounts{Name: "plumb", Tests: len(report.Results)}, Notes: strings.Join(report.Summary.Notes, "\n")}
 	for i := range report.Results {
 		r := &report.Results[i]
-		test := junitCase{Name: strings.TrimSpace(Referrer(r) + " " + r.Field), Class: r.Kind, File: r.File, Line: r.Line}
+		test := junitCase{Name: strings.TrimSpace(r.Referrer() + " " + r.Field), Class: r.Kind, File: r.File, Line: r.Line}
 		switch ci.severity(r) {
 		case failure:
 			test.Failure = &junitDetail{Message: heading(r) + ": " + r.Message, Type: string(r.Reason), Text: account(r)}

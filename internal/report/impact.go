@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/kubeplumb/plumb/finding"
@@ -53,7 +52,7 @@ func (s Style) Impact(w io.Writer, report *impact.Report) error {
 	switch {
 	case len(breaking) > 0:
 		p.line(p.Verdict(finding.Broken, fmt.Sprintf("Without %s, %s would break.", report.Removal, text.Count(len(breaking), "reference"))))
-	case slices.ContainsFunc(report.Summary.Notes, func(note string) bool { return strings.HasPrefix(note, "Not allowed") }):
+	case report.Partial:
 		p.line(p.Verdict(finding.Unverified, fmt.Sprintf("Without %s, nothing that plumb may read would break.", report.Removal)))
 	default:
 		p.line(p.Verdict(finding.Healthy, fmt.Sprintf("Without %s, no reference that works now would break.", report.Removal)))
@@ -70,9 +69,9 @@ func (p *page) spared(results []finding.Result) {
 		p.brief(c)
 	}
 	var surviving []string
-	for i, r := range results {
+	for _, r := range results {
 		if r.Verdict == finding.Healthy {
-			surviving = append(surviving, strings.TrimSpace(Referrer(&results[i])+": "+r.Message))
+			surviving = append(surviving, strings.TrimSpace(r.Referrer()+": "+r.Message))
 		}
 	}
 	if len(surviving) > 0 {

@@ -107,12 +107,12 @@ func (ci ForCI) SARIF(w io.Writer, report *finding.Report) error {
 }
 
 func (ci ForCI) sarifResult(r *finding.Result) sarifResult {
-	fingerprint := sha256.Sum256([]byte(Referrer(r) + string(r.Reason)))
+	fingerprint := sha256.Sum256([]byte(r.Referrer() + string(r.Reason)))
 	result := sarifResult{
 		RuleID:        cmp.Or(string(r.Reason), string(r.Verdict)),
 		Level:         map[severity]string{failure: "error", warning: "warning", notice: "note"}[ci.severity(r)],
 		Message:       sarifText{sarifLiteral.Replace(account(r))},
-		Locations:     []sarifLocation{{Logical: []sarifLogical{{strings.TrimSpace(Referrer(r) + " " + r.Field)}}}},
+		Locations:     []sarifLocation{{Logical: []sarifLogical{{strings.TrimSpace(r.Referrer() + " " + r.Field)}}}},
 		Fingerprints:  map[string]string{"plumb/v1": hex.EncodeToString(fingerprint[:16])},
 		BaselineState: map[finding.Change]string{finding.Introduced: "new", finding.Unchanged: "unchanged"}[r.Change],
 	}

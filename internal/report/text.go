@@ -92,7 +92,7 @@ func (p *page) block(c cause) {
 	p.line(p.Verdict(first.Verdict, heading(first)), p.faint("  (evidence: "+evidence+")"))
 	p.line("  ", p.wrap(first.Message, 2))
 	p.field("path", c.distinct(func(r *finding.Result) string {
-		return strings.Join(slices.Concat([]string{Referrer(r)}, r.Path), "\n")
+		return strings.Join(slices.Concat([]string{r.Referrer()}, r.Path), "\n")
 	}), p.path)
 	p.field("in", c.distinct(location), func(place string) string { return place })
 	p.field("breaks", c.distinct(func(r *finding.Result) string { return r.Consequence }), p.prose)
@@ -147,7 +147,7 @@ func (p *page) brief(c cause) {
 	if first.Ignored {
 		title = p.Verdict(finding.Idle, "Ignored by annotation: "+heading(first))
 	}
-	referrers := c.distinct(Referrer)
+	referrers := c.distinct((*finding.Result).Referrer)
 	who := referrers[0]
 	if first.File != "" {
 		who += " at " + location(first)

@@ -68,7 +68,7 @@ func (p *page) way(c cause) {
 	}
 	p.line(p.Verdict(first.Verdict, heading(first)), p.faint("  ("+remark+")"))
 	for _, r := range c {
-		p.line("  ", p.bold(Referrer(r)), "  ", p.faint(r.Field))
+		p.line("  ", p.bold(r.Referrer()), "  ", p.faint(r.Field))
 	}
 	trace := cmp.Or(first.Trace, &finding.Trace{})
 	// The replicas stand between the hops that objects decide and the API server's own call.

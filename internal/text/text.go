@@ -43,6 +43,14 @@ func Clip(s string) string {
 // Command is a command line that a shell splits back into exactly args.
 func Command(args ...string) string { return shellescape.QuoteCommand(args) }
 
+// Kubectl is a command line on an object in a namespace, or in none.
+func Kubectl(namespace string, args ...string) string {
+	if namespace != "" {
+		args = append([]string{"-n", namespace}, args...)
+	}
+	return "kubectl " + Command(args...)
+}
+
 // Count is "1 pod" or "2 pods".
 func Count(n int, noun string) string {
 	switch {

@@ -5,31 +5,21 @@ import (
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
-func kubectl(namespace string, args ...string) string {
-	if namespace != "" {
-		args = append([]string{"-n", namespace}, args...)
-	}
-	return "kubectl " + text.Command(args...)
-}
-
-// Kubectl is a command line on an object in a namespace, or in none.
-func Kubectl(namespace string, args ...string) string { return kubectl(namespace, args...) }
-
 // onReferrer is a kubectl verb on the referring object.
 func (w *walk) onReferrer(verb string) string {
-	return kubectl(w.from.Namespace, verb, w.from.Kind.Singular()+"/"+w.from.Name)
+	return text.Kubectl(w.from.Namespace, verb, w.from.Kind.Singular()+"/"+w.from.Name)
 }
 
 // onService is a kubectl verb on the Service.
 func (w *walk) onService(verb string) string {
-	return kubectl(w.ref.Service.Namespace, verb, "service/"+w.ref.Service.Name)
+	return text.Kubectl(w.ref.Service.Namespace, verb, "service/"+w.ref.Service.Name)
 }
 
 func (w *walk) logs(r Replica) []string {
 	if r.Pod == "" {
 		return nil
 	}
-	return []string{kubectl(w.ref.Service.Namespace, "logs", "pod/"+r.Pod, "--all-containers", "--tail=50")}
+	return []string{text.Kubectl(w.ref.Service.Namespace, "logs", "pod/"+r.Pod, "--all-containers", "--tail=50")}
 }
 
 // restart is the command that makes a pod load its certificate again. A pod without an owner would not come back.
@@ -37,5 +27,5 @@ func (w *walk) restart(pod *state.Pod) []string {
 	if pod == nil || pod.Owner == "" {
 		return nil
 	}
-	return []string{kubectl(w.ref.Service.Namespace, "rollout", "restart", pod.Owner)}
+	return []string{text.Kubectl(w.ref.Service.Namespace, "rollout", "restart", pod.Owner)}
 }

@@ -80,7 +80,7 @@ func (w *walk) unfit(replica Replica) *fault {
 	if pod != nil && !pod.Ready {
 		f.also("Its state: %s.", pod.Trouble)
 	}
-	return f.fixBy("Mend the pod, or take publishNotReadyAddresses off the Service:", kubectl(name.Namespace, "describe", "pod/"+name.Name))
+	return f.fixBy("Mend the pod, or take publishNotReadyAddresses off the Service:", text.Kubectl(name.Namespace, "describe", "pod/"+name.Name))
 }
 
 // misaddressed is only a doubt, since a pod may have a second network. Probes go to the pod, and traffic to the address.
@@ -98,5 +98,5 @@ func (w *walk) podGone() *fault {
 }
 
 func (w *walk) getSlices() string {
-	return kubectl(w.ref.Service.Namespace, "get", "endpointslices", "-l", discoveryv1.LabelServiceName+"="+w.ref.Service.Name, "-o", "yaml")
+	return text.Kubectl(w.ref.Service.Namespace, "get", "endpointslices", "-l", discoveryv1.LabelServiceName+"="+w.ref.Service.Name, "-o", "yaml")
 }

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -112,3 +113,5 @@ func (w *walk) controlledBy(classes []*state.IngressClass, controller string) bo
 		return (class.Name == name || name == "" && class.Default) && class.Controller == controller
 	})
 }
+
+func tlsField(index int) string { return fmt.Sprintf("spec.tls[%d]", index) }

@@ -51,7 +51,7 @@ func (f *fault) endLockOut(l link) *fault {
 	advice := fmt.Sprintf("Have webhook %s spare those requests, which it then no longer enforces: %s", hook.Name, text.And(edits))
 	body, err := json.Marshal(map[string][]webhookPatch{"webhooks": {patch}})
 	if from := l.hook.From; err == nil && from.Source == nil {
-		return f.fixBy(advice+":", kubectl("", "patch", from.Kind.Singular()+"/"+from.Name, "-p", string(body)))
+		return f.fixBy(advice+":", text.Kubectl("", "patch", from.Kind.Singular()+"/"+from.Name, "-p", string(body)))
 	}
 	return f.fixBy(advice + ".")
 }

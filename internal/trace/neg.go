@@ -205,5 +205,5 @@ func (w *negWalk) heldPods() *fault {
 		f.verdict, f.consequence = finding.AtRisk, "A rollout waits until the gate opens."
 	}
 	return f.at("readiness gate").fixBy("Check that a NEG controller runs, and that the load balancer's health check reaches the pod:",
-		kubectl(w.name.Namespace, "describe", "pod/"+names[0]))
+		text.Kubectl(w.name.Namespace, "describe", "pod/"+names[0]))
 }

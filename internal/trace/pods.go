@@ -158,13 +158,13 @@ func (w *walk) podsNotReady(pods []*state.Pod) *fault {
 		f.also("%s: %s.", text.And(names[trouble]), trouble)
 	}
 	return f.at(fmt.Sprintf("0 of %s ready", text.Count(len(pods), "pod"))).
-		fixBy("Mend what keeps the pod from being ready. Its events say more:", kubectl(name.Namespace, "describe", "pod/"+pods[0].Name))
+		fixBy("Mend what keeps the pod from being ready. Its events say more:", text.Kubectl(name.Namespace, "describe", "pod/"+pods[0].Name))
 }
 
 func (w *walk) scaledToZero(workload *state.Workload) *fault {
 	name := w.ref.Service
 	f := broken(finding.ScaledToZero, "Service %s has no pods because %s is scaled to zero.", name, workload).at(workload.String() + ", 0 replicas")
-	scale := kubectl(name.Namespace, "scale", workload.String(), "--replicas=1")
+	scale := text.Kubectl(name.Namespace, "scale", workload.String(), "--replicas=1")
 	if w.ref.Call == nil {
 		return f.as(finding.Idle).fixBy("If it should be running:", scale)
 	}
@@ -177,7 +177,7 @@ func (w *walk) workloadHasNoPods(workload *state.Workload) *fault {
 	if workload.Trouble != "" {
 		f.also("It reports: %s", text.Clip(workload.Trouble))
 	}
-	return f.at("no pods").fixBy("Find out why it makes no pods:", kubectl(name.Namespace, "describe", workload.String()))
+	return f.at("no pods").fixBy("Find out why it makes no pods:", text.Kubectl(name.Namespace, "describe", workload.String()))
 }
 
 func (w *walk) selectorMatchesNoPods() *fault {
@@ -188,7 +188,7 @@ func (w *walk) selectorMatchesNoPods() *fault {
 		return unverified(finding.SelectorMatchesNoPods, "Service %s selects %s, which no workload in the files has. An operator or another release may make the pods.", name, selector).at("no pods")
 	}
 	if !near {
-		return f.fixBy("Deploy the workload, or make the selector match its pods:", kubectl(name.Namespace, "get", "pods", "--show-labels"))
+		return f.fixBy("Deploy the workload, or make the selector match its pods:", text.Kubectl(name.Namespace, "get", "pods", "--show-labels"))
 	}
 	key := state.Differences(selector, pod.Labels)[0]
 	if value, has := pod.Labels[key]; has {

@@ -38,7 +38,7 @@ func (w *walk) endpointsRemoved(left []Replica) *fault {
 	f.replicas = loss.Replicas
 	if loss.To.Type == state.Nodes {
 		f.also("A replica would first have to become ready on another node.")
-		f.fixBy("Cordon the node, and have a replica ready on another before you drain it:", kubectl("", "cordon", loss.To.Name))
+		f.fixBy("Cordon the node, and have a replica ready on another before you drain it:", text.Kubectl("", "cordon", loss.To.Name))
 	}
 	return f.at("no ready endpoints")
 }

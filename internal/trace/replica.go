@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/probe"
+	"github.com/kubeplumb/plumb/internal/text"
 )
 
 // sighting is a replica, and what the probes make of it.
@@ -124,7 +125,7 @@ func (w *walk) unreachable(port int32, attempt probe.Attempt) *fault {
 
 func tunnelDown() *fault {
 	return broken(finding.UnreachableFromAPIServer, "The control plane's tunnel to the nodes is down (No agent available), so it reaches no pod. The pods are not at fault.").
-		at("tunnel to the nodes").fixBy("Get the Konnectivity agents running and connected:", kubectl("kube-system", "get", "pods", "-l", "k8s-app=konnectivity-agent"))
+		at("tunnel to the nodes").fixBy("Get the Konnectivity agents running and connected:", text.Kubectl("kube-system", "get", "pods", "-l", "k8s-app=konnectivity-agent"))
 }
 
 func (w *walk) judgeTLS(seen *probe.Replica) *fault {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/state"
+	"github.com/kubeplumb/plumb/internal/text"
 )
 
 // await marks a doubt as one that time may remove.
@@ -95,5 +96,5 @@ func (w *walk) replacing(workload *state.Workload, pods []*state.Pod) *fault {
 	if at := slices.IndexFunc(pods, func(pod *state.Pod) bool { return !pod.Ready && !pod.Leaving }); at >= 0 {
 		f.also("%s: %s.", pods[at].Name, pods[at].Trouble)
 	}
-	return f.at(workload.String()).fixBy("Follow the rollout:", kubectl(w.ref.Service.Namespace, "rollout", "status", workload.String()))
+	return f.at(workload.String()).fixBy("Follow the rollout:", text.Kubectl(w.ref.Service.Namespace, "rollout", "status", workload.String()))
 }

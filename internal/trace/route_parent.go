@@ -9,6 +9,7 @@ import (
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/state"
+	"github.com/kubeplumb/plumb/internal/text"
 )
 
 // attachment is a route on its way to one parent. What is in order gives no outcome.
@@ -191,5 +192,5 @@ func (a *attachment) readAgain(gateway refs.Object) {
 
 // onGateway spells the kind in full, since other projects have a Gateway too.
 func onGateway(verb string, gateway refs.Object) string {
-	return kubectl(gateway.Namespace, verb, state.GatewayType(gateway).Plural()+"/"+gateway.Name)
+	return text.Kubectl(gateway.Namespace, verb, state.GatewayType(gateway).Plural()+"/"+gateway.Name)
 }

@@ -58,7 +58,7 @@ func (w *walk) tlsSecret(name types.NamespacedName, hosts []string) *fault {
 	}
 	f.hop, f.message = "Secret "+name.String(), capitalized(f.message)
 	if secret == nil {
-		return f.fixBy("Create the Secret, or correct its name. If an issuer should make it, the events say why it has not:", kubectl(name.Namespace, "get", "events"))
+		return f.fixBy("Create the Secret, or correct its name. If an issuer should make it, the events say why it has not:", text.Kubectl(name.Namespace, "get", "events"))
 	}
 	return f.fixBy("Put a current certificate for " + cmp.Or(text.And(hosts), "the hosts that it serves") + ", and its key, in the Secret.")
 }

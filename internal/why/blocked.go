@@ -22,7 +22,7 @@ const stillTrying = 20 * time.Minute
 
 // blocks reports whether a fault makes requests to the API server fail.
 func blocks(o trace.Outcome) bool {
-	return faulty(o) && o.Ref != nil && o.Ref.Call != nil && (o.Ref.Call.Admission == nil || !o.Ref.Call.Admission.FailsOpen)
+	return failing(o) && o.Ref != nil && o.Ref.Call != nil && (o.Ref.Call.Admission == nil || !o.Ref.Call.Admission.FailsOpen)
 }
 
 func blocksWorkloads(o trace.Outcome) bool { return blocks(o) && o.Ref.Call.Admission != nil }

@@ -8,7 +8,6 @@ import (
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/engine"
 	"github.com/kubeplumb/plumb/internal/refs"
-	"github.com/kubeplumb/plumb/internal/report"
 	"github.com/kubeplumb/plumb/internal/text"
 	"github.com/kubeplumb/plumb/internal/trace"
 )
@@ -66,11 +65,11 @@ func (a *asker) sayOnce(sentence string) {
 func verdictOn(c clue, outcome trace.Outcome) string {
 	result := outcome.Result
 	result.Subject = ""
-	about := fmt.Sprintf("The error is about the %s, in %s.", c, report.Referrer(&result))
+	about := fmt.Sprintf("The error is about the %s, in %s.", c, result.Referrer())
 	switch {
 	case c.denied:
 		return about + " It turned the request down, which is no failed call: change the request, or the policy."
-	case faulty(outcome):
+	case failing(outcome):
 		return about
 	case outcome.Verdict == finding.Idle:
 		return about + " Nothing calls it now."
@@ -83,8 +82,8 @@ func verdictOn(c clue, outcome trace.Outcome) string {
 // suspects keeps, of all that a vague error could be about, those that are not plainly in order.
 func (a *asker) suspects(c clue, outcomes []trace.Outcome) []trace.Outcome {
 	traced := len(outcomes)
-	if slices.ContainsFunc(outcomes, faulty) {
-		outcomes = slices.DeleteFunc(outcomes, func(o trace.Outcome) bool { return !faulty(o) })
+	if slices.ContainsFunc(outcomes, failing) {
+		outcomes = slices.DeleteFunc(outcomes, func(o trace.Outcome) bool { return !failing(o) })
 		a.say("The error names no %s, so plumb traced each one: %d of %d failed.", c, len(outcomes), traced)
 		return outcomes
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/kubeplumb/plumb/internal/engine"
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/refs"
-	"github.com/kubeplumb/plumb/internal/report"
 	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
@@ -101,11 +100,11 @@ func (a *asker) aboutNamespace(ctx context.Context, name string) ([]trace.Outcom
 		case o.Ref == nil:
 		case o.Verdict == finding.Broken, o.Verdict == finding.Degraded && d.blames(o.Ref):
 			holding = append(holding, o)
-			a.say("%s is kept Terminating by %s: %s.", query, report.Referrer(&o.Result), needs[placeOf(o.Ref)])
+			a.say("%s is kept Terminating by %s: %s.", query, o.Referrer(), needs[placeOf(o.Ref)])
 		case o.Verdict == finding.Unverified, d.blames(o.Ref) && o.Evidence != finding.EndToEnd:
 			doubted = append(doubted, o)
 		case d.blames(o.Ref):
-			mended = append(mended, report.Referrer(&o.Result))
+			mended = append(mended, o.Referrer())
 		}
 	}
 	switch {

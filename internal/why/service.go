@@ -44,7 +44,7 @@ func (a *asker) aboutService(ctx context.Context, name string) ([]trace.Outcome,
 		return nil, err
 	}
 	// A fault on the way into a referrer keeps requests from the Service too.
-	outcomes = slices.DeleteFunc(outcomes, func(o trace.Outcome) bool { return o.Ref == nil && !faulty(o) })
+	outcomes = slices.DeleteFunc(outcomes, func(o trace.Outcome) bool { return o.Ref == nil && !failing(o) })
 	relying := len(slices.DeleteFunc(a.inquiry.References(), func(ref *refs.Reference) bool { return !names(ref) }))
 	groups, err := a.inquiry.TraceNEGs(ctx, name)
 	if err != nil {

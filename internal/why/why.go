@@ -96,7 +96,7 @@ func (a *asker) asFarAsRead() string {
 	return ", among those that plumb may read"
 }
 
-func faulty(outcome trace.Outcome) bool { return outcome.Verdict.AtLeast(finding.Degraded) }
+func failing(outcome trace.Outcome) bool { return outcome.Verdict.AtLeast(finding.Degraded) }
 
 func picksOf(kinds []*refs.Kind) (picks []engine.Pick) {
 	for _, kind := range kinds {

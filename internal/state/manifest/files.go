@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
 	"github.com/kubeplumb/plumb/internal/yamldoc"
@@ -29,9 +30,6 @@ const MaxFile = 256 << 20
 
 // batchSize is how many bytes of documents a worker takes at a time.
 const batchSize = 128 << 10
-
-// Stdin is how results name standard input.
-const Stdin = "stdin"
 
 // Input says what to read.
 type Input struct {
@@ -123,7 +121,7 @@ func (r *reader) readPath(path string) error {
 		if r.Stdin == nil {
 			return errors.New("no standard input was given")
 		}
-		return r.read(Stdin, r.Stdin, 0)
+		return r.read(finding.Stdin, r.Stdin, 0)
 	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return r.open(path)
@@ -213,7 +211,7 @@ func (r *reader) start(b *batch) {
 func (in Input) String() string {
 	names := slices.Clone(in.Paths)
 	if at := slices.Index(names, "-"); at >= 0 {
-		names[at] = Stdin
+		names[at] = finding.Stdin
 	}
 	return text.Or(names)
 }

@@ -193,5 +193,3 @@ func recordEntrance(outcomes []Outcome) {
 		}
 	}
 }
-
-func tlsField(index int) string { return fmt.Sprintf("spec.tls[%d]", index) }
