@@ -27,16 +27,20 @@ func ReadAliases(ctx context.Context, client *kube.Client, namespace string) (_ 
 	externalNames := *state.Services
 	externalNames.ListFilter = "spec.type=" + string(corev1.ServiceTypeExternalName)
 	query := resource.Query{Type: &externalNames}
-	_, err := client.List(ctx, query, add)
+	list := func() error {
+		_, err := client.List(ctx, query, add)
+		return err
+	}
+	err := client.Retry(ctx, list)
 	if apierrors.IsForbidden(err) && namespace != "" {
 		notes = []string{"Not allowed to list services in all namespaces, so an ExternalName in another one that leads here would go unnoticed."}
 		query.Namespace = namespace
-		_, err = client.List(ctx, query, add)
+		err = client.Retry(ctx, list)
 	}
 	// Before 1.31 the API server cannot select by type.
 	if apierrors.IsBadRequest(err) {
 		query.Type = state.Services
-		_, err = client.List(ctx, query, add)
+		err = client.Retry(ctx, list)
 	}
 	if err != nil && !apierrors.IsForbidden(err) {
 		return nil, nil, client.Explain(query.String(), err)

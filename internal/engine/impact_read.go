@@ -54,12 +54,20 @@ func (c *checker) getExisting(ctx context.Context, query resource.Query) (resour
 }
 
 func (c *checker) listEach(ctx context.Context, query resource.Query, add func(resource.Object)) error {
-	_, err := c.Client.List(ctx, query, add)
+	var objects []resource.Object
+	err := c.Client.Retry(ctx, func() error {
+		objects = nil
+		_, err := c.Client.List(ctx, query, func(object resource.Object) { objects = append(objects, object) })
+		return err
+	})
 	switch {
 	case apierrors.IsForbidden(err):
 		return fmt.Errorf("%w to read %s", ErrForbidden, query)
 	case err != nil:
 		return c.Client.Explain(query.String(), err)
+	}
+	for _, object := range objects {
+		add(object)
 	}
 	return nil
 }

@@ -113,8 +113,8 @@ func (m *Monitor) Close() {
 	for _, u := range m.units {
 		m.keepRounds(u, func(*round) bool { return false })
 	}
-	m.blank.Close()
 	m.closing.Wait()
+	m.blank.Close()
 }
 
 // Reprobe has every reference probed again now.

@@ -13,7 +13,7 @@ import (
 
 const (
 	// keptReply is far above any review's reply, and small enough to hold for every open probe.
-	keptReply = 256 << 10
+	keptReply = 64 << 10
 	// longestReview is where a reply is taken never to end. What is read and not kept still passes through buffers.
 	longestReview = 1 << 20
 	// longestDiscovery leaves room for a metrics adapter, which lists each metric as a resource.

@@ -20,6 +20,8 @@ const (
 
 // crowd keeps probes from making each other time out.
 type crowd struct {
+	// owner outlives every round that queues with it, and so runs the gauge.
+	owner      *Round
 	busy, open chan struct{}
 	// size counts the probes that have yet to end, and waiting those that have yet to start.
 	size, waiting atomic.Int32
@@ -29,8 +31,8 @@ type crowd struct {
 	gauge                gauge
 }
 
-func newCrowd() *crowd {
-	return &crowd{busy: make(chan struct{}, busyProbes), open: make(chan struct{}, openProbes)}
+func newCrowd(owner *Round) *crowd {
+	return &crowd{owner: owner, busy: make(chan struct{}, busyProbes), open: make(chan struct{}, openProbes)}
 }
 
 // admit runs a probe when there is room, unless ctx has ended by then.
@@ -49,7 +51,7 @@ func (r *Round) admit(ctx context.Context, probe func()) {
 		c.lastLarge.Store(new(time.Now()))
 	}
 	if c.large() && c.gauge.running.CompareAndSwap(false, true) {
-		r.helpers.Go(func() { c.gauge.run(ctx, r.client, func() bool { return c.size.Load() > 0 && c.large() }) })
+		c.owner.helpers.Go(func() { c.gauge.run(c.owner.ctx, r.client, func() bool { return c.size.Load() > 0 && c.large() }) })
 	}
 	start := time.Now()
 	go func() {
@@ -61,7 +63,7 @@ func (r *Round) admit(ctx context.Context, probe func()) {
 	}
 }
 
-// QueueWith makes a new round's probes take turns with another's.
+// QueueWith makes a new round's probes take turns with those of another, which must be closed last.
 func (r *Round) QueueWith(other *Round) { r.crowd = other.crowd }
 
 func (c *crowd) large() bool {

@@ -69,12 +69,13 @@ type Round struct {
 // NewRound starts a round that calls observed, from any goroutine, each time that an observation is in.
 func NewRound(ctx context.Context, client *kube.Client, options Options, observed func()) *Round {
 	ctx, cancel := context.WithCancel(ctx)
-	return &Round{
+	r := &Round{
 		Options: options, client: client, ctx: ctx, cancel: cancel, observed: observed,
-		crowd:    newCrowd(),
 		samples:  sample.NewSource(client, options.Home),
 		replicas: map[replicaKey]*Replica{}, endToEnds: map[endToEndKey]*EndToEnd{}, entrances: map[visitKey]*Attempt{},
 	}
+	r.crowd = newCrowd(r)
+	return r
 }
 
 // Wait returns when every observation that was started is in.

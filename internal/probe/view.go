@@ -101,7 +101,10 @@ func (v *View) TakeWants() []Want {
 
 // Replica returns what was seen of one replica, or nil while that is wanted.
 func (v *View) Replica(ref *refs.Reference, at Address) *Replica {
-	key := replicaKey{Address: at, serverName: ServerName(ref), path: Path(ref), flavour: flavour(ref.Call), timeout: ref.Call.Timeout}
+	key := replicaKey{Address: at, serverName: ServerName(ref), path: Path(ref), timeout: ref.Call.Timeout}
+	if v.calls(ref) {
+		key.flavour = flavour(ref.Call)
+	}
 	v.round.mu.Lock()
 	defer v.round.mu.Unlock()
 	return ask(v, func(r *Round) map[replicaKey]*Replica { return r.replicas }, key, func(r *Round) *Replica { return r.observeReplica(ref, at) })

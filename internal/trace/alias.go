@@ -24,7 +24,10 @@ func (w *walk) externalName() *fault {
 	case f == nil:
 		return doubt.also("That has a ready endpoint, but not every caller follows an ExternalName.")
 	case f.verdict == finding.Unverified:
-		return doubt.also("%s", f.message)
+		if doubt.also("%s", f.message); f.reason == finding.Forbidden {
+			doubt.reason, doubt.fix = f.reason, f.fix
+		}
+		return doubt
 	}
 	f.message = doubt.message + " " + f.message
 	return f.at("Service " + target.String())
@@ -44,7 +47,10 @@ func (w *walk) behindAlias(target types.NamespacedName) *fault {
 		return broken(finding.ServiceNotFound, "Service %s does not exist.", target).fixBy("Create that Service, or correct the externalName:", w.onService("edit"))
 	}
 	draining, f := next.replicas()
-	w.notes = append(w.notes, next.notes...)
+	w.notes, w.unread = append(w.notes, next.notes...), next.unread
+	if f != nil && len(draining) > 0 {
+		w.await(f.as(finding.Unverified))
+	}
 	// Callers differ in the port that they dial, and a headless Service's name leads to the pods' own ports.
 	if f != nil && (next.stop == PortMissing || len(draining) > 0) {
 		return f.as(finding.Unverified)

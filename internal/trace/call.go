@@ -48,6 +48,11 @@ func (w *walk) backend() *fault {
 		return w.probed(replicas)
 	case w.stop == ServiceExternal && f.verdict == finding.Unverified:
 		return w.external(probe.Address{Host: w.service.ExternalName, Port: ref.Port.IntVal}, f)
+	case w.stop == ServiceExternal:
+		// A hosted control plane resolves the name in the cluster that it runs in.
+		if calls := w.endToEnd(nil); calls.Passes > 0 && calls.Failures == 0 {
+			return w.record(finding.HopService, nil)
+		}
 	case f.reason == finding.Forbidden:
 		// A call that passes says nothing of the other replicas, but one that fails is a fault.
 		if calls := w.endToEnd(nil); calls.Failures > calls.Passes {

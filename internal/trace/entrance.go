@@ -104,14 +104,18 @@ func (w *walk) controllerTakesTargetPort() (bool, *fault) {
 		return false, unverified(finding.ServicePortNotFound, "Port %s of Service %s is only a targetPort, which works under ingress-nginx alone, and IngressClass %s is not in the files.",
 			w.ref.Port.String(), w.ref.Service, name)
 	}
-	return w.controlledBy(classes, "k8s.io/ingress-nginx"), nil
+	return w.controller(classes) == "k8s.io/ingress-nginx", nil
 }
 
-func (w *walk) controlledBy(classes []*state.IngressClass, controller string) bool {
+// controller is that of the Ingress's class, or empty.
+func (w *walk) controller(classes []*state.IngressClass) string {
 	name := w.from.Entrance.Class
-	return slices.ContainsFunc(classes, func(class *state.IngressClass) bool {
-		return (class.Name == name || name == "" && class.Default) && class.Controller == controller
-	})
+	for _, class := range classes {
+		if class.Name == name || name == "" && class.Default {
+			return class.Controller
+		}
+	}
+	return ""
 }
 
 func tlsField(index int) string { return fmt.Sprintf("spec.tls[%d]", index) }

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	networkingv1 "k8s.io/api/networking/v1"
@@ -13,10 +14,10 @@ import (
 )
 
 // ownCertificates are the controllers that, by their docs, do not read a TLS Secret from the Ingress's namespace.
-// The class is the one that each also takes by annotation.
-var ownCertificates = []struct{ controller, class, source string }{
-	{"ingress.k8s.aws/alb", "alb", "the AWS Load Balancer Controller takes certificates from ACM"},
-	{"istio.io/ingress-controller", "istio", "Istio looks for the Secret in its gateway's namespace"},
+// The class is the one that each also takes by annotation, and home the namespace where it does read them.
+var ownCertificates = []struct{ controller, class, home, source string }{
+	{"ingress.k8s.aws/alb", "alb", "", "the AWS Load Balancer Controller takes certificates from ACM"},
+	{"istio.io/ingress-controller", "istio", "istio-system", "Istio looks for the Secret in its gateway's namespace"},
 }
 
 // secret judges one of an Ingress's TLS entries.
@@ -29,14 +30,15 @@ func (w *walk) secret(entry networkingv1.IngressTLS) *fault {
 	if f == nil || f.verdict == finding.Unverified {
 		return f
 	}
-	// Another controller ignores the annotation, so a Secret beside the Ingress comes first.
-	if f.reason == finding.SecretNotFound && entrance.SecretsIn != "" {
-		name.Namespace, w.looksWide = entrance.SecretsIn, true
-		return w.tlsSecret(name, entry.Hosts)
-	}
 	classes, _ := w.State.IngressClasses()
+	controller := w.controller(classes)
+	if f.reason == finding.SecretNotFound && entrance.SecretsIn != "" && (controller == "" || strings.HasPrefix(controller, "projectcontour.io/")) {
+		name.Namespace, w.looksWide = entrance.SecretsIn, true
+		return cmp.Or(w.tlsSecret(name, entry.Hosts),
+			unverified("", "Secret %s is in order, but plumb does not read the TLSCertificateDelegation that Contour needs to use it.", name).at("Secret "+name.String()))
+	}
 	for _, own := range ownCertificates {
-		if w.controlledBy(classes, own.controller) || !entrance.ClassIsObject && entrance.Class == own.class {
+		if (controller == own.controller || !entrance.ClassIsObject && entrance.Class == own.class) && name.Namespace != own.home {
 			return unverified(f.reason, "%s That need not matter: %s, which plumb does not check.", f.message, own.source).at(f.hop)
 		}
 	}

@@ -151,10 +151,20 @@ var ingresses = []row{{
 	truth: cannotBeAsked, want: unverified(finding.SecretNotFound).naming("gateway"),
 }, {
 	name: "ingress-tls-delegated", kinds: ingress, about: "Contour's annotation names another namespace for the TLS Secret, which has expired there.",
-	setup: all(secured(func(secret *corev1.Secret) { secret.Namespace = "certificates" }, lab.For("*.example.com"), lapsed), func(a *lab.App) {
-		a.Annotations = map[string]string{"projectcontour.io/tls-cert-namespace": "certificates"}
-	}),
+	setup: all(delegated(lapsed), controlledBy("projectcontour.io/ingress-controller")),
 	truth: cannotBeAsked, want: broken(finding.CertificateExpired).naming("certificates/{app}-tls"),
+}, {
+	name: "ingress-tls-delegated-valid", kinds: ingress, about: "Contour's annotation names another namespace for the TLS Secret, which is valid there.",
+	setup: all(delegated(), controlledBy("projectcontour.io/ingress-controller")),
+	truth: cannotBeAsked, want: unverified().naming("TLSCertificateDelegation"),
+}, {
+	name: "ingress-tls-not-contour", kinds: ingress, about: "The same, under a controller that ignores Contour's annotation.",
+	setup: delegated(),
+	truth: cannotBeAsked, want: broken(finding.SecretNotFound),
+}, {
+	name: "ingress-tls-istio-home", kinds: ingress, about: "The TLS Secret does not exist, under Istio, for an Ingress in its gateway's namespace.",
+	setup: all(secretMissing, controlledBy("istio.io/ingress-controller"), func(a *lab.App) { a.Ingress.Namespace, a.Ingress.Spec.Rules[0].HTTP = "istio-system", nil }),
+	truth: cannotBeAsked, want: broken(finding.SecretNotFound),
 }, {
 	name: "ingress-tls-expired", kinds: ingress, about: "The TLS Secret's certificate has expired.",
 	setup: secured(nil, lab.For("*.example.com"), lapsed),
@@ -184,6 +194,13 @@ var secretMissing = secured(func(secret *corev1.Secret) { secret.Name = "other" 
 
 func controlledBy(controller string) edit {
 	return func(a *lab.App) { a.IngressClass.Spec.Controller = controller }
+}
+
+// delegated puts the TLS Secret in another namespace, which Contour's annotation names.
+func delegated(options ...lab.CertOption) edit {
+	return all(secured(func(secret *corev1.Secret) { secret.Namespace = "certificates" }, append(options, lab.For("*.example.com"))...), func(a *lab.App) {
+		a.Annotations = map[string]string{"projectcontour.io/tls-cert-namespace": "certificates"}
+	})
 }
 
 func backend(a *lab.App) *networkingv1.IngressBackend {
