@@ -38,6 +38,12 @@ func (l *Lab) RestartAPIServer(ctx context.Context) error {
 	return l.startAPIServer(ctx)
 }
 
+// Freeze stops the controllers and kube-proxy, so that nothing reacts to changes until the control plane next restarts.
+func (l *Lab) Freeze() {
+	l.stop(controllerManager)
+	l.stop(kubeProxy)
+}
+
 // restartControlPlane restarts the API server's clients with it, which is
 // quicker than waiting out their back-off.
 func (l *Lab) restartControlPlane(ctx context.Context) error {

@@ -16,6 +16,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/labtest"
 )
 
 var cluster *lab.Lab
@@ -33,12 +34,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = labtest.Must
 
 func newApp(t *testing.T, name string, kind lab.Kind) *lab.App {
 	app := cluster.NewApp(name, kind)

@@ -33,13 +33,8 @@ type watched struct {
 	changes watch.Interface
 }
 
-// installChart needs helm on the PATH.
 func (b *bench) installChart(ctx context.Context) error {
-	chart := filepath.Join(b.bin, "../../deploy/chart")
-	if output, err := b.Laptop(ctx, "helm", "install", "plumb", chart, "-n", controllerHome, "--create-namespace").CombinedOutput(); err != nil {
-		return fmt.Errorf("helm install: %w\n%s", err, output)
-	}
-	return nil
+	return b.InstallChart(ctx, filepath.Join(b.bin, "../../deploy/chart"), controllerHome, "--create-namespace")
 }
 
 // startController runs it with its defaults, as the chart's pod, where it has never run before.

@@ -20,6 +20,7 @@ import (
 
 	"github.com/kubeplumb/plumb/api/v1alpha1"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/labtest"
 )
 
 // awaitRights asks the API server. A right is "verb group resource/subresource".
@@ -130,7 +131,7 @@ func TestAlertsAndDashboardUseMetricsThatExist(t *testing.T) {
 		text, err := os.ReadFile(chart + "/monitoring/" + file)
 		must(t, err)
 		eventually(t, func(ctx context.Context) error {
-			page, err := fetch(ctx, p.metrics+"/metrics")
+			page, err := labtest.Fetch(ctx, p.Metrics+"/metrics")
 			for _, metric := range regexp.MustCompile(`plumb_\w+`).FindAllString(string(text), -1) {
 				if !strings.Contains(page, "# TYPE "+metric+" ") {
 					err = errors.Join(err, fmt.Errorf("%s uses %s, which is not served", file, metric))

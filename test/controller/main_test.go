@@ -19,6 +19,7 @@ import (
 
 	"github.com/kubeplumb/plumb/api/v1alpha1"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/labtest"
 )
 
 const (
@@ -32,6 +33,12 @@ var (
 	cluster *lab.Lab
 	admin   client.WithWatch
 	binary  = lab.Command("plumb-controller")
+)
+
+var (
+	must       = labtest.Must
+	eventually = labtest.Eventually
+	contains   = labtest.Contains
 )
 
 func TestMain(m *testing.M) {
@@ -54,8 +61,7 @@ func setUp(ctx context.Context, started *lab.Lab) (err error) {
 	if err := cluster.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: home, Labels: restricted}}); err != nil {
 		return err
 	}
-	_, err = helm(ctx, "install", "plumb", chart, "--set", "controllers={health,apiservices}", "--set", "probeInterval=1s")
-	return err
+	return cluster.InstallChart(ctx, chart, home, "--set", "controllers={health,apiservices}", "--set", "probeInterval=1s")
 }
 
 func helm(ctx context.Context, args ...string) (string, error) {
@@ -70,26 +76,10 @@ func onLaptop(ctx context.Context, program string, args ...string) (string, erro
 	return string(output), err
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, try func(context.Context) error) {
-	t.Helper()
-	must(t, lab.Eventually(t.Context(), try))
-}
-
 // newApp returns a plan, and removes whatever of it was created when the test ends.
 func newApp(t *testing.T, name string, kind lab.Kind) *lab.App {
 	app := cluster.NewApp(name, kind)
-	t.Cleanup(func() {
-		if err := app.Remove(context.Background()); err != nil {
-			t.Error(err)
-		}
-	})
+	labtest.RemoveAfter(t, app)
 	return app
 }
 
@@ -98,14 +88,4 @@ func install(t *testing.T, apps ...*lab.App) {
 	for _, app := range apps {
 		must(t, app.Install(t.Context()))
 	}
-}
-
-// contains says which of the words text lacks.
-func contains(text string, words ...string) error {
-	for _, word := range words {
-		if !strings.Contains(text, word) {
-			return fmt.Errorf("%q is not in %q", word, text)
-		}
-	}
-	return nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubeplumb/plumb/api/v1alpha1"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/labtest"
 )
 
 // steady is a cluster with faults of both sorts, which no outage should change.
@@ -65,16 +66,16 @@ func TestRestartAndIdlenessWriteNothing(t *testing.T) {
 	s.witness.Replicas[0].Handler = http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-answer })
 	must(t, s.witness.Replicas[0].Start(t.Context()))
 	awaitProbes(t, s.witness.Replicas[0], 1)
-	must(t, first.stop())
+	must(t, first.Stop())
 	close(answer)
 
 	second := startPod(t, release, "--leader-elect=false")
-	second.awaitMetric(t, 2, "plumb_reference_fault", "quiet-")
-	second.awaitMetric(t, 1, "plumb_apiserviceset_available")
+	second.AwaitMetric(t, 2, "plumb_reference_fault", "quiet-")
+	second.AwaitMetric(t, 1, "plumb_apiserviceset_available")
 	awaitProbes(t, s.witness.Replicas[0], 2)
-	reads, err := second.sum(t.Context(), "rest_client_requests_total", `method="GET"`)
+	reads, err := second.Sum(t.Context(), "rest_client_requests_total", `method="GET"`)
 	must(t, err)
-	writes, err := second.sum(t.Context(), "rest_client_requests_total", `method="P`, `code="2`)
+	writes, err := second.Sum(t.Context(), "rest_client_requests_total", `method="P`, `code="2`)
 	must(t, err)
 	if after := s.versions(t); reads == 0 || writes > 0 || !slices.Equal(before, after) {
 		t.Errorf("%v reads and %v writes; versions went from %v to %v", reads, writes, before, after)
@@ -86,19 +87,19 @@ func TestLeaderAndAPIServerDieMidChange(t *testing.T) {
 	dropped, added := backend(t, "dropped"), backend(t, "added")
 	changing := newSet(t, "changing", v1alpha1.Managed, entryFor(dropped))
 	leader := startPod(t, release)
-	leader.awaitMetric(t, 1, "plumb_leader")
+	leader.AwaitMetric(t, 1, "plumb_leader")
 	follower := startPod(t, release)
 	s.await(t)
 	awaitSet(t, changing, available)
-	follower.awaitMetric(t, 2, "plumb_reference_fault", "outage-")
+	follower.AwaitMetric(t, 2, "plumb_reference_fault", "outage-")
 	before, err := getHealth(ctx)
 	must(t, err)
 	uid := registered(t, s.managed).UID
 
 	editSet(t, changing, func(s *v1alpha1.APIServiceSetSpec) { s.APIServices[0] = entryFor(added) })
-	must(t, leader.cmd.Process.Kill())
+	must(t, leader.Cmd.Process.Kill())
 	awaitSet(t, changing, available)
-	follower.awaitMetric(t, 1, "plumb_leader")
+	follower.AwaitMetric(t, 1, "plumb_leader")
 	awaitGone(t, dropped.APIService)
 
 	editSet(t, changing, func(s *v1alpha1.APIServiceSetSpec) { s.APIServices[0] = entryFor(dropped) })
@@ -129,7 +130,7 @@ func TestLeaderAndAPIServerDieMidChange(t *testing.T) {
 func TestDeadWebhookOnEverything(t *testing.T) {
 	ctx := t.Context()
 	replicas := []*process{startPod(t, release), startPod(t, release)}
-	replicas[0].awaitMetric(t, 1, "plumb_leader")
+	replicas[0].AwaitMetric(t, 1, "plumb_leader")
 
 	app := newApp(t, "everything", lab.Validating)
 	hook, all := &app.Webhooks[0], []string{"*"}
@@ -141,25 +142,25 @@ func TestDeadWebhookOnEverything(t *testing.T) {
 	app.Replicas[0].Stopped = true
 	install(t, app)
 	for _, replica := range replicas {
-		replica.awaitMetric(t, 0, "plumb_leader")
-		replica.awaitMetric(t, 1, "plumb_reference_fault", `name="everything"`, `verdict="Broken"`)
+		replica.AwaitMetric(t, 0, "plumb_leader")
+		replica.AwaitMetric(t, 1, "plumb_reference_fault", `name="everything"`, `verdict="Broken"`)
 	}
 
 	// Webhook configurations are the one thing that can still be written.
 	later := newApp(t, "later", lab.Mutating)
 	must(t, later.CreateReferrer(ctx))
 	for _, replica := range replicas {
-		replica.awaitMetric(t, 1, "plumb_reference_fault", `name="later"`)
-		must(t, contains(replica.log(), `"name":"later"`))
-		_, err := fetch(ctx, replica.health+"/readyz")
+		replica.AwaitMetric(t, 1, "plumb_reference_fault", `name="later"`)
+		must(t, contains(replica.Stderr(), `"name":"later"`))
+		_, err := labtest.Fetch(ctx, replica.Health+"/readyz")
 		must(t, err)
 	}
 
 	must(t, cluster.Delete(ctx, app.Referrer()))
 	awaitWebhooks(t, v1alpha1.MutatingWebhookError, "True WebhookServiceNotFound", "[later]")
 	eventually(t, func(ctx context.Context) error {
-		first, _ := replicas[0].sum(ctx, "plumb_leader")
-		if second, _ := replicas[1].sum(ctx, "plumb_leader"); first+second != 1 {
+		first, _ := replicas[0].Sum(ctx, "plumb_leader")
+		if second, _ := replicas[1].Sum(ctx, "plumb_leader"); first+second != 1 {
 			return fmt.Errorf("%v leaders", first+second)
 		}
 		return nil

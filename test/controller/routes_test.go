@@ -61,8 +61,8 @@ func TestRoutesInstalledLater(t *testing.T) {
 	awaitReasons("NoStatus")
 	kubectl("", append([]string{"delete", "--ignore-not-found"}, crds...)...)
 	awaitReasons("")
-	must(t, p.stop())
-	if strings.Contains(p.log(), "forbidden") {
-		t.Errorf("in the log: %s", p.log())
+	must(t, p.Stop())
+	if strings.Contains(p.Stderr(), "forbidden") {
+		t.Errorf("in the log: %s", p.Stderr())
 	}
 }

@@ -22,8 +22,8 @@ func TestRunning(t *testing.T) {
 	}
 	running.Wait()
 
-	must(t, p.stop())
-	for line := range strings.Lines(p.log()) {
+	must(t, p.Stop())
+	for line := range strings.Lines(p.Stderr()) {
 		if !json.Valid([]byte(line)) || strings.Contains(line, "forbidden") {
 			t.Errorf("in the log: %s", line)
 		}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/kubeplumb/plumb/api/v1alpha1"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/labtest"
 )
 
 func spec(fields map[string]any) map[string]any { return map[string]any{"spec": fields} }
@@ -57,7 +58,7 @@ func servingWithoutObjectChanges(t *testing.T, p *process) {
 	second.SetCertificate(app.CA.Issue(lab.For(app.Host()), lab.Valid(-300*lab.Day, lab.Day)))
 	awaitServing(t, app.APIService.Name, "True Passed", "AtRisk: CertificateExpiring")
 	second.Stop()
-	p.awaitMetric(t, 1, "plumb_reference_fault", app.APIService.Name, "ConnectionRefused")
+	p.AwaitMetric(t, 1, "plumb_reference_fault", app.APIService.Name, "ConnectionRefused")
 	eventually(t, func(ctx context.Context) error {
 		api, _ := getAPIService(ctx, app.APIService.Name)
 		return contains(conditionOf(api, "Serving").Message, "ConnectionRefused", second.Pod.Name)
@@ -181,7 +182,7 @@ func TestWithAKubeconfig(t *testing.T) {
 	set := newSet(t, "laptop", v1alpha1.Managed, entryFor(newApp(t, "laptop-set", lab.APIService)))
 
 	t.Run("no other flag", func(t *testing.T) {
-		start(t, cluster.Laptop(context.Background(), binary))
+		labtest.StartDaemon(t, cluster.Laptop(context.Background(), binary))
 		awaitServing(t, app.APIService.Name, "True Passed")
 		awaitWebhooks(t, v1alpha1.ValidatingWebhookError, "True WebhookServiceConnectionError", "CertificateUntrusted")
 
@@ -210,7 +211,7 @@ func TestWithAKubeconfig(t *testing.T) {
 				readable, rule(apiregistrationv1.GroupName, "*"), rule(v1alpha1.GroupVersion.Group, "*"),
 			}})
 			must(t, err)
-			start(t, cluster.Laptop(context.Background(), binary, "--kubeconfig", user.Kubeconfig, "--leader-elect=false", "--controllers=health,apiservices"))
+			labtest.StartDaemon(t, cluster.Laptop(context.Background(), binary, "--kubeconfig", user.Kubeconfig, "--leader-elect=false", "--controllers=health,apiservices"))
 			awaitServing(t, app.APIService.Name, "Unknown "+reason, "Not allowed")
 			awaitWebhooks(t, v1alpha1.ValidatingWebhookError, "Unknown Unverified", "Not allowed")
 			if reason == "ServiceAccessError" {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kubeplumb/plumb/api/v1alpha1"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/labtest"
 )
 
 const available = "True AsExpected"
@@ -110,7 +111,7 @@ func setLifecycle(t *testing.T, p *process) {
 	}
 	must(t, late.Replicas[0].SetReady(ctx, true))
 	awaitSet(t, set, available)
-	p.awaitMetric(t, 1, "plumb_apiserviceset_available", "lifecycle")
+	p.AwaitMetric(t, 1, "plumb_apiserviceset_available", "lifecycle")
 
 	uid := registered(t, late).UID
 	must(t, late.Replicas[0].SetReady(ctx, false))
@@ -132,7 +133,7 @@ func setLifecycle(t *testing.T, p *process) {
 	awaitGone(t, set)
 	awaitGone(t, early.APIService)
 	eventually(t, func(ctx context.Context) error {
-		if page, err := fetch(ctx, p.metrics+"/metrics"); err != nil || contains(page, "lifecycle") == nil {
+		if page, err := labtest.Fetch(ctx, p.Metrics+"/metrics"); err != nil || contains(page, "lifecycle") == nil {
 			return fmt.Errorf("the set still has a series (%w)", err)
 		}
 		return nil

@@ -33,10 +33,10 @@ func webhookReasons(t *testing.T, p *process) {
 	must(t, err)
 	must(t, contains(table, "BROKEN", "WORST", "cluster"))
 
-	p.awaitMetric(t, 1, "plumb_reference_fault", `name="z-missing"`)
+	p.AwaitMetric(t, 1, "plumb_reference_fault", `name="z-missing"`)
 	must(t, missing.Remove(ctx))
 	awaitWebhooks(t, v1alpha1.ValidatingWebhookError, "True WebhookServiceConnectionError", "[a-closed]")
-	p.awaitMetric(t, 0, "z-missing")
+	p.AwaitMetric(t, 0, "plumb_", "z-missing")
 	must(t, closed.Replicas[0].Start(ctx))
 	awaitWebhooks(t, v1alpha1.ValidatingWebhookError, noFault)
 	awaitEvents(t, closed.Name, "ConnectionRefused", "Recovered")
@@ -58,7 +58,7 @@ func webhookFailsOpen(t *testing.T, p *process) {
 		return contains(fmt.Sprint(status.FailingOpen), app.Domain(), "ServiceNotFound")
 	})
 	awaitEvents(t, app.Name, "ServiceNotFound")
-	p.awaitMetric(t, 1, "plumb_reference_fault", `name="open"`, `fails_open="true"`)
+	p.AwaitMetric(t, 1, "plumb_reference_fault", `name="open"`, `fails_open="true"`)
 }
 
 // webhookProbes has the mutating condition to itself.
@@ -119,8 +119,8 @@ func ingressSummary(t *testing.T, p *process) {
 		}
 		return nil
 	})
-	p.awaitMetric(t, broken, "plumb_faults", `kind="Ingress"`)
-	p.awaitMetric(t, 0, "plumb_", "shop")
+	p.AwaitMetric(t, broken, "plumb_faults", `kind="Ingress"`)
+	p.AwaitMetric(t, 0, "plumb_", "shop")
 	eventually(t, func(ctx context.Context) error {
 		reasons, _ := eventReasons(ctx, app.Name)
 		return contains(fmt.Sprint(reasons), "ServiceNotFound")

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/labtest"
 	"github.com/kubeplumb/plumb/internal/lab/scenario"
 )
 
@@ -44,12 +45,7 @@ func shell(ctx context.Context, command string) *exec.Cmd {
 	return cmd
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = labtest.Must
 
 // read takes a path from the repository's root.
 func read(t *testing.T, path string) string {

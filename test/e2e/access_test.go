@@ -92,7 +92,7 @@ func TestAccess(t *testing.T) {
 	for level, evidence := range map[string]finding.Evidence{"none": finding.Objects, "connect": finding.Probe, "call": finding.Probe} {
 		t.Run("the role for "+level, func(t *testing.T) {
 			user := userWith(t, "", shippedRules(t, "probe-"+level, "tls-secrets"))
-			report := checkAs(t, user, "-A", "--probe="+level).expectExit(t, 1).report(t)
+			report := checkAs(t, user, "-A", "--probe="+level).ExpectExit(t, 1).Report(t)
 			for _, app := range apps[:4] {
 				want := evidence
 				// Every user may read discovery.
@@ -109,28 +109,28 @@ func TestAccess(t *testing.T) {
 					t.Errorf("the role lacks something: %s", note)
 				}
 			}
-			checkAs(t, user, "-n", "nothing").expectUnable(t, "not found")
+			checkAs(t, user, "-n", "nothing").ExpectUnable(t, "not found")
 		})
 	}
 
 	t.Run("the role for wait", func(t *testing.T) {
 		user := "--kubeconfig=" + userWith(t, "", shippedRules(t, "probe-call", "watch", "tls-secrets")).Kubeconfig
 		for _, app := range apps {
-			plumb(t, "wait", argumentFor(app), "-n", app.Name, "--timeout=1m", user).expectExit(t, 0)
+			plumb(t, "wait", argumentFor(app), "-n", app.Name, "--timeout=1m", user).ExpectExit(t, 0)
 		}
 		// These need the watches on pods, workloads and IngressClasses.
 		for app, reason := range map[*lab.App]finding.Reason{empty: finding.SelectorMatchesNoPods, classless: finding.IngressClassNotFound} {
 			w := startWait(t, waitArguments(app, user)...)
-			w.holdsOn(t, string(reason))
-			must(t, w.cmd.Process.Signal(os.Interrupt))
-			if got := w.finish(); strings.Contains(strings.ToLower(got.stdout+got.stderr), "not allowed") || strings.Contains(got.stdout, "Could not") {
-				t.Errorf("the role lacks something:\n%s%s", got.stdout, got.stderr)
+			w.HoldsOn(t, string(reason))
+			must(t, w.Cmd.Process.Signal(os.Interrupt))
+			if got := w.Finish(); strings.Contains(strings.ToLower(got.Stdout+got.Stderr), "not allowed") || strings.Contains(got.Stdout, "Could not") {
+				t.Errorf("the role lacks something:\n%s%s", got.Stdout, got.Stderr)
 			}
 		}
 	})
 
 	t.Run("may not probe or read Secrets", func(t *testing.T) {
-		report := checkAs(t, userWith(t, "", shippedRules(t, "probe-none")), argumentFor(validating), argumentFor(site), "-n", site.Name).expectExit(t, 0).report(t)
+		report := checkAs(t, userWith(t, "", shippedRules(t, "probe-none")), argumentFor(validating), argumentFor(site), "-n", site.Name).ExpectExit(t, 0).Report(t)
 		expectResult(t, report, validating, finding.Healthy, "", finding.Objects)
 		expectResult(t, report, site, finding.Unverified, finding.Forbidden, finding.Objects)
 		for _, missing := range []string{"pods/proxy", "pods/portforward", "secrets", "create configmaps"} {
@@ -139,32 +139,32 @@ func TestAccess(t *testing.T) {
 	})
 
 	t.Run("may not read pods", func(t *testing.T) {
-		report := checkAs(t, userWith(t, "", without(shippedRules(t, "probe-none"), "pods")), "-n", empty.Name).expectExit(t, 1).report(t)
+		report := checkAs(t, userWith(t, "", without(shippedRules(t, "probe-none"), "pods")), "-n", empty.Name).ExpectExit(t, 1).Report(t)
 		expectResult(t, report, empty, finding.Broken, finding.NoEndpoints, finding.Objects)
 		expectNote(t, report, "pods")
 	})
 
 	for _, resource := range []string{"services", "endpointslices"} {
 		t.Run("may not read "+resource, func(t *testing.T) {
-			got := checkAs(t, userWith(t, "", without(shippedRules(t, "probe-none"), resource)), "-n", validating.Name).expectExit(t, 2)
-			expectResult(t, got.report(t), validating, finding.Unverified, finding.Forbidden, finding.Objects)
-			expectNote(t, got.report(t), resource)
+			got := checkAs(t, userWith(t, "", without(shippedRules(t, "probe-none"), resource)), "-n", validating.Name).ExpectExit(t, 2)
+			expectResult(t, got.Report(t), validating, finding.Unverified, finding.Forbidden, finding.Objects)
+			expectNote(t, got.Report(t), resource)
 		})
 	}
 
-	t.Run("may read nothing", func(t *testing.T) { checkAs(t, userWith(t, "", nil), "-A").expectUnable(t, "not allowed to read") })
+	t.Run("may read nothing", func(t *testing.T) { checkAs(t, userWith(t, "", nil), "-A").ExpectUnable(t, "not allowed to read") })
 
 	t.Run("one namespace", func(t *testing.T) {
 		user := userWith(t, site.Name, shippedRules(t, "probe-call", "tls-secrets"))
 		for _, scope := range [][]string{{"-n", site.Name}, {"-n", site.Name, "-A"}} {
-			report := checkAs(t, user, scope...).expectExit(t, 0).report(t)
+			report := checkAs(t, user, scope...).ExpectExit(t, 0).Report(t)
 			expectResult(t, report, site, finding.Healthy, "", finding.Objects)
 			expectNote(t, report, "validatingwebhookconfigurations")
 			if slices.Contains(scope, "-A") {
 				expectNote(t, report, "only those in "+site.Name)
 			}
 		}
-		checkAs(t, user, "-n", empty.Name).expectUnable(t, "not allowed to read")
-		checkAs(t, user, "-n", site.Name, "-A", "ingress/nothing").expectUnable(t, "nothing")
+		checkAs(t, user, "-n", empty.Name).ExpectUnable(t, "not allowed to read")
+		checkAs(t, user, "-n", site.Name, "-A", "ingress/nothing").ExpectUnable(t, "nothing")
 	})
 }

@@ -21,6 +21,7 @@ import (
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/labtest"
 )
 
 func TestBadArguments(t *testing.T) {
@@ -45,33 +46,33 @@ func TestBadArguments(t *testing.T) {
 		"check --context nothing":      "nothing",
 		"check --request-timeout soon": "timeout",
 	} {
-		t.Run(arguments, func(t *testing.T) { plumb(t, strings.Fields(arguments)...).expectUnable(t, words) })
+		t.Run(arguments, func(t *testing.T) { plumb(t, strings.Fields(arguments)...).ExpectUnable(t, words) })
 	}
 }
 
 func TestNoUsableCluster(t *testing.T) {
-	t.Run("no kubeconfig", func(t *testing.T) { plumbInLab(t, "check").expectUnable(t, "no kubeconfig") })
+	t.Run("no kubeconfig", func(t *testing.T) { plumbInLab(t, "check").ExpectUnable(t, "no kubeconfig") })
 
 	t.Run("a kubeconfig that is missing or damaged", func(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "config")
-		plumbInLab(t, "check", "--kubeconfig", path).expectUnable(t, path)
+		plumbInLab(t, "check", "--kubeconfig", path).ExpectUnable(t, path)
 		must(t, os.WriteFile(path, []byte("clusters: [\n\x1b"), 0o600))
-		plumbInLab(t, "check", "--kubeconfig", path).expectUnable(t, path)
+		plumbInLab(t, "check", "--kubeconfig", path).ExpectUnable(t, path)
 	})
 
 	t.Run("a bad token", func(t *testing.T) {
 		user, err := cluster.UserWithToken("stranger", "expired")
 		must(t, err)
-		plumb(t, "check", "-A", "--kubeconfig", user.Kubeconfig).expectUnable(t, "rejected your credentials")
+		plumb(t, "check", "-A", "--kubeconfig", user.Kubeconfig).ExpectUnable(t, "rejected your credentials")
 	})
 
 	t.Run("silent and then closed", func(t *testing.T) {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		must(t, err)
 		server := "--server=https://" + listener.Addr().String()
-		plumbInLab(t, "check", server, "--token=any", "--request-timeout=300ms").expectUnable(t, "no answer for 300ms")
+		plumbInLab(t, "check", server, "--token=any", "--request-timeout=300ms").ExpectUnable(t, "no answer for 300ms")
 		must(t, listener.Close())
-		plumbInLab(t, "check", server, "--token=any").expectUnable(t, "cannot reach the API server")
+		plumbInLab(t, "check", server, "--token=any").ExpectUnable(t, "cannot reach the API server")
 	})
 
 	for name, handler := range map[string]http.HandlerFunc{
@@ -83,7 +84,7 @@ func TestNoUsableCluster(t *testing.T) {
 		t.Run(name+" for an API server", func(t *testing.T) {
 			server := httptest.NewServer(handler)
 			defer server.Close()
-			plumbInLab(t, "check", "-A", "--server", server.URL).expectUnable(t, server.Listener.Addr().String())
+			plumbInLab(t, "check", "-A", "--server", server.URL).ExpectUnable(t, server.Listener.Addr().String())
 		})
 	}
 }
@@ -110,10 +111,10 @@ func TestListCutShort(t *testing.T) {
 	}
 	cleanly := func(*http.Request) {}
 
-	report := plumbInLab(t, "check", "-A", "-o", "json", cutting(1, cleanly)).expectExit(t, 0).report(t)
+	report := plumbInLab(t, "check", "-A", "-o", "json", cutting(1, cleanly)).ExpectExit(t, 0).Report(t)
 	expectResult(t, report, site, finding.Healthy, "", finding.Objects)
-	plumbInLab(t, "check", "-A", cutting(100, cleanly)).expectUnable(t, "cut short")
-	plumbInLab(t, "check", "-A", "--request-timeout=1s", cutting(100, func(r *http.Request) { <-r.Context().Done() })).expectUnable(t, "no answer for 1s")
+	plumbInLab(t, "check", "-A", cutting(100, cleanly)).ExpectUnable(t, "cut short")
+	plumbInLab(t, "check", "-A", "--request-timeout=1s", cutting(100, func(r *http.Request) { <-r.Context().Done() })).ExpectUnable(t, "no answer for 1s")
 }
 
 func TestATroubledAPIServerRaisesNoFalseAlarm(t *testing.T) {
@@ -130,7 +131,7 @@ func TestATroubledAPIServerRaisesNoFalseAlarm(t *testing.T) {
 				time.Sleep(2600 * time.Millisecond)
 			}
 			apiServer.ServeHTTP(w, r)
-		})).expectExit(t, 0).report(t)
+		})).ExpectExit(t, 0).Report(t)
 		if got := worstFor(t, report, hook); got.Verdict != finding.Healthy {
 			t.Error(describe(got))
 		}
@@ -146,8 +147,8 @@ func TestATroubledAPIServerRaisesNoFalseAlarm(t *testing.T) {
 			}
 			apiServer.ServeHTTP(w, r)
 		}))
-		if got.exitCode == 1 || !strings.Contains(got.stdout+got.stderr, "no healthy upstream") && got.exitCode != 2 {
-			t.Errorf("exit %d\n%s%s", got.exitCode, got.stdout, got.stderr)
+		if got.ExitCode == 1 || !strings.Contains(got.Stdout+got.Stderr, "no healthy upstream") && got.ExitCode != 2 {
+			t.Errorf("exit %d\n%s%s", got.ExitCode, got.Stdout, got.Stderr)
 		}
 	})
 }
@@ -162,19 +163,15 @@ func TestInterruptNeverReportsSuccess(t *testing.T) {
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		var stdout, stderr strings.Builder
 		before := len(replica.Requests())
-		cmd := cluster.Laptop(ctx, plumbBinary, "check", argumentFor(app))
-		cmd.Stdout, cmd.Stderr = &stdout, &stderr
-		must(t, cmd.Start())
+		check := labtest.Start(t, cluster.Laptop(ctx, plumbBinary, "check", argumentFor(app)))
 		must(t, lab.Eventually(ctx, func(context.Context) error {
 			if !slices.ContainsFunc(replica.Requests()[before:], func(r lab.Request) bool { return bytes.Contains(r.Body, []byte("plumb-probe")) }) {
 				return errors.New("no probe has arrived")
 			}
 			return nil
 		}))
-		must(t, cmd.Process.Signal(signal))
-		_ = cmd.Wait()
-		run{stdout: stdout.String(), stderr: stderr.String(), exitCode: cmd.ProcessState.ExitCode()}.expectUnable(t, "interrupted")
+		must(t, check.Cmd.Process.Signal(signal))
+		check.Finish().ExpectUnable(t, "interrupted")
 	}
 }

@@ -53,7 +53,7 @@ func TestCheckSelects(t *testing.T) {
 		"mutatingwebhookconfigurations.admissionregistration.k8s.io": {mutating},
 	} {
 		t.Run(arguments, func(t *testing.T) {
-			report := plumb(t, strings.Fields("check --probe=none -o json "+arguments)...).expectExit(t, 0).report(t)
+			report := plumb(t, strings.Fields("check --probe=none -o json "+arguments)...).ExpectExit(t, 0).Report(t)
 			if got := referringNames(report); !slices.Equal(got, want) {
 				t.Errorf("checked %q, want %q", got, want)
 			}
@@ -61,9 +61,9 @@ func TestCheckSelects(t *testing.T) {
 	}
 
 	t.Run("a healthy cluster is two lines", func(t *testing.T) {
-		got := plumb(t, "check", "-A").expectExit(t, 0)
-		if strings.Count(got.stdout, "\n") != 2 || !strings.Contains(got.stdout, "All healthy") || !strings.Contains(got.stdout, "4 end-to-end") || got.stderr != "" {
-			t.Errorf("stdout: %s\nstderr: %s", got.stdout, got.stderr)
+		got := plumb(t, "check", "-A").ExpectExit(t, 0)
+		if strings.Count(got.Stdout, "\n") != 2 || !strings.Contains(got.Stdout, "All healthy") || !strings.Contains(got.Stdout, "4 end-to-end") || got.Stderr != "" {
+			t.Errorf("stdout: %s\nstderr: %s", got.Stdout, got.Stderr)
 		}
 	})
 }
@@ -98,15 +98,15 @@ func TestCheckReports(t *testing.T) {
 			"-n mistaken":                   1,
 		} {
 			t.Run(arguments, func(t *testing.T) {
-				if got := plumb(t, strings.Fields("check "+arguments)...).expectExit(t, want); got.stdout == "" || got.stderr != "" {
-					t.Errorf("stdout: %s\nstderr: %s", got.stdout, got.stderr)
+				if got := plumb(t, strings.Fields("check "+arguments)...).ExpectExit(t, want); got.Stdout == "" || got.Stderr != "" {
+					t.Errorf("stdout: %s\nstderr: %s", got.Stdout, got.Stderr)
 				}
 			})
 		}
 	})
 
 	t.Run("an ignored result stays in the report", func(t *testing.T) {
-		report := plumb(t, "check", "ingress", "-A", "-o", "json").report(t)
+		report := plumb(t, "check", "ingress", "-A", "-o", "json").Report(t)
 		if got := expectResult(t, report, known, finding.Broken, finding.ServiceNotFound, finding.Objects); !got.Ignored || report.Summary.Ignored != 1 {
 			t.Errorf("ignored: %t, and %d in the summary", got.Ignored, report.Summary.Ignored)
 		}
@@ -115,19 +115,19 @@ func TestCheckReports(t *testing.T) {
 
 	t.Run("json is stable and equals yaml", func(t *testing.T) {
 		first := plumb(t, "check", "-A", "--probe=connect", "-o", "json")
-		if second := plumb(t, "check", "-A", "--probe=connect", "-o", "json"); second.stdout != first.stdout {
-			t.Errorf("two runs differ:\n%s\n%s", first.stdout, second.stdout)
+		if second := plumb(t, "check", "-A", "--probe=connect", "-o", "json"); second.Stdout != first.Stdout {
+			t.Errorf("two runs differ:\n%s\n%s", first.Stdout, second.Stdout)
 		}
 		var fromYAML finding.Report
-		must(t, yaml.UnmarshalStrict([]byte(plumb(t, "check", "-A", "--probe=connect", "-o", "yaml").stdout), &fromYAML))
-		if !reflect.DeepEqual(&fromYAML, first.report(t)) {
-			t.Errorf("yaml: %+v\njson: %s", fromYAML, first.stdout)
+		must(t, yaml.UnmarshalStrict([]byte(plumb(t, "check", "-A", "--probe=connect", "-o", "yaml").Stdout), &fromYAML))
+		if !reflect.DeepEqual(&fromYAML, first.Report(t)) {
+			t.Errorf("yaml: %+v\njson: %s", fromYAML, first.Stdout)
 		}
 		expectResult(t, &fromYAML, goneAPI, finding.Broken, finding.ServiceNotFound, finding.Objects)
 	})
 
 	t.Run("one block per cause and the worst first", func(t *testing.T) {
-		page := plumb(t, "check", "-A").stdout
+		page := plumb(t, "check", "-A").Stdout
 		if n := strings.Count(page, "Service gone/gone does not exist"); n != 1 {
 			t.Errorf("the shared cause is told %d times", n)
 		}
@@ -148,20 +148,20 @@ func TestCheckReports(t *testing.T) {
 
 	t.Run("a fix goes to the server that was named", func(t *testing.T) {
 		server := gateway(t, func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) { apiServer.ServeHTTP(w, r) })
-		if fix := worstFor(t, plumbInLab(t, "check", argumentFor(gone), "-o", "json", server).report(t), gone).Fix; strings.Count(fix, server) != 2 {
+		if fix := worstFor(t, plumbInLab(t, "check", argumentFor(gone), "-o", "json", server).Report(t), gone).Fix; strings.Count(fix, server) != 2 {
 			t.Errorf("the get and the delete should both have %s: %s", server, fix)
 		}
 	})
 
 	t.Run("the printed fix works on the cluster that was checked", func(t *testing.T) {
-		report := plumb(t, "check", argumentFor(goneAPI), "--kubeconfig", cluster.Kubeconfig, "-o", "json").report(t)
+		report := plumb(t, "check", argumentFor(goneAPI), "--kubeconfig", cluster.Kubeconfig, "-o", "json").Report(t)
 		_, command, _ := strings.Cut(worstFor(t, report, goneAPI).Fix, "\n")
 		shell := cluster.Laptop(t.Context(), "sh", "-c", command)
 		shell.Dir, shell.Env = t.TempDir(), append(shell.Env, "KUBECONFIG=/dev/null")
 		if output, err := shell.CombinedOutput(); err != nil {
 			t.Fatalf("%s: %v\n%s", command, err, output)
 		}
-		plumb(t, "check", argumentFor(goneAPI)).expectUnable(t, "not found")
+		plumb(t, "check", argumentFor(goneAPI)).ExpectUnable(t, "not found")
 	})
 }
 
@@ -182,8 +182,8 @@ func TestCommandsThatNeedNoCluster(t *testing.T) {
 		"__complete explain Certificate": "CertificateExpired\n",
 	} {
 		t.Run(arguments, func(t *testing.T) {
-			if got := plumbInLab(t, strings.Fields(arguments)...).expectExit(t, 0); !strings.Contains(got.stdout, words) {
-				t.Errorf("want %q in: %s", words, got.stdout)
+			if got := plumbInLab(t, strings.Fields(arguments)...).ExpectExit(t, 0); !strings.Contains(got.Stdout, words) {
+				t.Errorf("want %q in: %s", words, got.Stdout)
 			}
 		})
 	}

@@ -57,15 +57,15 @@ func TestSeveralContexts(t *testing.T) {
 	}
 
 	t.Run("each has its own namespace, and its own commands", func(t *testing.T) {
-		check("--context", "east", "--context", "west").expectExit(t, 1).
-			expectPrinted(t, "[west] Ingress contexts-gone/contexts-gone", "kubectl --context=west --kubeconfig="+path+" -n", "> west-ingress-", "✓ east:", "✗ west: 1 Broken", "2 end-to-end").
-			expectNotPrinted(t, "[east] Ingress", "--context=east")
-		check("--context", "east", "--context", "east", "-o", "json").expectExit(t, 0).expectNotPrinted(t, `"context"`)
+		check("--context", "east", "--context", "west").ExpectExit(t, 1).
+			ExpectPrinted(t, "[west] Ingress contexts-gone/contexts-gone", "kubectl --context=west --kubeconfig="+path+" -n", "> west-ingress-", "✓ east:", "✗ west: 1 Broken", "2 end-to-end").
+			ExpectNotPrinted(t, "[east] Ingress", "--context=east")
+		check("--context", "east", "--context", "east", "-o", "json").ExpectExit(t, 0).ExpectNotPrinted(t, `"context"`)
 	})
 	t.Run("a dead cluster holds up no other", func(t *testing.T) {
-		got := check("--all-contexts", "-A", "-o", "json", "--probe=none", "--request-timeout=3s").expectExit(t, 2)
+		got := check("--all-contexts", "-A", "-o", "json", "--probe=none", "--request-timeout=3s").ExpectExit(t, 2)
 		verdicts := map[string]finding.Verdict{}
-		for _, result := range got.report(t).Results {
+		for _, result := range got.Report(t).Results {
 			if result.Name == gone.Name || result.Kind == finding.ClusterKind {
 				verdicts[result.Context] = result.Verdict
 			}
@@ -75,15 +75,15 @@ func TestSeveralContexts(t *testing.T) {
 				t.Errorf("%s is %q, want %s", name, verdicts[name], want)
 			}
 		}
-		if !strings.Contains(got.stderr, "refusing and silent") {
-			t.Error(got.stderr)
+		if !strings.Contains(got.Stderr, "refusing and silent") {
+			t.Error(got.Stderr)
 		}
-		check("--context", "east", "--context", "refusing").expectExit(t, 2).expectPrinted(t, "? refusing: not checked", "connection refused").expectNotPrinted(t, "All healthy")
+		check("--context", "east", "--context", "refusing").ExpectExit(t, 2).ExpectPrinted(t, "? refusing: not checked", "connection refused").ExpectNotPrinted(t, "All healthy")
 	})
 	t.Run("usage", func(t *testing.T) {
-		check("--context", "east", "--context", "north").expectUnable(t, `"north" does not exist`)
-		check("--context", "east", "--all-contexts").expectUnable(t, "not both")
-		check("--all-contexts", waiting).expectUnable(t, "for one cluster")
-		plumbInLab(t, "why", "ns/default", "--kubeconfig", path, "--context", "east", "--context", "west").expectUnable(t, "only plumb check")
+		check("--context", "east", "--context", "north").ExpectUnable(t, `"north" does not exist`)
+		check("--context", "east", "--all-contexts").ExpectUnable(t, "not both")
+		check("--all-contexts", waiting).ExpectUnable(t, "for one cluster")
+		plumbInLab(t, "why", "ns/default", "--kubeconfig", path, "--context", "east", "--context", "west").ExpectUnable(t, "only plumb check")
 	})
 }

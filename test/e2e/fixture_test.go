@@ -6,16 +6,15 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/lab"
@@ -82,8 +81,21 @@ func withoutBackend(app *lab.App) *lab.App {
 	return app
 }
 
-// argumentFor is the KIND/NAME of an app's referrer.
-func argumentFor(app *lab.App) string { return string(app.Kind) + "/" + app.Referrer().GetName() }
+func deploymentOf(app *lab.App, replicas int32) *appsv1.Deployment {
+	labels := app.Service.Spec.Selector
+	return &appsv1.Deployment{ObjectMeta: app.Meta(app.Name), Spec: appsv1.DeploymentSpec{
+		Replicas: &replicas,
+		Selector: &metav1.LabelSelector{MatchLabels: labels},
+		Template: corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: labels},
+			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "server", Image: "example.invalid/server"}}},
+		},
+	}}
+}
+
+func setStatus[T any](ctx context.Context, object lab.Object, status T) error {
+	return cluster.Patch(ctx, object, map[string]T{"status": status}, "status")
+}
 
 // worstFor returns the worst result of an app's referrer.
 func worstFor(t *testing.T, report *finding.Report, app *lab.App) finding.Result {
@@ -111,37 +123,6 @@ func expectNote(t *testing.T, report *finding.Report, words string) {
 	if !slices.ContainsFunc(report.Summary.Notes, func(note string) bool { return strings.Contains(note, words) }) {
 		t.Errorf("no note says %q: %q", words, report.Summary.Notes)
 	}
-}
-
-func (r run) expectExit(t *testing.T, code int) run {
-	t.Helper()
-	if r.exitCode != code {
-		t.Errorf("exit %d, want %d\nstdout: %s\nstderr: %s", r.exitCode, code, r.stdout, r.stderr)
-	}
-	return r
-}
-
-// expectUnable wants exit 2, no report, and one line that holds the words.
-func (r run) expectUnable(t *testing.T, words string) {
-	t.Helper()
-	if r.exitCode != 2 || r.stdout != "" || strings.Count(r.stderr, "\n") != 1 || !strings.HasPrefix(r.stderr, "plumb: ") || !strings.Contains(r.stderr, words) {
-		t.Errorf("want exit 2 and one line with %q, got exit %d\nstdout: %s\nstderr: %s", words, r.exitCode, r.stdout, r.stderr)
-	}
-}
-
-// plumbInLab runs plumb with no kubeconfig, where it can reach the servers that a test starts.
-func plumbInLab(t *testing.T, args ...string) run {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	defer cancel()
-	var stdout, stderr strings.Builder
-	cmd := exec.CommandContext(ctx, plumbBinary, args...)
-	cmd.Env = []string{"HOME=" + t.TempDir(), "KUBECONFIG=" + os.DevNull}
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState == nil || !cmd.ProcessState.Exited() {
-		t.Fatalf("plumb %s did not finish: %v\n%s", strings.Join(args, " "), err, &stderr)
-	}
-	return run{stdout: stdout.String(), stderr: stderr.String(), exitCode: cmd.ProcessState.ExitCode()}
 }
 
 // gateway starts a proxy in front of the API server, as some platforms have, and returns

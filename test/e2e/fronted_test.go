@@ -28,7 +28,7 @@ func TestAProxysTroublesAreNotTheBackends(t *testing.T) {
 	installWorking(t, api)
 	isCall := func(r *http.Request) bool { return strings.Contains(r.URL.Path, "/apis/"+api.Domain()) }
 	check := func(t *testing.T, handle func(http.ResponseWriter, *http.Request, http.Handler)) *finding.Report {
-		return plumbInLab(t, "check", argumentFor(api), "-o", "json", gateway(t, handle)).expectExit(t, 0).report(t)
+		return plumbInLab(t, "check", argumentFor(api), "-o", "json", gateway(t, handle)).ExpectExit(t, 0).Report(t)
 	}
 
 	t.Run("each probe is throttled once, and only JSON passes", func(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/labtest"
 )
 
 // testRequestThroughGateway has a server stand for a controller that writes its statuses before it reloads.
@@ -27,12 +28,12 @@ func testRequestThroughGateway(t *testing.T, g *gatewayAPI) {
 	const matches = "matches: [{path: {value: /shop}}, {path: {value: /orders}, method: POST}], "
 	g.apply(t, secretManifest("gw-app/slow", lab.For(host)), gatewayManifest("Gateway", "gw-app/slow", spec, programmedGateway),
 		routeCase{name: "slow", parent: "name: slow", hosts: host, rule: matches + toWeb}.manifests()[0])
-	w := start(t, exec.CommandContext(t.Context(), plumbBinary, "wait", "httproute/slow", "-n", "gw-app", "--request-ingress", "--fail-fast", "--timeout=90s", "--kubeconfig="+cluster.Kubeconfig))
-	w.holdsOn(t, "has no address")
+	w := labtest.Start(t, exec.CommandContext(t.Context(), plumbBinary, "wait", "httproute/slow", "-n", "gw-app", "--request-ingress", "--fail-fast", "--timeout=90s", "--kubeconfig="+cluster.Kubeconfig))
+	w.HoldsOn(t, "has no address")
 	g.apply(t, gatewayManifest("Gateway", "gw-app/slow", spec, programmedGateway+", addresses: [{value: "+proxy.IP+"}]"))
-	w.holdsOn(t, "CertificateExpired")
+	w.HoldsOn(t, "CertificateExpired")
 	proxy.SetCertificate(cluster.PublicCA.Issue(lab.For(host)))
-	w.holdsOn(t, "404")
+	w.HoldsOn(t, "404")
 	loaded.Store(true)
-	w.finish().expectExit(t, 0)
+	w.Finish().ExpectExit(t, 0)
 }

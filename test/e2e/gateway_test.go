@@ -54,7 +54,7 @@ func TestRoutes(t *testing.T) {
 	g.apply(t, allRouteManifests()...)
 
 	t.Run("check", func(t *testing.T) {
-		report := plumb(t, "check", "-n", "gw-app", "-o", "json").expectExit(t, 1).report(t)
+		report := plumb(t, "check", "-n", "gw-app", "-o", "json").ExpectExit(t, 1).Report(t)
 		for _, c := range routeCases {
 			expectRoute(t, report, c.name, c.want)
 		}
@@ -67,36 +67,36 @@ func TestRoutes(t *testing.T) {
 			}
 			seen[key] = true
 		}
-		plumb(t, "check", "httproutes.gateway.networking.k8s.io/plain", "udproute/udp", "-n", "gw-app").expectExit(t, 0)
-		if said := plumb(t, "check", "httproute/on-the-bad-listener", "-n", "gw-app").expectSaid(t, "PortUnavailable"); strings.Contains(said.stdout, "NoMatchingParent") {
-			t.Errorf("the route's status is given as a second cause:\n%s", said.stdout)
+		plumb(t, "check", "httproutes.gateway.networking.k8s.io/plain", "udproute/udp", "-n", "gw-app").ExpectExit(t, 0)
+		if said := plumb(t, "check", "httproute/on-the-bad-listener", "-n", "gw-app").ExpectSaid(t, "PortUnavailable"); strings.Contains(said.Stdout, "NoMatchingParent") {
+			t.Errorf("the route's status is given as a second cause:\n%s", said.Stdout)
 		}
-		plumb(t, "check", "httproute/no-gateway", "-n", "gw-app").expectSaid(t, "There is a Gateway gw-infra/edge.")
-		plumb(t, "check", "httproute/nothing", "-n", "gw-app").expectUnable(t, "HTTPRoute gw-app/nothing not found")
+		plumb(t, "check", "httproute/no-gateway", "-n", "gw-app").ExpectSaid(t, "There is a Gateway gw-infra/edge.")
+		plumb(t, "check", "httproute/nothing", "-n", "gw-app").ExpectUnable(t, "HTTPRoute gw-app/nothing not found")
 	})
 
 	t.Run("rights in one namespace", func(t *testing.T) {
 		team := readerOf(t, gatewayv1.GroupName)
-		report := plumb(t, "check", "httproutes", "-n", "gw-app", "-o", "json", team).report(t)
+		report := plumb(t, "check", "httproutes", "-n", "gw-app", "-o", "json", team).Report(t)
 		for name, want := range map[string]string{"plain": "Unverified Forbidden", "rejected": "Broken RouteRejected", "no-port": "Broken ServicePortNotFound", "mesh": "Healthy"} {
 			expectRoute(t, report, name, want)
 		}
-		plumb(t, "wait", "httproute/plain", "-n", "gw-app", team).expectExit(t, 0)
-		plumb(t, "wait", "httproute/stale-good", "-n", "gw-app", "--timeout=0", team).expectExit(t, 1)
+		plumb(t, "wait", "httproute/plain", "-n", "gw-app", team).ExpectExit(t, 0)
+		plumb(t, "wait", "httproute/stale-good", "-n", "gw-app", "--timeout=0", team).ExpectExit(t, 1)
 	})
 
 	t.Run("a controller that writes nothing", func(t *testing.T) {
 		for route, codes := range map[string][2]int{"no-status": {1, 0}, "gateway-unaddressed": {1, 0}, "stale-good": {1, 1}, "gateway-behind": {1, 1}, "canary": {0, 0}} {
-			plumb(t, "wait", "httproute/"+route, "-n", "gw-app", "--timeout=0").expectExit(t, codes[0])
-			plumb(t, "wait", "httproute/"+route, "-n", "gw-app", "--timeout=0", "--allow-no-address").expectExit(t, codes[1])
+			plumb(t, "wait", "httproute/"+route, "-n", "gw-app", "--timeout=0").ExpectExit(t, codes[0])
+			plumb(t, "wait", "httproute/"+route, "-n", "gw-app", "--timeout=0", "--allow-no-address").ExpectExit(t, codes[1])
 		}
-		plumb(t, "wait", "httproute/apex-host", "-n", "gw-app", "--fail-fast").expectExit(t, 1).expectSaid(t, "NoMatchingListenerHostname")
+		plumb(t, "wait", "httproute/apex-host", "-n", "gw-app", "--fail-fast").ExpectExit(t, 1).ExpectSaid(t, "NoMatchingListenerHostname")
 	})
 
 	t.Run("files over the cluster", func(t *testing.T) {
 		narrowed := gatewayManifest("Gateway", "gw-infra/half", "gatewayClassName: example, listeners: [{name: good, port: 80, protocol: HTTP}]", "")
 		files := writeManifests(t, narrowed, routeCase{name: "gateway-unaddressed", parent: infra("unaddressed")}.manifests()[0], routeCase{name: "no-port"}.manifests()[0])
-		report := plumb(t, "check", "-A", "--with-cluster", "-f", files, "-o", "json").expectExit(t, 1).report(t)
+		report := plumb(t, "check", "-A", "--with-cluster", "-f", files, "-o", "json").ExpectExit(t, 1).Report(t)
 		for name, change := range map[string]finding.Change{"listener-good": finding.Introduced, "gateway-unaddressed": finding.Unchanged, "no-port": finding.Fixed, "rejected": finding.Unchanged} {
 			if !slices.ContainsFunc(report.Results, func(r finding.Result) bool { return r.Name == name && r.Change == change }) {
 				t.Errorf("no result of %s is %s", name, change)
@@ -120,10 +120,10 @@ func TestRoutes(t *testing.T) {
 			{"has not yet decided on the route", route("2", acceptedBy(parent, 2))},
 			{"No controller has said whether Gateway", gatewayManifest("Gateway", "gw-infra/late", spec, programmedGateway)},
 		} {
-			w.holdsOn(t, step[0])
+			w.HoldsOn(t, step[0])
 			g.apply(t, step[1])
 		}
-		w.finish().expectExit(t, 0)
+		w.Finish().ExpectExit(t, 0)
 	})
 
 	t.Run("wait sends a request through the Gateway", func(t *testing.T) { testRequestThroughGateway(t, g) })
@@ -131,12 +131,12 @@ func TestRoutes(t *testing.T) {
 
 // Files get no defaults from a CRD, and their statuses count for nothing.
 func TestRoutesInFiles(t *testing.T) {
-	report := plumbInLab(t, "check", "-f", writeManifests(t, slices.Concat(routeNamespaces, allRouteManifests())...), "-o", "json").expectExit(t, 1).report(t)
+	report := plumbInLab(t, "check", "-f", writeManifests(t, slices.Concat(routeNamespaces, allRouteManifests())...), "-o", "json").ExpectExit(t, 1).Report(t)
 	for _, c := range routeCases {
 		expectRoute(t, report, c.name, cmp.Or(c.inFiles, c.want))
 	}
 	labelled := routeCase{name: "labelled", parent: edge("shop")}.manifests()
-	report = plumbInLab(t, "check", "-f", writeManifests(t, slices.Concat(routeWorld(), labelled)...), "-o", "json").expectExit(t, 0).report(t)
+	report = plumbInLab(t, "check", "-f", writeManifests(t, slices.Concat(routeWorld(), labelled)...), "-o", "json").ExpectExit(t, 0).Report(t)
 	expectRoute(t, report, "labelled", "Unverified")
 
 	named := func(name, port string) []string {
@@ -148,7 +148,7 @@ func TestRoutesInFiles(t *testing.T) {
 		"spec: {selector: {matchLabels: {app: dns}}, template: {metadata: {labels: {app: dns}}, spec: {containers: [{name: dns, ports: [{name: udp, containerPort: 53, protocol: UDP}, {name: tcp, containerPort: 53}]}]}}}")
 	documents := slices.Concat(routeWorld(), named("udp-named", "udp"), named("tcp-named", "tcp"), []string{issued, workload},
 		routeCase{name: "issued", parent: infra("secure"), hosts: "gone.test"}.manifests(), routeCase{name: "portless", rule: "backendRefs: [{name: web}]"}.manifests())
-	report = plumbInLab(t, "check", "-f", writeManifests(t, documents...), "-o", "json").report(t)
+	report = plumbInLab(t, "check", "-f", writeManifests(t, documents...), "-o", "json").Report(t)
 	for name, want := range map[string]string{"udp-named": "Healthy", "tcp-named": "Broken TargetPortNotFound", "issued": "Broken CertificateNameMismatch", "portless": "Broken ServicePortNotFound"} {
 		expectRoute(t, report, name, want)
 	}
@@ -164,20 +164,20 @@ func TestWithoutGatewayAPI(t *testing.T) {
 		apiServer.ServeHTTP(w, r)
 	})
 	runs := []run{
-		plumbInLab(t, "check", "-A", "--probe=none", counting).expectExit(t, 0),
-		plumb(t, "check", "-n", "gw-app", readerOf(t, "networking.k8s.io")).expectExit(t, 0),
-		plumb(t, "wait", "-l", "app=none", "--timeout=0").expectExit(t, 1),
+		plumbInLab(t, "check", "-A", "--probe=none", counting).ExpectExit(t, 0),
+		plumb(t, "check", "-n", "gw-app", readerOf(t, "networking.k8s.io")).ExpectExit(t, 0),
+		plumb(t, "wait", "-l", "app=none", "--timeout=0").ExpectExit(t, 1),
 	}
 	for _, r := range runs {
-		if strings.Contains(strings.ToLower(r.stdout+r.stderr), "route") {
-			t.Errorf("plumb speaks of routes:\n%s%s", r.stdout, r.stderr)
+		if strings.Contains(strings.ToLower(r.Stdout+r.Stderr), "route") {
+			t.Errorf("plumb speaks of routes:\n%s%s", r.Stdout, r.Stderr)
 		}
 	}
 	if requests.Load() != 1 {
 		t.Errorf("%d requests for the Gateway API, want 1", requests.Load())
 	}
-	plumb(t, "check", "httproutes").expectUnable(t, "httproutes.gateway.networking.k8s.io is not installed")
-	plumb(t, "check", "ingresses,tcproutes").expectUnable(t, "tcproutes.gateway.networking.k8s.io is not installed")
+	plumb(t, "check", "httproutes").ExpectUnable(t, "httproutes.gateway.networking.k8s.io is not installed")
+	plumb(t, "check", "ingresses,tcproutes").ExpectUnable(t, "tcproutes.gateway.networking.k8s.io is not installed")
 }
 
 // monitorRoutes runs the monitor as the controller does, and returns a function that awaits a number of Healthy routes.
@@ -216,7 +216,7 @@ func TestOlderGatewayAPIComesAndGoes(t *testing.T) {
 	awaitRoutes := monitorRoutes(t)
 	awaitRoutes(0)
 	w := startWait(t, "wait", "tcproute/old", "-n", "gw-app", "--timeout=90s")
-	w.holdsOn(t, "is not installed")
+	w.HoldsOn(t, "is not installed")
 
 	g.install(t, "experimental", "gateways/v1beta1", "referencegrants/v1beta1", "tcproutes/v1alpha2")
 	in := func(version, document string) string { return strings.Replace(document, "/v1,", "/"+version+",", 1) }
@@ -224,9 +224,9 @@ func TestOlderGatewayAPIComesAndGoes(t *testing.T) {
 		in("v1beta1", gatewayManifest("Gateway", "gw-app/old", "gatewayClassName: example, listeners: [{name: tcp, port: 90, protocol: TCP}]", programmedGateway)),
 		in("v1beta1", grantManifest("gw-other/old", "TCPRoute", "gw-app", "kind: Service")),
 		in("v1alpha2", routeCase{name: "old", kind: "TCPRoute", parent: "name: old", rule: "backendRefs: [{name: granted, namespace: gw-other, port: 80}]"}.manifests()[0]))
-	w.finish().expectExit(t, 0)
+	w.Finish().ExpectExit(t, 0)
 	awaitRoutes(1)
-	report := plumb(t, "check", "-n", "gw-app", "-o", "json").expectExit(t, 0).report(t)
+	report := plumb(t, "check", "-n", "gw-app", "-o", "json").ExpectExit(t, 0).Report(t)
 	if expectRoute(t, report, "old", "Healthy"); len(report.Summary.Notes) > 0 {
 		t.Errorf("notes: %q", report.Summary.Notes)
 	}
@@ -237,7 +237,7 @@ func TestOlderGatewayAPIComesAndGoes(t *testing.T) {
 		}
 		apiServer.ServeHTTP(w, r)
 	})
-	expectRoute(t, plumbInLab(t, "check", "-n", "gw-app", "-o", "json", withoutDiscovery).expectExit(t, 0).report(t), "old", "Healthy")
+	expectRoute(t, plumbInLab(t, "check", "-n", "gw-app", "-o", "json", withoutDiscovery).ExpectExit(t, 0).Report(t), "old", "Healthy")
 
 	g.uninstall(t)
 	awaitRoutes(0)

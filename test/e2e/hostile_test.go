@@ -58,15 +58,15 @@ func TestHostileTextStaysText(t *testing.T) {
 	must(t, cluster.AwaitProxy(t.Context()))
 
 	for _, format := range []string{"text", "yaml", "json"} {
-		got := plumb(t, "check", "-A", "-o", format).expectExit(t, 1)
+		got := plumb(t, "check", "-A", "-o", format).ExpectExit(t, 1)
 		steers := func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }
-		if strings.ContainsFunc(got.stdout+got.stderr, steers) || strings.Contains(got.stdout, "\nkubectl forged") {
-			t.Errorf("-o %s lets the text act: %q", format, got.stdout+got.stderr)
+		if strings.ContainsFunc(got.Stdout+got.Stderr, steers) || strings.Contains(got.Stdout, "\nkubectl forged") {
+			t.Errorf("-o %s lets the text act: %q", format, got.Stdout+got.Stderr)
 		}
 		if format != "json" {
 			continue
 		}
-		report := got.report(t)
+		report := got.Report(t)
 		for _, app := range apps {
 			if result, _ := json.Marshal(worstFor(t, report, app)); !strings.Contains(string(result), "MARK") {
 				t.Errorf("%s does not quote the text: %s", app.Name, result)
@@ -79,7 +79,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	needsQuotes := t.TempDir() + "/my config"
 	must(t, os.Symlink(user.Kubeconfig, needsQuotes))
 	var commands []string
-	for _, result := range plumb(t, "check", "-A", "--probe=none", "-o", "json", "--kubeconfig", needsQuotes).report(t).Results {
+	for _, result := range plumb(t, "check", "-A", "--probe=none", "-o", "json", "--kubeconfig", needsQuotes).Report(t).Results {
 		commands = append(commands, strings.Split(result.Fix, "\n")[1:]...)
 	}
 	if !strings.Contains(strings.Join(commands, "\n"), "MARK") {

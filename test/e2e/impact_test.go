@@ -35,7 +35,7 @@ func failures(report *finding.Report, apps []*lab.App) (lines []string) {
 func predict(t *testing.T, apps []*lab.App, breaking int, args ...string) []string {
 	t.Helper()
 	user := "--kubeconfig=" + userWith(t, "", shippedRules(t, "probe-none")).Kubeconfig
-	report := plumb(t, slices.Concat([]string{"impact", "-o", "json", user}, args)...).expectExit(t, min(1, breaking)).report(t)
+	report := plumb(t, slices.Concat([]string{"impact", "-o", "json", user}, args)...).ExpectExit(t, min(1, breaking)).Report(t)
 	predicted := failures(report, apps)
 	if len(predicted) != breaking {
 		t.Errorf("impact %q: want %d to break, got %q", args, breaking, predicted)
@@ -99,7 +99,7 @@ func TestImpactOfAService(t *testing.T) {
 	for _, app := range apps {
 		predicted = append(predicted, predict(t, apps, 1, "service/"+app.Name, "-n", app.Name)...)
 	}
-	plumb(t, "impact", "service/"+open.Name, "-n", open.Name).expectExit(t, 1).expectSaid(t, "goes through unchecked")
+	plumb(t, "impact", "service/"+open.Name, "-n", open.Name).ExpectExit(t, 1).ExpectSaid(t, "goes through unchecked")
 	for _, app := range apps {
 		must(t, cluster.Delete(t.Context(), app.Service))
 		// Connections that are open outlive a Service.
@@ -117,10 +117,10 @@ func TestImpactThroughAnExternalName(t *testing.T) {
 
 	predict(t, apps, 1, "namespace/"+origin.Name)
 	predict(t, apps, 1, "node/"+lab.NodeName)
-	plumb(t, "why", "service/"+origin.Name, "-n", origin.Name).expectExit(t, 0).expectSaid(t, "named by 2 references", front.Domain())
+	plumb(t, "why", "service/"+origin.Name, "-n", origin.Name).ExpectExit(t, 0).ExpectSaid(t, "named by 2 references", front.Domain())
 	predicted := predict(t, apps, 1, "service/"+origin.Name, "-n", origin.Name)
 	must(t, cluster.Delete(t.Context(), origin.Service))
-	if got := failures(plumb(t, "check", "-n", front.Name, "-o", "json").expectExit(t, 1).report(t), apps); !slices.Equal(got, predicted) {
+	if got := failures(plumb(t, "check", "-n", front.Name, "-o", "json").ExpectExit(t, 1).Report(t), apps); !slices.Equal(got, predicted) {
 		t.Errorf("predicted %q, got %q", predicted, got)
 	}
 }
@@ -148,7 +148,7 @@ func TestImpactOfADeployment(t *testing.T) {
 		confirmImpact(t, apps, predicted)
 	}
 	// What is broken already does not count.
-	plumb(t, "impact", "service/"+app.Name, "-n", app.Name).expectExit(t, 0).expectSaid(t, "unchanged")
+	plumb(t, "impact", "service/"+app.Name, "-n", app.Name).ExpectExit(t, 0).ExpectSaid(t, "unchanged")
 }
 
 func TestImpactOfANode(t *testing.T) {
@@ -167,9 +167,9 @@ func TestImpactOfANode(t *testing.T) {
 	installWorking(t, apps...)
 
 	predicted := predict(t, apps, 3, "node/"+node.Name)
-	got := plumb(t, "impact", "no", node.Name).expectExit(t, 1)
+	got := plumb(t, "impact", "no", node.Name).ExpectExit(t, 1)
 	for _, words := range []string{"Broken: SelfLockOut", "Broken: PodsNotReady", "would lose node-spread-0", "Without Node drained, 3 references would break."} {
-		got.expectSaid(t, words)
+		got.ExpectSaid(t, words)
 	}
 	if output, err := cluster.Laptop(t.Context(), "kubectl", "drain", node.Name, "--force").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -196,12 +196,12 @@ func TestImpactOfANamespace(t *testing.T) {
 	api.apply(t, append(backendManifests("undoomed/web", corev1.ProtocolTCP),
 		gatewayManifest("Gateway", app.Name+"/edge", "gatewayClassName: example, listeners: [{name: http, port: 80, protocol: HTTP, allowedRoutes: {namespaces: {from: All}}}]", programmedGateway),
 		gatewayManifest("HTTPRoute", "undoomed/attached", "parentRefs: [{"+parent+"}], rules: [{backendRefs: [{name: web, port: 80}]}]", acceptedBy(parent, 1)))...)
-	expectRoute(t, plumb(t, "impact", "service/web", "-n", "undoomed", "-o", "json").expectExit(t, 1).report(t), "attached", "Broken ServiceNotFound")
-	expectRoute(t, plumb(t, "impact", "namespace/"+app.Name, "-o", "json").report(t), "attached", "Broken NoMatchingParent")
+	expectRoute(t, plumb(t, "impact", "service/web", "-n", "undoomed", "-o", "json").ExpectExit(t, 1).Report(t), "attached", "Broken ServiceNotFound")
+	expectRoute(t, plumb(t, "impact", "namespace/"+app.Name, "-o", "json").Report(t), "attached", "Broken NoMatchingParent")
 
 	// The Ingress goes with the namespace, and so does not dangle.
 	predicted := predict(t, apps, 2, "namespace/"+app.Name)
-	plumb(t, "impact", "ns/"+app.Name).expectExit(t, 1).expectSaid(t, "no longer served: Ingress "+app.Name)
+	plumb(t, "impact", "ns/"+app.Name).ExpectExit(t, 1).ExpectSaid(t, "no longer served: Ingress "+app.Name)
 	must(t, cluster.Client.CoreV1().Namespaces().Delete(t.Context(), app.Name, metav1.DeleteOptions{}))
 	app.Replicas[0].Stop()
 	confirmImpact(t, apps, predicted)
@@ -238,12 +238,12 @@ func TestImpactGivesTheOrderForFinalizers(t *testing.T) {
 
 	args := []string{"impact", "service/operator", "-n", app.Name}
 	var report impact.Report
-	must(t, yaml.Unmarshal([]byte(plumb(t, append(args, "-o", "yaml")...).expectExit(t, 1).stdout), &report))
+	must(t, yaml.Unmarshal([]byte(plumb(t, append(args, "-o", "yaml")...).ExpectExit(t, 1).Stdout), &report))
 	if len(report.Order) != 3 || !strings.HasSuffix(report.Order[0], ":\nkubectl -n operator get widgets.operator.example.com/held") ||
 		!strings.Contains(report.Results[0].Consequence, "finalizers") {
 		t.Fatalf("order %q; %+v", report.Order, report.Results)
 	}
-	plumb(t, append(args, "--kubeconfig="+userWith(t, "", shippedRules(t, "probe-none")).Kubeconfig)...).expectExit(t, 1).expectSaid(t, "could not list have finalizers")
+	plumb(t, append(args, "--kubeconfig="+userWith(t, "", shippedRules(t, "probe-none")).Kubeconfig)...).ExpectExit(t, 1).ExpectSaid(t, "could not list have finalizers")
 
 	// In the wrong order, the finalizer cannot be removed.
 	app.Replicas[0].Stop()
@@ -267,7 +267,7 @@ func TestImpactGivesTheOrderForFinalizers(t *testing.T) {
 			t.Fatalf("%s: %v\n%s", commands, err, output)
 		}
 	}
-	if left := failures(plumb(t, "check", "-A", "--probe=none", "-o", "json").report(t), []*lab.App{app}); len(left) > 0 {
+	if left := failures(plumb(t, "check", "-A", "--probe=none", "-o", "json").Report(t), []*lab.App{app}); len(left) > 0 {
 		t.Errorf("left broken: %q", left)
 	}
 }
@@ -283,13 +283,13 @@ func TestImpactThatCannotBeTold(t *testing.T) {
 		"Namespace nothing not found":        {"namespace/nothing"},
 		"Node nothing not found":             {"node/nothing"},
 	} {
-		plumb(t, append([]string{"impact"}, args...)...).expectUnable(t, words)
+		plumb(t, append([]string{"impact"}, args...)...).ExpectUnable(t, words)
 	}
 	app := cluster.NewApp("unseen", lab.Validating)
 	installApps(t, app)
 	rules := shippedRules(t, "probe-none")
 	blind := userWith(t, "", without(rules, "endpointslices"))
-	plumb(t, "impact", "node/"+lab.NodeName, "--kubeconfig="+blind.Kubeconfig).expectExit(t, 2).expectSaid(t, "Forbidden")
+	plumb(t, "impact", "node/"+lab.NodeName, "--kubeconfig="+blind.Kubeconfig).ExpectExit(t, 2).ExpectSaid(t, "Forbidden")
 	blind = userWith(t, "", without(rules, "validatingwebhookconfigurations"))
-	plumb(t, "impact", "namespace/unseen", "--kubeconfig="+blind.Kubeconfig).expectSaid(t, "nothing that plumb may read would break")
+	plumb(t, "impact", "namespace/unseen", "--kubeconfig="+blind.Kubeconfig).ExpectSaid(t, "nothing that plumb may read would break")
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/kubeplumb/plumb/internal/lab/labtest"
 )
 
 func readYAML[T any](t *testing.T, path string) (document T) {
@@ -26,7 +28,7 @@ func TestTheActionsScriptAnnotatesAndFails(t *testing.T) {
 	cmd := exec.CommandContext(t.Context(), "bash", "-eo", "pipefail", "-c", steps[len(steps)-1].Run)
 	cmd.Dir = "../.."
 	cmd.Env = []string{"RUNNER_TEMP=" + filepath.Dir(plumbBinary), "PATHS=examples/manifests\n", "NAMESPACE=", "FAIL_ON=Degraded", "WITH_CLUSTER=false", "SARIF_FILE=" + sarif}
-	start(t, cmd).finish().expectExit(t, 1).expectSaid(t, "::error file=examples/manifests/shop.yaml,line=39,col=13,title=Broken%3A SelectorMatchesNoPods::")
+	labtest.Run(t, cmd).ExpectExit(t, 1).ExpectSaid(t, "::error file=examples/manifests/shop.yaml,line=39,col=13,title=Broken%3A SelectorMatchesNoPods::")
 	if version := readYAML[struct{ Version string }](t, sarif).Version; version != "2.1.0" {
 		t.Errorf("SARIF version %q", version)
 	}
@@ -39,5 +41,5 @@ func TestThePreCommitHooksCommandFails(t *testing.T) {
 	}](t, "../../.pre-commit-hooks.yaml")[0]
 	cmd := exec.CommandContext(t.Context(), plumbBinary, append(strings.Fields(hook.Entry)[1:], hook.Args...)...)
 	cmd.Dir = "../../examples/manifests"
-	start(t, cmd).finish().expectExit(t, 1).expectSaid(t, "shop.yaml:43:13")
+	labtest.Run(t, cmd).ExpectExit(t, 1).ExpectSaid(t, "shop.yaml:43:13")
 }

@@ -24,25 +24,25 @@ func TestLeftovers(t *testing.T) {
 	inShell(t, dir, `kubectl label validatingwebhookconfiguration/shared-hooks olm.owner=guard.v1 && kubectl patch validatingwebhookconfiguration/shared-hooks -p '
 {"webhooks":[{"name":"gone.example.com","sideEffects":"None","admissionReviewVersions":["v1"],"clientConfig":{"service":{"namespace":"nowhere","name":"gone"}},
 "rules":[{"operations":["CREATE"],"apiGroups":[""],"apiVersions":["v1"],"resources":["configmaps"],"scope":"Namespaced"}],
-"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"shared-hooks"}}}]}'`).expectExit(t, 0)
+"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"shared-hooks"}}}]}'`).ExpectExit(t, 0)
 	confirmFailing(t, shared, "gone.example.com")
-	report := plumb(t, "check", "-A", "-o", "json", "--probe=none", "--kubeconfig", cluster.Kubeconfig).expectExit(t, 1).report(t)
+	report := plumb(t, "check", "-A", "-o", "json", "--probe=none", "--kubeconfig", cluster.Kubeconfig).ExpectExit(t, 1).Report(t)
 
 	fixOf := func(t *testing.T, app *lab.App, phrases ...string) (command string) {
 		t.Helper()
 		fix := expectResult(t, report, app, finding.Broken, finding.ServiceNotFound, finding.Objects).Fix
-		run{stdout: fix}.expectPrinted(t, phrases...)
+		run{Stdout: fix}.ExpectPrinted(t, phrases...)
 		_, command, _ = strings.Cut(fix, "\n")
 		return command
 	}
 	for app, cost := range map[*lab.App]string{apps[0]: "ends its enforcement", apps[1]: "ends its enforcement", apps[2]: "out of the API", apps[4]: "its hosts"} {
 		t.Run(string(app.Kind), func(t *testing.T) {
 			dir := t.TempDir()
-			inShell(t, dir, fixOf(t, app, "leftover of Helm release old in namespace tools", cost)).expectExit(t, 0)
+			inShell(t, dir, fixOf(t, app, "leftover of Helm release old in namespace tools", cost)).ExpectExit(t, 0)
 			if err := cluster.Get(t.Context(), app.Referrer()); !apierrors.IsNotFound(err) {
 				t.Errorf("it is still there: %v", err)
 			}
-			inShell(t, dir, "kubectl create -f *.yaml").expectExit(t, 0)
+			inShell(t, dir, "kubectl create -f *.yaml").ExpectExit(t, 0)
 			must(t, cluster.Get(t.Context(), app.Referrer()))
 		})
 	}
@@ -51,11 +51,11 @@ func TestLeftovers(t *testing.T) {
 		if strings.Contains(command, "delete") {
 			t.Fatal(command)
 		}
-		inShell(t, dir, command).expectExit(t, 0)
+		inShell(t, dir, command).ExpectExit(t, 0)
 		confirmWorking(t, apps[3])
 	})
 	t.Run("one webhook of several", func(t *testing.T) {
-		inShell(t, dir, fixOf(t, shared, "the operator guard.v1", "ends its enforcement")).expectExit(t, 0)
+		inShell(t, dir, fixOf(t, shared, "the operator guard.v1", "ends its enforcement")).ExpectExit(t, 0)
 		confirmWorking(t, shared)
 	})
 	t.Run("a backend that is still there is no leftover", func(t *testing.T) {

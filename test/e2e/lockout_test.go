@@ -22,7 +22,7 @@ import (
 func awaitReport(t *testing.T, judge func(*finding.Report) error, args ...string) (report *finding.Report) {
 	t.Helper()
 	must(t, lab.Eventually(t.Context(), func(context.Context) error {
-		report = plumb(t, append(args, "-o", "json")...).report(t)
+		report = plumb(t, append(args, "-o", "json")...).Report(t)
 		return judge(report)
 	}))
 	return report
@@ -70,7 +70,7 @@ func TestLockOuts(t *testing.T) {
 
 	t.Run("while up", func(t *testing.T) {
 		for _, user := range []string{cluster.Kubeconfig, userWith(t, "", shippedRules(t, "probe-none")).Kubeconfig} {
-			report := plumb(t, "check", "-A", "--probe=none", "-o", "json", "--kubeconfig="+user).expectExit(t, 0).report(t)
+			report := plumb(t, "check", "-A", "--probe=none", "-o", "json", "--kubeconfig="+user).ExpectExit(t, 0).Report(t)
 			expectLockOuts(t, report, cases, finding.AtRisk)
 			if len(report.Summary.Notes) > 0 {
 				t.Errorf("notes: %q", report.Summary.Notes)
@@ -85,14 +85,14 @@ func TestLockOuts(t *testing.T) {
 		for _, c := range some {
 			args = append(args, argumentFor(c.App))
 		}
-		expectLockOuts(t, plumb(t, args...).expectExit(t, 0).report(t), some, finding.AtRisk)
+		expectLockOuts(t, plumb(t, args...).ExpectExit(t, 0).Report(t), some, finding.AtRisk)
 	})
 	t.Run("what the user may not read is no finding", func(t *testing.T) {
 		rules := shippedRules(t, "probe-none")
 		for _, resource := range []string{"namespaces", "pods", "daemonsets", "deployments"} {
 			rules = without(rules, resource)
 		}
-		report := checkAs(t, userWith(t, "", rules), "-A", "--probe=none").report(t)
+		report := checkAs(t, userWith(t, "", rules), "-A", "--probe=none").Report(t)
 		for _, c := range cases {
 			if got := worstFor(t, report, c.App); c.says == "" && got.Verdict != finding.Healthy {
 				t.Errorf("%s: %s", c.Name, describe(got))
@@ -132,7 +132,7 @@ func TestLockOuts(t *testing.T) {
 	t.Run("a workload that was deleted is the cause", func(t *testing.T) {
 		app := cases[slices.IndexFunc(cases, func(c lockOutCase) bool { return c.Name == "lock-network" })].App
 		must(t, cluster.Delete(ctx, plainDeployment(app)))
-		got := worst(plumb(t, "check", "--probe=none", "-o", "json", argumentFor(app)).report(t).Results)
+		got := worst(plumb(t, "check", "--probe=none", "-o", "json", argumentFor(app)).Report(t).Results)
 		if got.Reason != finding.SelectorMatchesNoPods || !strings.Contains(got.Message, "Beware of a lock-out") {
 			t.Error(describe(got))
 		}
@@ -152,8 +152,8 @@ func TestLockOuts(t *testing.T) {
 		for _, c := range cases {
 			must(t, lab.Eventually(ctx, func(ctx context.Context) error { return c.comeBack(ctx, c.App) }))
 		}
-		if after := plumb(t, "check", "-A", "--probe=none"); strings.Contains(after.stdout, string(finding.SelfLockOut)) {
-			t.Errorf("a lock-out is left:\n%s", after.stdout)
+		if after := plumb(t, "check", "-A", "--probe=none"); strings.Contains(after.Stdout, string(finding.SelfLockOut)) {
+			t.Errorf("a lock-out is left:\n%s", after.Stdout)
 		}
 	})
 }
@@ -166,7 +166,7 @@ func TestLockOutSearchCostsNothingWhereNoneCanBe(t *testing.T) {
 		paths.Store(r.URL.Path, true)
 		apiServer.ServeHTTP(w, r)
 	})
-	plumbInLab(t, "check", "validatingwebhookconfiguration", "--probe=none", "--fail-on=AtRisk", server).expectExit(t, 0)
+	plumbInLab(t, "check", "validatingwebhookconfiguration", "--probe=none", "--fail-on=AtRisk", server).ExpectExit(t, 0)
 	for key := range paths.Range {
 		if path := key.(string); !strings.HasSuffix(path, "webhookconfigurations") && !strings.Contains(path, "/services") && !strings.HasSuffix(path, "/endpointslices") {
 			t.Errorf("plumb read %s", path)
@@ -207,7 +207,7 @@ func TestLockOutInFiles(t *testing.T) {
 	for labels, locked := range map[string]bool{"": true, "exempt: always": false} {
 		must(t, os.WriteFile(file, fmt.Appendf(nil, lockOutRelease, labels), 0o600))
 		for _, mode := range []string{"--with-cluster=false", "--with-cluster"} {
-			got := worst(plumb(t, "check", "-f", file, mode, "-o", "json").expectExit(t, 0).report(t).Results)
+			got := worst(plumb(t, "check", "-f", file, mode, "-o", "json").ExpectExit(t, 0).Report(t).Results)
 			if (got.Reason == finding.SelfLockOut) != locked || locked && (got.Verdict != finding.AtRisk || !strings.Contains(got.Fix, "NotIn, values: [gate]")) {
 				t.Errorf("labels %q, %s: %s\n%s", labels, mode, describe(got), got.Fix)
 			}

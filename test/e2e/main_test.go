@@ -4,18 +4,25 @@ package e2e
 
 import (
 	"context"
-	"encoding/json"
-	"strings"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"testing"
 	"time"
 
-	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/labtest"
 )
 
 var (
 	cluster     *lab.Lab
 	plumbBinary = lab.Command("plumb")
+)
+
+var (
+	must        = labtest.Must
+	removeAfter = labtest.RemoveAfter
+	argumentFor = labtest.ArgumentFor
 )
 
 func TestMain(m *testing.M) {
@@ -25,11 +32,7 @@ func TestMain(m *testing.M) {
 	}}.Run(m)
 }
 
-// run is a finished run of plumb.
-type run struct {
-	stdout, stderr string
-	exitCode       int
-}
+type run = labtest.Result
 
 // plumb runs plumb on the laptop, as an administrator unless the arguments
 // name another kubeconfig.
@@ -37,39 +40,28 @@ func plumb(t *testing.T, args ...string) run {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	var stdout, stderr strings.Builder
-	cmd := cluster.Laptop(ctx, plumbBinary, args...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState == nil || !cmd.ProcessState.Exited() {
-		t.Fatalf("plumb %s did not finish: %v\n%s", strings.Join(args, " "), err, &stderr)
-	}
-	return run{stdout: stdout.String(), stderr: stderr.String(), exitCode: cmd.ProcessState.ExitCode()}
+	return labtest.Run(t, cluster.Laptop(ctx, plumbBinary, args...))
 }
 
-// report decodes the output of a run with -o json.
-func (r run) report(t *testing.T) *finding.Report {
+// plumbInLab runs plumb with no kubeconfig, where it can reach the servers that a test starts.
+func plumbInLab(t *testing.T, args ...string) run {
 	t.Helper()
-	var report finding.Report
-	if err := json.Unmarshal([]byte(r.stdout), &report); err != nil {
-		t.Fatalf("no report (%v); exit %d\nstdout: %s\nstderr: %s", err, r.exitCode, r.stdout, r.stderr)
-	}
-	return &report
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, plumbBinary, args...)
+	cmd.Env = []string{"HOME=" + t.TempDir(), "KUBECONFIG=" + os.DevNull}
+	return labtest.Run(t, cmd)
 }
 
-// removeAfter removes an app or a stage when the test ends.
-func removeAfter(t *testing.T, installed interface{ Remove(context.Context) error }) {
-	t.Cleanup(func() {
-		// The test's own context has ended by now.
-		if err := installed.Remove(context.Background()); err != nil {
-			t.Error(err)
-		}
-	})
-}
-
-// must ends the test on an error.
-func must(t *testing.T, err error) {
+// inShell runs a script on the laptop, with plumb on its PATH.
+func inShell(t *testing.T, dir, script string) run {
 	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	return labtest.Run(t, recipeShell(t, dir, script))
+}
+
+func recipeShell(t *testing.T, dir, script string, environment ...string) *exec.Cmd {
+	cmd := cluster.Laptop(t.Context(), "sh", "-ec", script)
+	cmd.Dir = dir
+	cmd.Env = append(append(cmd.Env, environment...), "HOME="+dir, "PATH="+filepath.Dir(plumbBinary)+":"+os.Getenv("PATH"))
+	return cmd
 }

@@ -19,8 +19,8 @@ func TestWhyAndImpactKnowOfNEGs(t *testing.T) {
 		must(t, app.AwaitEndpoints(t.Context()))
 	}
 	for _, removed := range []string{"service/balanced", "namespace/balanced", "node/" + lab.NodeName} {
-		plumb(t, "impact", removed, "-n", kept.Name).expectExit(t, 1).expectSaid(t, "use its NEGs would have no backend")
+		plumb(t, "impact", removed, "-n", kept.Name).ExpectExit(t, 1).ExpectSaid(t, "use its NEGs would have no backend")
 	}
-	plumb(t, "impact", "service/unbalanced", "-n", waiting.Name).expectExit(t, 0)
-	plumb(t, "why", "service/unbalanced", "-n", waiting.Name).expectExit(t, 1).expectSaid(t, "NEGStatusMissing")
+	plumb(t, "impact", "service/unbalanced", "-n", waiting.Name).ExpectExit(t, 0)
+	plumb(t, "why", "service/unbalanced", "-n", waiting.Name).ExpectExit(t, 1).ExpectSaid(t, "NEGStatusMissing")
 }

@@ -58,7 +58,7 @@ func TestProbesOfWorkingBackends(t *testing.T) {
 		t.Run("level "+level, func(t *testing.T) {
 			last := hook.Replicas[7]
 			before := len(last.Requests())
-			report := plumb(t, "check", argumentFor(hook), "--probe="+level, "-o", "json").expectExit(t, 0).report(t)
+			report := plumb(t, "check", argumentFor(hook), "--probe="+level, "-o", "json").ExpectExit(t, 0).Report(t)
 			expectResult(t, report, hook, finding.Healthy, "", want.evidence)
 			var sent []string
 			for _, request := range last.Requests()[before:] {
@@ -74,7 +74,7 @@ func TestProbesOfWorkingBackends(t *testing.T) {
 		// An old aggregator's own first check breaks handshakes off.
 		earlier := map[*lab.Replica]int{apps[2].Replicas[0]: len(apps[2].Replicas[0].HandshakeErrors())}
 		for range 3 {
-			plumb(t, "check", "-A").expectExit(t, 0)
+			plumb(t, "check", "-A").ExpectExit(t, 0)
 		}
 		expectNoCredential(t, apps...)
 		for _, app := range apps {
@@ -105,7 +105,7 @@ func TestProbesOfWorkingBackends(t *testing.T) {
 				t.Errorf("%s %s", r.Method, r.URL)
 			}
 			apiServer.ServeHTTP(w, r)
-		})).expectExit(t, 0)
+		})).ExpectExit(t, 0)
 		if dryRuns.Load() == 0 {
 			t.Error("plumb made no dry run")
 		}
@@ -120,7 +120,7 @@ func TestProbesOfWorkingBackends(t *testing.T) {
 		})
 		// The evidence is probe only if the certificate was seen. Older API servers forward ports over SPDY alone.
 		evidence := map[bool]finding.Evidence{true: finding.Probe, false: finding.Objects}[cluster.Since(31)]
-		expectResult(t, plumbInLab(t, "check", argumentFor(hook), "--probe=connect", "-o", "json", noSPDY).report(t), hook, finding.Healthy, "", evidence)
+		expectResult(t, plumbInLab(t, "check", argumentFor(hook), "--probe=connect", "-o", "json", noSPDY).Report(t), hook, finding.Healthy, "", evidence)
 	})
 
 	for _, code := range []int{http.StatusForbidden, http.StatusNotFound, http.StatusBadGateway} {
@@ -132,7 +132,7 @@ func TestProbesOfWorkingBackends(t *testing.T) {
 				}
 				apiServer.ServeHTTP(w, r)
 			})
-			report := plumbInLab(t, "check", argumentFor(failsOpen), "-o", "json", blocking).report(t)
+			report := plumbInLab(t, "check", argumentFor(failsOpen), "-o", "json", blocking).Report(t)
 			expectResult(t, report, failsOpen, finding.Healthy, "", finding.Objects)
 			expectNote(t, report, "plumb's side")
 		})
@@ -155,7 +155,7 @@ func TestRedirectsAreNotFollowed(t *testing.T) {
 	confirmFailing(t, apps[0], "0-length response")
 	confirmFailing(t, apps[1], map[bool]string{true: "307", false: "attempted to redirect"}[cluster.Since(30)])
 
-	report := plumbInLab(t, "check", "-o", "json", "--kubeconfig", cluster.Kubeconfig).expectExit(t, 1).report(t)
+	report := plumbInLab(t, "check", "-o", "json", "--kubeconfig", cluster.Kubeconfig).ExpectExit(t, 1).Report(t)
 	for i, reason := range []finding.Reason{finding.BadResponse, finding.DiscoveryFailed} {
 		if got := worstFor(t, report, apps[i]); got.Verdict != finding.Broken || got.Reason != reason {
 			t.Errorf("want Broken %s, got %s", reason, describe(got))
@@ -174,7 +174,7 @@ func TestDialExternal(t *testing.T) {
 	app.Ref.URL = fmt.Sprintf("https://%s:%d%s", server.IP, server.Port, app.Ref.Path)
 	installWorking(t, app)
 	check := func(flags ...string) *finding.Report {
-		return plumbInLab(t, append([]string{"check", argumentFor(app), "-o", "json", "--kubeconfig", cluster.Kubeconfig}, flags...)...).report(t)
+		return plumbInLab(t, append([]string{"check", argumentFor(app), "-o", "json", "--kubeconfig", cluster.Kubeconfig}, flags...)...).Report(t)
 	}
 
 	expectResult(t, check(), app, finding.Unverified, "", finding.Objects)
@@ -189,7 +189,7 @@ func TestDialExternal(t *testing.T) {
 	expectResult(t, check("--dial-external"), app, finding.Healthy, "", finding.Probe)
 	expectNoCredential(t, app)
 
-	fromLaptop := plumb(t, "check", argumentFor(app), "-o", "json", "--dial-external").expectExit(t, 0).report(t)
+	fromLaptop := plumb(t, "check", argumentFor(app), "-o", "json", "--dial-external").ExpectExit(t, 0).Report(t)
 	expectResult(t, fromLaptop, app, finding.Unverified, "", finding.Objects)
 
 	server.SetCertificate(lab.NewCA("other").Issue(lab.For(server.IP)))
@@ -218,7 +218,7 @@ func TestASlowAnswerCutsNoHandshakeShort(t *testing.T) {
 		}
 	})
 	installApps(t, app)
-	expectResult(t, plumb(t, "check", argumentFor(app), "--probe=connect", "-o", "json").report(t), app, finding.Healthy, "", finding.Probe)
+	expectResult(t, plumb(t, "check", argumentFor(app), "--probe=connect", "-o", "json").Report(t), app, finding.Healthy, "", finding.Probe)
 	resumed.Wait()
 	if logged := replica.HandshakeErrors(); len(logged) > 0 {
 		t.Errorf("the backend logged %q", logged)
@@ -238,7 +238,7 @@ func TestAGatewayThatHangsCannotHangPlumb(t *testing.T) {
 			<-r.Context().Done()
 		}
 	})
-	report := plumbInLab(t, "check", argumentFor(app), "--probe=connect", "-o", "json", holding).expectExit(t, 0).report(t)
+	report := plumbInLab(t, "check", argumentFor(app), "--probe=connect", "-o", "json", holding).ExpectExit(t, 0).Report(t)
 	expectResult(t, report, app, finding.Healthy, "", finding.Objects)
 	expectNote(t, report, "each replica's certificate")
 }

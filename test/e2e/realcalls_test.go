@@ -39,7 +39,7 @@ func TestDryRunOfACustomResourceWithRequiredFields(t *testing.T) {
 	installApps(t, app)
 
 	must(t, lab.Eventually(t.Context(), func(context.Context) error {
-		got := worstFor(t, plumb(t, "check", argumentFor(app), "-o", "json").report(t), app)
+		got := worstFor(t, plumb(t, "check", argumentFor(app), "-o", "json").Report(t), app)
 		called := slices.ContainsFunc(app.Replicas[0].Requests(), func(r lab.Request) bool { return r.Header.Get("User-Agent") == "kube-apiserver-admission" })
 		if got.Verdict != finding.Healthy || got.Evidence != finding.EndToEnd || !called {
 			return fmt.Errorf("called by the API server: %t; %s", called, describe(got))
@@ -66,7 +66,7 @@ func TestFailOpenWebhookWhoseClusterIPIsDropped(t *testing.T) {
 		t.Cleanup(func() { must(t, cluster.Unblock(context.Background(), service.Spec.ClusterIP)) })
 	}
 
-	report := plumb(t, "check", "-o", "json").expectExit(t, 1).report(t)
+	report := plumb(t, "check", "-o", "json").ExpectExit(t, 1).Report(t)
 	for _, app := range apps {
 		if got := expectResult(t, report, app, finding.Broken, finding.UnreachableFromAPIServer, finding.EndToEnd); !strings.Contains(got.Consequence, "after waiting 2s") {
 			t.Errorf("%s: the consequence leaves out the wait: %s", app.Name, got.Consequence)
@@ -87,7 +87,7 @@ func TestABackendsOwnWordsAreNotANetworkFault(t *testing.T) {
 	})
 	installApps(t, app)
 	confirmFailing(t, app, complaint)
-	expectResult(t, plumb(t, "check", argumentFor(app), "-o", "json").report(t), app, finding.Broken, finding.BadResponse, finding.EndToEnd)
+	expectResult(t, plumb(t, "check", argumentFor(app), "-o", "json").Report(t), app, finding.Broken, finding.BadResponse, finding.EndToEnd)
 }
 
 func TestATerminatingPodThatHasStoppedDoesNotStillAnswer(t *testing.T) {
@@ -105,7 +105,7 @@ func TestATerminatingPodThatHasStoppedDoesNotStillAnswer(t *testing.T) {
 	confirmFailing(t, app, "connection refused")
 
 	// This user may probe the pod, and may make no dry run.
-	report := checkAs(t, userWith(t, "", shippedRules(t, "probe-call")), argumentFor(app)).report(t)
+	report := checkAs(t, userWith(t, "", shippedRules(t, "probe-call")), argumentFor(app)).Report(t)
 	if got := worstFor(t, report, app); got.Verdict != finding.Broken {
 		t.Errorf("every call fails, and plumb says: %s", describe(got))
 	}

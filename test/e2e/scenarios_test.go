@@ -46,13 +46,13 @@ func judge(t *testing.T, stage scenario.Stage) {
 	t.Logf("%d scenarios: install %.1fs, confirm %.1fs, plumb %.1fs", len(stage),
 		installed.Sub(started).Seconds(), confirmed.Sub(installed).Seconds(), time.Since(confirmed).Seconds())
 
-	report := check.report(t)
+	report := check.Report(t)
 	wantExit := 0
 	if report.Fails(finding.Degraded) {
 		wantExit = 1
 	}
-	if check.exitCode != wantExit {
-		t.Errorf("exit %d, want %d\n%s", check.exitCode, wantExit, check.stderr)
+	if check.ExitCode != wantExit {
+		t.Errorf("exit %d, want %d\n%s", check.ExitCode, wantExit, check.Stderr)
 	}
 
 	byReferrer := map[referrer][]finding.Result{}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"testing"
@@ -14,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/labtest"
 )
 
 // inPod runs the example Job's command as a pod would: with its token mounted, and no kubeconfig.
@@ -68,17 +68,10 @@ func TestWaitRecipes(t *testing.T) {
 			} {
 				must(t, os.WriteFile(filepath.Join(dir, file), content, 0o600))
 			}
-			w := start(t, recipeShell(t, dir, script, "REPO="+repo, "KUBERNETES_SERVICE_HOST="+server.Hostname(), "KUBERNETES_SERVICE_PORT="+server.Port()))
-			w.holdsOn(t, "ConnectionRefused")
+			w := labtest.Start(t, recipeShell(t, dir, script, "REPO="+repo, "KUBERNETES_SERVICE_HOST="+server.Hostname(), "KUBERNETES_SERVICE_PORT="+server.Port()))
+			w.HoldsOn(t, "ConnectionRefused")
 			must(t, app.Replicas[0].Start(t.Context()))
-			w.keepsPromise(t, app)
+			keepsPromise(t, w, app)
 		})
 	}
-}
-
-func recipeShell(t *testing.T, dir, script string, environment ...string) *exec.Cmd {
-	cmd := cluster.Laptop(t.Context(), "sh", "-ec", script)
-	cmd.Dir = dir
-	cmd.Env = append(append(cmd.Env, environment...), "HOME="+dir, "PATH="+filepath.Dir(plumbBinary)+":"+os.Getenv("PATH"))
-	return cmd
 }

@@ -17,12 +17,12 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/labtest"
 )
 
 func TestWaitKeepsItsPromiseInAnyOrderOfInstall(t *testing.T) {
@@ -34,7 +34,7 @@ func TestWaitKeepsItsPromiseInAnyOrderOfInstall(t *testing.T) {
 				steps := []func(context.Context) error{app.CreateService, app.CreateReplicas, app.CreateExtra, app.CreateReferrer}
 				random.Shuffle(len(steps), func(i, j int) { steps[i], steps[j] = steps[j], steps[i] })
 				w := startWait(t, waitArguments(app, "-o", "json")...)
-				w.holdsOn(t, "[1/3] waiting for the objects to exist")
+				w.HoldsOn(t, "[1/3] waiting for the objects to exist")
 				for _, step := range steps {
 					must(t, step(t.Context()))
 				}
@@ -42,7 +42,7 @@ func TestWaitKeepsItsPromiseInAnyOrderOfInstall(t *testing.T) {
 				if app.Kind == lab.Ingress {
 					evidence = finding.Objects
 				}
-				got := worstFor(t, w.keepsPromise(t, app).report(t), app)
+				got := worstFor(t, keepsPromise(t, w, app).Report(t), app)
 				// A CRD's first object comes a moment after the CRD.
 				if got.Verdict != finding.Healthy || got.Evidence != evidence && app.Kind != lab.Conversion {
 					t.Errorf("got %s", describe(got))
@@ -50,22 +50,6 @@ func TestWaitKeepsItsPromiseInAnyOrderOfInstall(t *testing.T) {
 			})
 		}
 	}
-}
-
-func deploymentOf(app *lab.App, replicas int32) *appsv1.Deployment {
-	labels := app.Service.Spec.Selector
-	return &appsv1.Deployment{ObjectMeta: app.Meta(app.Name), Spec: appsv1.DeploymentSpec{
-		Replicas: &replicas,
-		Selector: &metav1.LabelSelector{MatchLabels: labels},
-		Template: corev1.PodTemplateSpec{
-			ObjectMeta: metav1.ObjectMeta{Labels: labels},
-			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "server", Image: "example.invalid/server"}}},
-		},
-	}}
-}
-
-func setStatus[T any](ctx context.Context, object lab.Object, status T) error {
-	return cluster.Patch(ctx, object, map[string]T{"status": status}, "status")
 }
 
 func TestWaitHoldsUntilMended(t *testing.T) {
@@ -151,9 +135,9 @@ func TestWaitHoldsUntilMended(t *testing.T) {
 			installApps(t, app)
 			// Each of these heals, so --fail-fast must not give up on it.
 			w := startWait(t, waitArguments(app, "--fail-fast")...)
-			w.holdsOn(t, c.says)
+			w.HoldsOn(t, c.says)
 			must(t, mend(t.Context()))
-			w.keepsPromise(t, app)
+			keepsPromise(t, w, app)
 		})
 	}
 }
@@ -172,13 +156,13 @@ func TestWaitHoldsThroughARollout(t *testing.T) {
 		app.Extra = append(app.Extra, deployment)
 		installWorking(t, app)
 		must(t, setStatus(t.Context(), deployment, appsv1.DeploymentStatus{ObservedGeneration: 1, Replicas: 1, UpdatedReplicas: 1}))
-		plumb(t, waitArguments(app, "--timeout=0")...).expectExit(t, 0)
+		plumb(t, waitArguments(app, "--timeout=0")...).ExpectExit(t, 0)
 
 		// The status now describes an earlier generation.
 		deployment.Spec.Template.Spec.Containers[0].Image += ":2"
 		must(t, cluster.Patch(t.Context(), deployment, map[string]appsv1.DeploymentSpec{"spec": deployment.Spec}))
 		w := startWait(t, waitArguments(app)...)
-		w.holdsOn(t, "RolloutUnderWay")
+		w.HoldsOn(t, "RolloutUnderWay")
 
 		must(t, setStatus(t.Context(), deployment, appsv1.DeploymentStatus{ObservedGeneration: 2, Replicas: 2, UpdatedReplicas: 1}))
 		next := app.AddReplica()
@@ -186,9 +170,9 @@ func TestWaitHoldsThroughARollout(t *testing.T) {
 		must(t, next.Create(t.Context()))
 		must(t, old.Delete(t.Context()))
 		must(t, setStatus(t.Context(), deployment, appsv1.DeploymentStatus{ObservedGeneration: 2, Replicas: 1, UpdatedReplicas: 1}))
-		w.holdsOn(t, "ConnectionRefused")
+		w.HoldsOn(t, "ConnectionRefused")
 		must(t, next.Start(t.Context()))
-		w.keepsPromise(t, app)
+		keepsPromise(t, w, app)
 	}
 }
 
@@ -200,10 +184,10 @@ func TestWaitHoldsOnWhatExistsAndCannotBeReliedOn(t *testing.T) {
 	stale := cluster.NewApp("wait-stale", lab.Ingress)
 	installWorking(t, leaving, served, stale)
 	must(t, served.Create(t.Context(), clashing))
-	plumb(t, "wait", "crd/"+clashing.Name, "--timeout=0").expectExit(t, 1).expectSaid(t, "is not established")
+	plumb(t, "wait", "crd/"+clashing.Name, "--timeout=0").ExpectExit(t, 1).ExpectSaid(t, "is not established")
 
 	must(t, cluster.Client.NetworkingV1().Ingresses(leaving.Name).Delete(t.Context(), leaving.Name, metav1.DeleteOptions{}))
-	plumb(t, waitArguments(leaving, "--timeout=0")...).expectExit(t, 1).expectSaid(t, "is being deleted")
+	plumb(t, waitArguments(leaving, "--timeout=0")...).ExpectExit(t, 1).ExpectSaid(t, "is being deleted")
 	must(t, cluster.Patch(t.Context(), leaving.Ingress, map[string]map[string][]string{"metadata": {"finalizers": nil}}))
 
 	// A dead webhook keeps the EndpointSlice controller from catching up.
@@ -215,7 +199,7 @@ func TestWaitHoldsOnWhatExistsAndCannotBeReliedOn(t *testing.T) {
 	installApps(t, block)
 	confirmFailing(t, block, "failed calling webhook")
 	must(t, stale.Replicas[0].Delete(t.Context()))
-	plumb(t, waitArguments(stale, "--timeout=0")...).expectExit(t, 1).expectSaid(t, "have yet to catch up")
+	plumb(t, waitArguments(stale, "--timeout=0")...).ExpectExit(t, 1).ExpectSaid(t, "have yet to catch up")
 }
 
 func TestWaitNamesWhatWaitingCannotChangeAndPasses(t *testing.T) {
@@ -240,13 +224,13 @@ func TestWaitNamesWhatWaitingCannotChangeAndPasses(t *testing.T) {
 	installApps(t, idle, ignored, external, unaddressed, failsOpen, exempt, shadowed, denying)
 	confirmWorking(t, denying)
 
-	plumb(t, waitArguments(idle)...).expectExit(t, 0).expectSaid(t, "ScaledToZero")
-	plumb(t, waitArguments(ignored)...).expectExit(t, 0).expectSaid(t, "Ignored by annotation")
-	plumb(t, waitArguments(external)...).expectExit(t, 0).expectSaid(t, "ExternalName")
-	plumb(t, waitArguments(unaddressed, "--allow-no-address")...).expectExit(t, 0).expectSaid(t, "NoAddress")
-	plumb(t, waitArguments(failsOpen)...).expectExit(t, 0).expectSaid(t, "No end-to-end request was possible", "fails open")
-	plumb(t, waitArguments(exempt)...).expectExit(t, 0).expectSaid(t, "shows to no webhook")
-	plumb(t, waitArguments(shadowed)...).expectExit(t, 0).expectSaid(t, "No end-to-end request was possible", "no such team")
+	plumb(t, waitArguments(idle)...).ExpectExit(t, 0).ExpectSaid(t, "ScaledToZero")
+	plumb(t, waitArguments(ignored)...).ExpectExit(t, 0).ExpectSaid(t, "Ignored by annotation")
+	plumb(t, waitArguments(external)...).ExpectExit(t, 0).ExpectSaid(t, "ExternalName")
+	plumb(t, waitArguments(unaddressed, "--allow-no-address")...).ExpectExit(t, 0).ExpectSaid(t, "NoAddress")
+	plumb(t, waitArguments(failsOpen)...).ExpectExit(t, 0).ExpectSaid(t, "No end-to-end request was possible", "fails open")
+	plumb(t, waitArguments(exempt)...).ExpectExit(t, 0).ExpectSaid(t, "shows to no webhook")
+	plumb(t, waitArguments(shadowed)...).ExpectExit(t, 0).ExpectSaid(t, "No end-to-end request was possible", "no such team")
 }
 
 func TestWaitEndsWithWhatIsUnmet(t *testing.T) {
@@ -256,95 +240,25 @@ func TestWaitEndsWithWhatIsUnmet(t *testing.T) {
 	bare.Ingress.Status = networkingv1.IngressStatus{}
 	installApps(t, wrongPort, bare)
 
-	timedOut := plumb(t, waitArguments(bare, "--timeout=700ms", "-o", "json")...).expectExit(t, 1).
-		expectSaid(t, "timed out after 700ms", "[2/3] still waiting for an address", "[3/3] still waiting for the backends", "Service wait-bare/wait-bare does not exist")
-	expectResult(t, timedOut.report(t), bare, finding.Broken, finding.ServiceNotFound, finding.Objects)
-	if n := strings.Count(timedOut.stderr, "[2/3] waiting"); n != 1 || strings.Contains(timedOut.stderr, "\x1b") {
-		t.Errorf("a log should get each line once, with no escape codes:\n%s", timedOut.stderr)
+	timedOut := plumb(t, waitArguments(bare, "--timeout=700ms", "-o", "json")...).ExpectExit(t, 1).
+		ExpectSaid(t, "timed out after 700ms", "[2/3] still waiting for an address", "[3/3] still waiting for the backends", "Service wait-bare/wait-bare does not exist")
+	expectResult(t, timedOut.Report(t), bare, finding.Broken, finding.ServiceNotFound, finding.Objects)
+	if n := strings.Count(timedOut.Stderr, "[2/3] waiting"); n != 1 || strings.Contains(timedOut.Stderr, "\x1b") {
+		t.Errorf("a log should get each line once, with no escape codes:\n%s", timedOut.Stderr)
 	}
 
-	plumb(t, waitArguments(wrongPort, "--fail-fast")...).expectExit(t, 1).expectSaid(t, "will not heal by itself", "Change the port in the reference to 443")
-	plumb(t, "wait", "ingress/absent", "--timeout=0").expectExit(t, 1).expectSaid(t, "ObjectNotFound")
-	plumb(t, "wait", "-l", "matches=nothing", "--timeout=300ms").expectExit(t, 1).expectSaid(t, "Nothing matches matches=nothing")
-	plumb(t, "wait").expectUnable(t, "nothing to wait for")
-	plumb(t, "wait", "ingress/x", "--timeout=-1s").expectUnable(t, "negative")
-	plumbInLab(t, "wait", "ingress/x", "--server=https://127.0.0.1:1", "--token=none").expectUnable(t, "cannot reach the API server")
+	plumb(t, waitArguments(wrongPort, "--fail-fast")...).ExpectExit(t, 1).ExpectSaid(t, "will not heal by itself", "Change the port in the reference to 443")
+	plumb(t, "wait", "ingress/absent", "--timeout=0").ExpectExit(t, 1).ExpectSaid(t, "ObjectNotFound")
+	plumb(t, "wait", "-l", "matches=nothing", "--timeout=300ms").ExpectExit(t, 1).ExpectSaid(t, "Nothing matches matches=nothing")
+	plumb(t, "wait").ExpectUnable(t, "nothing to wait for")
+	plumb(t, "wait", "ingress/x", "--timeout=-1s").ExpectUnable(t, "negative")
+	plumbInLab(t, "wait", "ingress/x", "--server=https://127.0.0.1:1", "--token=none").ExpectUnable(t, "cannot reach the API server")
 
 	// A missing Service may yet come, so --fail-fast waits for it.
 	interrupted := startWait(t, waitArguments(bare, "--fail-fast")...)
-	interrupted.holdsOn(t, "ServiceNotFound")
-	must(t, interrupted.cmd.Process.Signal(os.Interrupt))
-	interrupted.finish().expectExit(t, 1).expectSaid(t, "plumb: interrupted", "still waiting for an address")
-}
-
-func TestWaitNamesAMissingPermission(t *testing.T) {
-	hook, site := cluster.NewApp("wait-rights", lab.Validating), cluster.NewApp("wait-rights-site", lab.Ingress)
-	installWorking(t, hook, site)
-	reader := func(verbs ...string) string {
-		groups := []string{"", "apps", "discovery.k8s.io", "networking.k8s.io", "admissionregistration.k8s.io"}
-		resources := []string{"services", "endpointslices", "ingresses", "validatingwebhookconfigurations", "mutatingwebhookconfigurations"}
-		return "--kubeconfig=" + userWith(t, "", []rbacv1.PolicyRule{{APIGroups: groups, Resources: resources, Verbs: verbs}}).Kubeconfig
-	}
-	lister, watcher := reader("get", "list"), reader("list", "watch")
-
-	plumb(t, waitArguments(site, lister)...).expectUnable(t, "not allowed to watch Ingress")
-	plumb(t, waitArguments(site, lister, "--timeout=0")...).expectExit(t, 0)
-	plumb(t, waitArguments(site, watcher)...).expectExit(t, 0).expectSaid(t, "Not allowed to get or list pods")
-	plumb(t, waitArguments(hook, watcher)...).expectExit(t, 2).expectSaid(t, "create pods/proxy", "--probe=none")
-	plumb(t, waitArguments(hook, watcher, "--probe=none")...).expectExit(t, 0)
-}
-
-func TestWaitSurvivesDeletionAndARestart(t *testing.T) {
-	app := cluster.NewApp("wait-restart", lab.Ingress)
-	lab.MarkReady(app.Replicas[0].Pod, false)
-	installApps(t, app)
-	w := startWait(t, waitArguments(app)...)
-	w.holdsOn(t, "PodsNotReady")
-	must(t, cluster.Delete(t.Context(), app.Ingress))
-	w.holdsOn(t, "ObjectNotFound")
-
-	must(t, cluster.RestartAPIServer(t.Context()))
-	w.holdsOn(t, "reconnecting")
-	must(t, app.Replicas[0].SetReady(t.Context(), true))
-	must(t, cluster.Create(t.Context(), app.Ingress))
-	w.keepsPromise(t, app)
-	// Later tests need kube-proxy back.
-	must(t, cluster.AwaitProxy(t.Context()))
-}
-
-func TestWaitSharesWatchesAndSurvivesTheirLoss(t *testing.T) {
-	app := cluster.NewApp("wait-many", lab.Ingress)
-	manifests := "# Source: a chart\n---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: other}\n"
-	for i := range 40 {
-		ingress := app.Ingress.DeepCopy()
-		ingress.Name = fmt.Sprint("site-", i)
-		app.Extra = append(app.Extra, ingress)
-		manifests += "---\napiVersion: networking.k8s.io/v1\nkind: Ingress\nmetadata:\n  name: " + ingress.Name + "\n"
-	}
-	lab.MarkReady(app.Replicas[0].Pod, false)
-	installApps(t, app)
-
-	var watches atomic.Int32
-	open, drop := context.WithCancel(t.Context())
-	server := gateway(t, func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
-		if r.URL.Query().Has("watch") && open.Err() == nil {
-			watches.Add(1)
-			r = r.WithContext(open)
-		}
-		apiServer.ServeHTTP(w, r)
-	})
-	cmd := exec.CommandContext(t.Context(), plumbBinary, "wait", "-f", "-", "-n", app.Name, "-o", "json", "--timeout=90s", server)
-	cmd.Stdin, cmd.Env = strings.NewReader(manifests), []string{"KUBECONFIG=" + os.DevNull}
-	w := start(t, cmd)
-	w.holdsOn(t, "site-39")
-	if n := watches.Load(); n > 8 {
-		t.Errorf("%d watches for 40 Ingresses of one Service", n)
-	}
-	drop()
-	must(t, app.Replicas[0].SetReady(t.Context(), true))
-	if healthy := w.keepsPromise(t, app).report(t).Summary.Healthy; healthy != 40 {
-		t.Errorf("%d healthy results, want 40", healthy)
-	}
+	interrupted.HoldsOn(t, "ServiceNotFound")
+	must(t, interrupted.Cmd.Process.Signal(os.Interrupt))
+	interrupted.Finish().ExpectExit(t, 1).ExpectSaid(t, "plumb: interrupted", "still waiting for an address")
 }
 
 func TestWaitRequestsThroughTheIngressAddress(t *testing.T) {
@@ -353,8 +267,8 @@ func TestWaitRequestsThroughTheIngressAddress(t *testing.T) {
 	app.Ingress.Status.LoadBalancer.Ingress[0].IP = address
 	installApps(t, app)
 	args := waitArguments(app, "--request-ingress", "-o", "json", "--kubeconfig="+cluster.Kubeconfig)
-	w := start(t, exec.CommandContext(t.Context(), plumbBinary, args...))
-	w.holdsOn(t, "connection refused")
+	w := labtest.Start(t, exec.CommandContext(t.Context(), plumbBinary, args...))
+	w.HoldsOn(t, "connection refused")
 
 	var loaded atomic.Bool
 	listener, err := net.Listen("tcp", address+":80")
@@ -367,7 +281,7 @@ func TestWaitRequestsThroughTheIngressAddress(t *testing.T) {
 			}
 		}))
 	}()
-	w.holdsOn(t, "404")
+	w.HoldsOn(t, "404")
 	loaded.Store(true)
-	expectResult(t, w.keepsPromise(t, app).report(t), app, finding.Healthy, "", finding.EndToEnd)
+	expectResult(t, keepsPromise(t, w, app).Report(t), app, finding.Healthy, "", finding.EndToEnd)
 }

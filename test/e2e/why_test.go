@@ -26,38 +26,6 @@ import (
 	"github.com/kubeplumb/plumb/internal/lab"
 )
 
-// inShell runs a script on the laptop, with plumb on its PATH.
-func inShell(t *testing.T, dir, script string) run {
-	t.Helper()
-	var stdout, stderr strings.Builder
-	cmd := recipeShell(t, dir, script)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState == nil {
-		t.Fatal(err)
-	}
-	return run{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
-}
-
-func (r run) expectPrinted(t *testing.T, phrases ...string) run {
-	t.Helper()
-	t.Log("\n" + r.stdout)
-	for _, phrase := range phrases {
-		if !strings.Contains(r.stdout, phrase) {
-			t.Errorf("the output lacks %q\nstderr: %s", phrase, r.stderr)
-		}
-	}
-	return r
-}
-
-func (r run) expectNotPrinted(t *testing.T, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if strings.Contains(r.stdout, phrase) {
-			t.Errorf("the output has %q:\n%s", phrase, r.stdout)
-		}
-	}
-}
-
 // hopStates is "Service=passed port=failed".
 func hopStates(hops []finding.Hop) string {
 	var states []string
@@ -100,8 +68,8 @@ func TestWhyReadsRealErrors(t *testing.T) {
 		"kubectl get --raw /apis/why-api.example.com/v1":                                 api,
 	} {
 		t.Run(command, func(t *testing.T) {
-			inShell(t, dir, "! "+command+" 2>error && cat error").expectExit(t, 0).expectPrinted(t)
-			report := inShell(t, dir, "cat error | plumb why -o json").expectExit(t, 1).report(t)
+			inShell(t, dir, "! "+command+" 2>error && cat error").ExpectExit(t, 0).ExpectPrinted(t)
+			report := inShell(t, dir, "cat error | plumb why -o json").ExpectExit(t, 1).Report(t)
 			// Before aggregated discovery, Helm also prints the error of each API that is down.
 			if app != api && !cluster.Since(30) {
 				report.Results = slices.DeleteFunc(report.Results, func(r finding.Result) bool { return r.Name == api.APIService.Name })
@@ -119,23 +87,23 @@ func TestWhyReadsRealErrors(t *testing.T) {
 			}
 			return nil
 		}))
-		plumb(t, "why", failure.Error()).expectExit(t, 1).expectPrinted(t, "about the aggregated API why-api.example.com/v1", "ConnectionRefused")
+		plumb(t, "why", failure.Error()).ExpectExit(t, 1).ExpectPrinted(t, "about the aggregated API why-api.example.com/v1", "ConnectionRefused")
 	})
 	t.Run("pasted", func(t *testing.T) {
 		message := hook.Call(t.Context()).Error()
-		plumb(t, "why", message).expectExit(t, 1).expectPrinted(t,
+		plumb(t, "why", message).ExpectExit(t, 1).ExpectPrinted(t,
 			"ValidatingWebhookConfiguration why-hook", "✓ Service", "✓ port", "✓ endpoints", "✗ connection", "- TLS", "✗ real call", "fix")
-		plumb(t, append([]string{"why"}, strings.Fields(strings.ReplaceAll(message, `"`, ""))...)...).expectExit(t, 1)
+		plumb(t, append([]string{"why"}, strings.Fields(strings.ReplaceAll(message, `"`, ""))...)...).ExpectExit(t, 1)
 	})
 	t.Run("what cannot be explained", func(t *testing.T) {
-		plumb(t, "why", `failed calling webhook "other.example.com"`).expectUnable(t, "webhook other.example.com not found")
-		plumb(t, "why", "the disk is full").expectUnable(t, "speaks of no webhook")
-		plumb(t, "why").expectUnable(t, "2>&1")
-		plumb(t, "why", "ingress/absent").expectUnable(t, "not found")
-		plumb(t, "why", "ingress").expectUnable(t, "ingress/NAME")
-		plumb(t, "why", "gadget/x").expectUnable(t, "unknown kind")
-		plumb(t, "why", "svc/absent").expectUnable(t, "nothing names it")
-		plumb(t, "why", "ns/absent").expectUnable(t, "not found")
+		plumb(t, "why", `failed calling webhook "other.example.com"`).ExpectUnable(t, "webhook other.example.com not found")
+		plumb(t, "why", "the disk is full").ExpectUnable(t, "speaks of no webhook")
+		plumb(t, "why").ExpectUnable(t, "2>&1")
+		plumb(t, "why", "ingress/absent").ExpectUnable(t, "not found")
+		plumb(t, "why", "ingress").ExpectUnable(t, "ingress/NAME")
+		plumb(t, "why", "gadget/x").ExpectUnable(t, "unknown kind")
+		plumb(t, "why", "svc/absent").ExpectUnable(t, "nothing names it")
+		plumb(t, "why", "ns/absent").ExpectUnable(t, "not found")
 	})
 }
 
@@ -152,7 +120,7 @@ func TestWhyShowsEachReplica(t *testing.T) {
 	installApps(t, app, withTLSSecret(site))
 	must(t, cluster.AwaitProxy(t.Context()))
 
-	got := worstFor(t, plumb(t, "why", argumentFor(app), "-o", "json").expectExit(t, 1).report(t), app)
+	got := worstFor(t, plumb(t, "why", argumentFor(app), "-o", "json").ExpectExit(t, 1).Report(t), app)
 	want := map[string]string{
 		app.Replicas[0].Pod.Name: "passed: connection=passed TLS=passed answer=passed",
 		stale.Pod.Name:           "failed: connection=passed TLS=failed answer=skipped",
@@ -166,9 +134,9 @@ func TestWhyShowsEachReplica(t *testing.T) {
 	if len(got.Trace.Replicas) != len(want) || len(got.Trace.Events) != 1 {
 		t.Errorf("want three replicas and one event, got %+v", got.Trace)
 	}
-	plumb(t, "why", "service/"+app.Name, "-n", app.Name).expectExit(t, 1).
-		expectPrinted(t, "named by 2 references", "MutatingWebhookConfiguration why-replicas", "ValidatingWebhookConfiguration why-replicas", `FailedMount, 4 times`).
-		expectNotPrinted(t, "\x1b", "why-site")
+	plumb(t, "why", "service/"+app.Name, "-n", app.Name).ExpectExit(t, 1).
+		ExpectPrinted(t, "named by 2 references", "MutatingWebhookConfiguration why-replicas", "ValidatingWebhookConfiguration why-replicas", `FailedMount, 4 times`).
+		ExpectNotPrinted(t, "\x1b", "why-site")
 
 	t.Run("a healthy object is read by name, with nothing around it", func(t *testing.T) {
 		var requests []string
@@ -179,7 +147,7 @@ func TestWhyShowsEachReplica(t *testing.T) {
 			mu.Unlock()
 			apiServer.ServeHTTP(w, r)
 		})
-		got := worstFor(t, plumbInLab(t, "why", "ing/why-site", "-n", "why-site", server, "-o", "json").expectExit(t, 0).report(t), site)
+		got := worstFor(t, plumbInLab(t, "why", "ing/why-site", "-n", "why-site", server, "-o", "json").ExpectExit(t, 0).Report(t), site)
 		if states := hopStates(got.Trace.Hops); states != "address=passed Secret=passed Service=passed port=passed endpoints=passed" {
 			t.Error(states)
 		}
@@ -190,18 +158,18 @@ func TestWhyShowsEachReplica(t *testing.T) {
 		}
 	})
 	t.Run("check records hops for its page alone", func(t *testing.T) {
-		_, page, _ := strings.Cut(plumb(t, "check", "-n", app.Name, "-o", "html").expectExit(t, 1).stdout, `type="application/json">`)
+		_, page, _ := strings.Cut(plumb(t, "check", "-n", app.Name, "-o", "html").ExpectExit(t, 1).Stdout, `type="application/json">`)
 		page, _, _ = strings.Cut(page, "</script>")
-		if trace := worstFor(t, run{stdout: page}.report(t), app).Trace; trace == nil || len(trace.Replicas) != 3 {
+		if trace := worstFor(t, run{Stdout: page}.Report(t), app).Trace; trace == nil || len(trace.Replicas) != 3 {
 			t.Errorf("the page has the trace %+v", trace)
 		}
-		plumb(t, "check", "-n", app.Name, "-o", "json").expectNotPrinted(t, `"trace"`)
+		plumb(t, "check", "-n", app.Name, "-o", "json").ExpectNotPrinted(t, `"trace"`)
 	})
 	t.Run("with the shipped roles", func(t *testing.T) {
 		user := userWith(t, "", shippedRules(t, "probe-call"))
-		expectNote(t, plumb(t, "why", argumentFor(app), "-o", "json", "--kubeconfig", user.Kubeconfig).expectExit(t, 1).report(t), "Not allowed to list events")
+		expectNote(t, plumb(t, "why", argumentFor(app), "-o", "json", "--kubeconfig", user.Kubeconfig).ExpectExit(t, 1).Report(t), "Not allowed to list events")
 		user = userWith(t, "", shippedRules(t, "probe-call", "why"))
-		plumb(t, "why", argumentFor(app), "--kubeconfig", user.Kubeconfig).expectExit(t, 1).expectPrinted(t, "FailedMount").expectNotPrinted(t, "Not allowed to list")
+		plumb(t, "why", argumentFor(app), "--kubeconfig", user.Kubeconfig).ExpectExit(t, 1).ExpectPrinted(t, "FailedMount").ExpectNotPrinted(t, "Not allowed to list")
 	})
 }
 
@@ -216,7 +184,7 @@ func TestWhyListsWorkloadsOnce(t *testing.T) {
 		}
 		apiServer.ServeHTTP(w, r)
 	})
-	plumbInLab(t, "why", argumentFor(app), server).expectExit(t, 1).expectPrinted(t, "the webhook must approve each new one")
+	plumbInLab(t, "why", argumentFor(app), server).ExpectExit(t, 1).ExpectPrinted(t, "the webhook must approve each new one")
 	if lists.Load() != 3 {
 		t.Errorf("%d lists of three kinds", lists.Load())
 	}
@@ -252,13 +220,13 @@ func TestWhyNamesPoliciesAndBlockedWorkloads(t *testing.T) {
 		warningAbout(app, "Deployment", "refused", "FailedCreate", refusal, time.Minute),
 		warningAbout(app, "Deployment", "deleted", "FailedCreate", refusal, time.Minute)))
 
-	plumb(t, "why", refusal).expectExit(t, 1).
-		expectPrinted(t, "UnreachableFromAPIServer", "NetworkPolicy why-policy/default-deny", "deployment/short in namespace why-policy: it lacks 1 pod", "deployment/refused").
-		expectNotPrinted(t, "of-others", "deployment/recovered", "deployment/exempt", "deployment/deleted")
+	plumb(t, "why", refusal).ExpectExit(t, 1).
+		ExpectPrinted(t, "UnreachableFromAPIServer", "NetworkPolicy why-policy/default-deny", "deployment/short in namespace why-policy: it lacks 1 pod", "deployment/refused").
+		ExpectNotPrinted(t, "of-others", "deployment/recovered", "deployment/exempt", "deployment/deleted")
 
 	open := policy("open", nil, networkingv1.NetworkPolicyIngressRule{Ports: []networkingv1.NetworkPolicyPort{{Port: new(intstr.FromInt32(app.Replicas[0].Port))}}})
 	must(t, app.Create(t.Context(), open))
-	plumb(t, "why", refusal, "--probe=connect").expectExit(t, 1).expectNotPrinted(t, "NetworkPolicy why-policy")
+	plumb(t, "why", refusal, "--probe=connect").ExpectExit(t, 1).ExpectNotPrinted(t, "NetworkPolicy why-policy")
 }
 
 func TestWhyNamespace(t *testing.T) {
@@ -286,7 +254,7 @@ func TestWhyNamespace(t *testing.T) {
 	installApps(t, api, onDelete, onUpdate, dead("why-bystander", registrationv1.Create, "why-held"))
 	confirmFailing(t, onDelete, "failed calling webhook")
 	confirmFailing(t, onUpdate, "failed calling webhook")
-	plumb(t, "why", "ns/why-held").expectExit(t, 0).expectPrinted(t, "is not Terminating")
+	plumb(t, "why", "ns/why-held").ExpectExit(t, 0).ExpectPrinted(t, "is not Terminating")
 
 	namespaces := cluster.Client.CoreV1().Namespaces()
 	for name := range contents {
@@ -301,13 +269,13 @@ func TestWhyNamespace(t *testing.T) {
 			return nil
 		}))
 	}
-	plumb(t, "why", "ns/why-held").expectExit(t, 1).expectPrinted(t, "kept Terminating by APIService v1.why-gone-api.example.com", "namespace/why-undeleted: it stays Terminating")
+	plumb(t, "why", "ns/why-held").ExpectExit(t, 1).ExpectPrinted(t, "kept Terminating by APIService v1.why-gone-api.example.com", "namespace/why-undeleted: it stays Terminating")
 	must(t, api.Remove(ctx))
 	for name, app := range map[string]*lab.App{"why-undeleted": onDelete, "why-unfinalized": onUpdate} {
-		if got := referringNames(plumb(t, "why", "namespace/"+name, "-o", "json").expectExit(t, 1).report(t)); !slices.Equal(got, []string{app.Name}) {
+		if got := referringNames(plumb(t, "why", "namespace/"+name, "-o", "json").ExpectExit(t, 1).Report(t)); !slices.Equal(got, []string{app.Name}) {
 			t.Errorf("%s is said to be held by %q", name, got)
 		}
 	}
-	plumb(t, "why", argumentFor(onDelete)).expectExit(t, 1).expectPrinted(t, "namespace/why-undeleted: it stays Terminating")
-	plumb(t, "why", "namespace", "why-held").expectExit(t, 0).expectPrinted(t, "no dead APIService or webhook keeps it so", "example.com/hold")
+	plumb(t, "why", argumentFor(onDelete)).ExpectExit(t, 1).ExpectPrinted(t, "namespace/why-undeleted: it stays Terminating")
+	plumb(t, "why", "namespace", "why-held").ExpectExit(t, 0).ExpectPrinted(t, "no dead APIService or webhook keeps it so", "example.com/hold")
 }

@@ -76,7 +76,7 @@ func TestFilesOverACluster(t *testing.T) {
 				exit = 1
 			}
 			file := manifestOf(t, c.files...)
-			report := plumb(t, "check", "-f", file, "--with-cluster", "-o", "json").expectExit(t, exit).report(t)
+			report := plumb(t, "check", "-f", file, "--with-cluster", "-o", "json").ExpectExit(t, exit).Report(t)
 			got := expectResult(t, report, c.app, c.verdict, c.reason, finding.Objects)
 			if got.Change != c.change || len(report.Results) != 1 || exit == 1 && got.File != file {
 				t.Errorf("want only one result, %q, got %+v", c.change, report.Results)

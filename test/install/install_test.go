@@ -16,6 +16,8 @@ import (
 	"testing"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/kubeplumb/plumb/internal/lab/labtest"
 )
 
 const module = "github.com/kubeplumb/plumb"
@@ -42,12 +44,7 @@ func (p place) run(t *testing.T, code int, program string, args ...string) strin
 	return string(stdout)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = labtest.Must
 
 func read(t *testing.T, path ...string) []byte {
 	t.Helper()

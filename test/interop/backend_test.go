@@ -157,7 +157,7 @@ func (b *backend) keepsPromise(t *testing.T, wait *run) {
 	t.Helper()
 	report := wait.report(t, 0)
 	if err := b.request(t.Context()); err != nil {
-		t.Errorf("the request after the wait failed: %v\n%s%s", err, wait.stderr(), describe(report))
+		t.Errorf("the request after the wait failed: %v\n%s%s", err, wait.Stderr(), describe(report))
 	}
 }
 
@@ -167,7 +167,7 @@ func (b *backend) coldInstalls(t *testing.T) {
 		b.uninstall(t)
 		wait := b.startWait(t)
 		if round%2 == 1 {
-			wait.holdsOn(t, "waiting for")
+			wait.HoldsOn(t, "waiting for")
 		}
 		b.start(t)
 		b.keepsPromise(t, wait)

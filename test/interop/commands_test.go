@@ -3,8 +3,6 @@
 package interop
 
 import (
-	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,6 +13,7 @@ import (
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/labtest"
 )
 
 // onLaptop runs a program that must succeed, and returns its output.
@@ -52,32 +51,18 @@ func testdata(t *testing.T, names ...string) (manifests string) {
 }
 
 // run is a run of plumb.
-type run struct {
-	cmd        *exec.Cmd
-	stdout     strings.Builder
-	stderrFile string
-	ended      chan struct{}
-}
+type run struct{ *labtest.Process }
 
 // startPlumb runs plumb on the laptop, unless it is to send requests to an address that only the cluster's network reaches.
 func startPlumb(t *testing.T, stdin string, args ...string) *run {
 	t.Helper()
 	args = slices.Concat(args, []string{"-o", "json", "--kubeconfig", cluster.Kubeconfig})
-	r := &run{cmd: cluster.Laptop(t.Context(), lab.Command("plumb"), args...), stderrFile: filepath.Join(t.TempDir(), "stderr"), ended: make(chan struct{})}
+	cmd := cluster.Laptop(t.Context(), lab.Command("plumb"), args...)
 	if slices.Contains(args, requestIngress) {
-		r.cmd = exec.CommandContext(t.Context(), lab.Command("plumb"), args...)
+		cmd = exec.CommandContext(t.Context(), lab.Command("plumb"), args...)
 	}
-	stderr, err := os.Create(r.stderrFile)
-	must(t, err)
-	defer stderr.Close()
-	r.cmd.Stdin, r.cmd.Stdout, r.cmd.Stderr = strings.NewReader(stdin), &r.stdout, stderr
-	must(t, r.cmd.Start())
-	go func() {
-		defer close(r.ended)
-		_ = r.cmd.Wait() // ProcessState says the same
-	}()
-	t.Cleanup(func() { <-r.ended })
-	return r
+	cmd.Stdin = strings.NewReader(stdin)
+	return &run{labtest.Start(t, cmd)}
 }
 
 func plumb(t *testing.T, args ...string) *run {
@@ -85,33 +70,15 @@ func plumb(t *testing.T, args ...string) *run {
 	return startPlumb(t, "", args...)
 }
 
-func (r *run) stderr() string {
-	text, _ := os.ReadFile(r.stderrFile)
-	return string(text)
-}
-
 // report waits for the run to end with the code.
 func (r *run) report(t *testing.T, code int) *finding.Report {
 	t.Helper()
-	<-r.ended
-	var report finding.Report
-	if err := json.Unmarshal([]byte(r.stdout.String()), &report); err != nil || r.cmd.ProcessState.ExitCode() != code {
-		t.Fatalf("%s: %s, want exit %d\n%s%s", r.cmd, r.cmd.ProcessState, code, describe(&report), r.stderr())
+	result := r.Finish()
+	report := result.Report(t)
+	if result.ExitCode != code {
+		t.Fatalf("%s: exit %d, want %d\n%s%s", r.Cmd, result.ExitCode, code, describe(report), result.Stderr)
 	}
-	return &report
-}
-
-// holdsOn returns once a wait's progress has the words. It fails if the wait ends first.
-func (r *run) holdsOn(t *testing.T, words string) {
-	t.Helper()
-	eventually(t, func(context.Context) error {
-		select {
-		case <-r.ended:
-			t.Fatalf("the wait ended with %s instead of holding on %q\n%s%s", r.cmd.ProcessState, words, &r.stdout, r.stderr())
-		default:
-		}
-		return contains(r.stderr(), words)
-	})
+	return report
 }
 
 func describe(report *finding.Report) string {
@@ -125,14 +92,4 @@ func describe(report *finding.Report) string {
 		fmt.Fprintln(&text, "note:", note)
 	}
 	return text.String()
-}
-
-// contains says which of the words text lacks.
-func contains(text string, words ...string) error {
-	for _, word := range words {
-		if !strings.Contains(text, word) {
-			return fmt.Errorf("%q is not in:\n%s", word, text)
-		}
-	}
-	return nil
 }

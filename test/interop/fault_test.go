@@ -51,14 +51,14 @@ func (b *backend) suffers(t *testing.T, f fault) {
 	}
 	check := plumb(t, slices.Concat([]string{"check", "-n", b.namespace}, referrers)...)
 	wait := b.startWait(t)
-	<-check.ended
+	<-check.Ended
 	// The rest goes on after a wrong report, so that the next fault starts from a backend that works.
 	t.Run("check", func(t *testing.T) {
 		f.expectIn(t, check.report(t, 1))
 		if f.also != nil {
 			f.also(t, failure)
 		}
-		wait.holdsOn(t, string(f.reason))
+		wait.HoldsOn(t, string(f.reason))
 	})
 	mend()
 	if f.stillAnswers {

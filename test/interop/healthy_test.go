@@ -115,7 +115,7 @@ func expectHealthy(t *testing.T, r *run, evidence finding.Evidence, references i
 	report := r.report(t, 0)
 	good := 0
 	for _, result := range report.Results {
-		requested := result.Namespace == "" || slices.Contains(r.cmd.Args, requestIngress)
+		requested := result.Namespace == "" || slices.Contains(r.Cmd.Args, requestIngress)
 		if result.Verdict == finding.Healthy && result.Target != nil && (result.Evidence == evidence || !requested) {
 			good++
 		} else if result.Target != nil || result.Verdict != finding.Healthy {

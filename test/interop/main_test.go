@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/labtest"
 )
 
 var (
@@ -32,6 +33,12 @@ var (
 	cluster *lab.Lab
 	// sources are the projects' directories in the module cache.
 	sources = map[project]string{}
+)
+
+var (
+	must       = labtest.Must
+	eventually = labtest.Eventually
+	contains   = labtest.Contains
 )
 
 func TestMain(m *testing.M) {
@@ -85,16 +92,4 @@ func runWorkloads(ctx context.Context, traefik string) error {
 		"site":                    lab.Command("site"),
 		"plumb-controller":        lab.Command("plumb-controller"),
 	})
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, try func(context.Context) error) {
-	t.Helper()
-	must(t, lab.Eventually(t.Context(), try))
 }

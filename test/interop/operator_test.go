@@ -126,7 +126,7 @@ func testOperator(t *testing.T) {
 				apply(t, edit(t, storedWidget, `"default"`, `"old-team","finalizers":["widgets.example.com/cleanup"]`))
 				impact := plumb(t, "impact", "deployment/widgets", "-n", b.namespace)
 				impact.report(t, 1)
-				must(t, contains(impact.stdout.String(), "old-team"))
+				must(t, contains(impact.Finish().Stdout, "old-team"))
 				b.kubectl(t, "delete", "deployment/widgets", "service/widgets-webhook-service")
 				kubectl(t, "delete", "namespace/old-team", "--wait=false")
 				return func() { b.start(t) }

@@ -120,8 +120,8 @@ func TestTraefik(t *testing.T) {
 			b.start(t)
 			waits = append(waits, b.startWait(t))
 		}
-		waits[0].holdsOn(t, "IngressClassNotFound")
-		waits[1].holdsOn(t, "waiting for")
+		waits[0].HoldsOn(t, "IngressClassNotFound")
+		waits[1].HoldsOn(t, "waiting for")
 		controller.start(t)
 		for i, b := range sites {
 			b.keepsPromise(t, waits[i])

@@ -53,7 +53,7 @@ func TestZonesComeAndGo(t *testing.T) {
 		"\nplumb_neg_groups 3\n", "\nplumb_neg_groups_behind 0\n", `plumb_neg_cloud_calls_total{method="attach"} 3`,
 		`plumb_neg_cloud_errors_total{cause="unknown",method="insert"}`, "plumb_neg_sync_duration_seconds_count", "\nplumb_neg_last_sync_timestamp_seconds 1.",
 	} {
-		s.serves(p.metrics, "/metrics", metric)
+		s.serves(p.Metrics, "/metrics", metric)
 	}
 }
 

@@ -5,7 +5,6 @@ package neg
 
 import (
 	"context"
-	"fmt"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -14,6 +13,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
 	"github.com/kubeplumb/plumb/internal/controller/neg/standin"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/labtest"
 )
 
 const home = "plumb"
@@ -25,16 +25,18 @@ var (
 	identity = plan.Cluster{ID: "0123456789abcdef"}
 )
 
+var must = labtest.Must
+
 func TestMain(m *testing.M) {
 	lab.Suite{Commands: []string{"plumb", "plumb-controller"}, Helm: true, SetUp: setUp}.Run(m)
 }
 
 func setUp(ctx context.Context, started *lab.Lab) (err error) {
 	cluster = started
-	install := cluster.Laptop(ctx, "helm", "install", "plumb", "../../deploy/chart", "--namespace", home, "--create-namespace", "--skip-crds",
+	err = cluster.InstallChart(ctx, "../../deploy/chart", home, "--create-namespace", "--skip-crds",
 		"--set", "controllers={neg},neg.credentialsSecret=google,neg.adoptIngressGCE=true,neg.gcPeriod=500ms,neg.project="+standin.Project+",neg.network="+standin.Network)
-	if output, err := install.CombinedOutput(); err != nil {
-		return fmt.Errorf("installing the chart: %w\n%s", err, output)
+	if err != nil {
+		return err
 	}
 	if deployment, err = cluster.Client.AppsV1().Deployments(home).Get(ctx, "plumb-controller", metav1.GetOptions{}); err != nil {
 		return err
@@ -45,11 +47,4 @@ func setUp(ctx context.Context, started *lab.Lab) (err error) {
 	}
 	identity.UID = string(system.UID)
 	return cluster.Create(ctx, storedID())
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -4,15 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,6 +19,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
 	"github.com/kubeplumb/plumb/internal/controller/neg/standin"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/labtest"
 	"github.com/kubeplumb/plumb/internal/negspec"
 )
 
@@ -207,54 +204,29 @@ func (s *stage) command(flags ...string) *exec.Cmd {
 	return s.Aim(cmd, append([]string{"--adopt-ingress-gce=false", "--metrics-bind-address=0", "--health-probe-bind-address=0"}, flags...)...)
 }
 
-// process is a running controller.
+// process is a running controller, which must stop cleanly.
 type process struct {
-	metrics, health string
-	stop            func()
+	*labtest.Controller
+	stop func()
 }
 
 func (s *stage) start(flags ...string) *process {
 	s.t.Helper()
-	p := &process{metrics: s.freeAddress(), health: s.freeAddress()}
-	cmd := s.command(append(flags, "--metrics-bind-address="+p.metrics, "--health-probe-bind-address="+p.health)...)
-	log, err := os.CreateTemp(s.t.TempDir(), "log")
-	s.must(err)
-	cmd.Stderr = log
-	s.must(cmd.Start())
-	p.stop = func() {
-		if cmd.ProcessState != nil {
-			return
-		}
-		if err := errors.Join(cmd.Process.Signal(syscall.SIGTERM), cmd.Wait(), log.Close()); err != nil {
+	controller := labtest.StartController(s.t, s.command(flags...))
+	stop := sync.OnceFunc(func() {
+		if err := controller.Stop(); err != nil {
 			s.t.Errorf("the controller did not stop cleanly: %v", err)
 		}
-	}
-	s.t.Cleanup(func() {
-		if p.stop(); s.t.Failed() {
-			text, _ := os.ReadFile(log.Name())
-			s.t.Logf("the controller's log ends:\n%s", text[max(0, len(text)-6000):])
-		}
 	})
-	return p
-}
-
-func (s *stage) freeAddress() string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	s.must(err)
-	defer listener.Close()
-	return listener.Addr().String()
+	s.t.Cleanup(stop)
+	return &process{controller, stop}
 }
 
 // serves waits until a page of the controller's has a text.
 func (s *stage) serves(address, path, text string) {
 	s.t.Helper()
 	s.eventually(func() error {
-		response, err := http.Get("http://" + address + path)
-		if err != nil {
-			return err
-		}
-		defer response.Body.Close()
-		body, err := io.ReadAll(response.Body)
-		return errors.Join(err, check(strings.Contains(string(body), text), "%s lacks %q", path, text))
+		page, err := labtest.Fetch(s.ctx, address+path)
+		return errors.Join(err, check(strings.Contains(page, text), "%s lacks %q", path, text))
 	})
 }

@@ -134,11 +134,11 @@ func TestRefusesToRunBesideAnotherController(t *testing.T) {
 	p := s.start()
 	s.holds(nameOf(web, 80), 8080, pods...)
 	renewed(0)
-	s.serves(p.metrics, "/metrics", "\nplumb_neg_refusing 1")
+	s.serves(p.Metrics, "/metrics", "\nplumb_neg_refusing 1")
 	late := s.pod(web, zoneB)
 	s.more(2, standin.ListGroups, "")
 	s.must(s.Holds(nameOf(web, 80), neglab.Zones, 8080, pods...))
-	s.serves(p.health, "/healthz/neg", "ok")
+	s.serves(p.Health, "/healthz/neg", "ok")
 	renewed(2 * time.Hour)
 	s.holds(nameOf(web, 80), 8080, pods[0], late)
 }

@@ -153,10 +153,10 @@ func TestListsThatAreCutShort(t *testing.T) {
 				run.expectUnable(c.words)
 			}
 
-			waiting.awaitTold(c.words)
+			waiting.HoldsOn(t, c.words)
 			left.Store(0)
 			faults{}.expect(t, waiting.report(0))
-			if told := waiting.output("stderr"); strings.Contains(told, string(finding.NoEndpoints)) || strings.Contains(told, "NotFound") {
+			if told := waiting.Stderr(); strings.Contains(told, string(finding.NoEndpoints)) || strings.Contains(told, "NotFound") {
 				t.Errorf("wait blamed the app: %s", told)
 			}
 		})
@@ -195,7 +195,7 @@ func TestListsThatAreCutShort(t *testing.T) {
 		t.Parallel()
 		left := times(always)
 		watching := startController(t, damaging(t, "endpointslices", cut(protobuf, beforeLast, cleanly), left))
-		watching.awaitTold("cut short")
+		watching.HoldsOn(t, "cut short")
 		watching.await(0, "plumb_trace_current", "")
 		left.Store(0)
 		watching.await(1, "plumb_faults", string(finding.PodsNotReady))
@@ -276,7 +276,7 @@ func TestAWatchThatDiesInSilence(t *testing.T) {
 		return nil
 	}))
 	// On a busy machine the API server may itself be late, and plumb then says so.
-	if n, told := lists.Load(), waiting.output("stderr"); n != 1 && !strings.Contains(told, "no answer") {
+	if n, told := lists.Load(), waiting.Stderr(); n != 1 && !strings.Contains(told, "no answer") {
 		t.Errorf("%d lists, though no watch broke: %s", n, told)
 	}
 	must(t, app.Replicas[0].SetReady(t.Context(), true))

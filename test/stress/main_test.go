@@ -21,22 +21,21 @@ import (
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/labtest"
 )
 
 var cluster *lab.Lab
+
+var (
+	must        = labtest.Must
+	argumentFor = labtest.ArgumentFor
+)
 
 func TestMain(m *testing.M) {
 	lab.Suite{Commands: []string{"plumb", "plumb-controller"}, SetUp: func(ctx context.Context, started *lab.Lab) error {
 		cluster = started
 		return cluster.SetRouting(ctx, lab.ByEndpoint)
 	}}.Run(m)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // newApp plans an app that kube-proxy leaves alone: in a user namespace it cannot take thousands of endpoints.
@@ -63,8 +62,6 @@ func install(t *testing.T, apps ...*lab.App) {
 	t.Cleanup(func() { each(t, apps, (*lab.App).Remove) })
 	each(t, apps, (*lab.App).Install)
 }
-
-func argumentFor(app *lab.App) string { return string(app.Kind) + "/" + app.Referrer().GetName() }
 
 // proxy starts one in front of the API server, and returns its kubeconfig.
 func proxy(t *testing.T, handle func(w http.ResponseWriter, r *http.Request, apiServer http.Handler)) string {

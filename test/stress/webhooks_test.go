@@ -148,7 +148,7 @@ func TestWebhooksEachWithItsOwnService(t *testing.T) {
 		late := apps[4]
 		must(t, late.Replicas[0].SetReady(ctx, false))
 		waiting := plumb(t, cluster.Kubeconfig, "wait", argumentFor(late), argumentFor(apps[5]))
-		waiting.awaitTold(string(finding.PodsNotReady))
+		waiting.HoldsOn(t, string(finding.PodsNotReady))
 		meanwhile := faults{late.Domain(): finding.PodsNotReady}
 		maps.Copy(meanwhile, broken)
 		watching := startController(t, cluster.Kubeconfig)
@@ -160,11 +160,11 @@ func TestWebhooksEachWithItsOwnService(t *testing.T) {
 		checking := plumb(t, cluster.Kubeconfig, "check", "validatingwebhookconfigurations")
 		select {
 		case <-midway:
-		case <-checking.ended:
+		case <-checking.Ended:
 			t.Fatal("the check made no probe")
 		}
 		must(t, cluster.RestartAPIServer(ctx))
-		if checking.exitCode() == 2 {
+		if checking.Finish().ExitCode == 2 {
 			checking.expectUnable("API server")
 		} else {
 			meanwhile.expectOrDoubt(t, checking.report(1))

@@ -66,7 +66,7 @@ func TestOneServiceWithThousandsOfEndpoints(t *testing.T) {
 	t.Run("none of them with the port", func(t *testing.T) {
 		must(t, cluster.Patch(ctx, app.Service, json.RawMessage(`{"spec":{"ports":[{"name":"https","port":443,"targetPort":"absent"}]}}`)))
 		must(t, lab.Eventually(ctx, func(context.Context) error {
-			if plumb(t, cluster.Kubeconfig, "check", "ingress", "-n", app.Name).exitCode() != 1 {
+			if plumb(t, cluster.Kubeconfig, "check", "ingress", "-n", app.Name).Finish().ExitCode != 1 {
 				return errors.New("the endpoints are still there")
 			}
 			return nil
