@@ -45,6 +45,10 @@ func newSet(t *testing.T, name string, state v1alpha1.ManagementState, entries .
 		// The controller may be gone by now.
 		must(t, client.IgnoreNotFound(admin.Delete(context.Background(), set)))
 		must(t, client.IgnoreNotFound(admin.Patch(context.Background(), set, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))))
+		// Or it may not have had the time to delete what it registered.
+		for _, entry := range entries {
+			must(t, client.IgnoreNotFound(admin.Delete(context.Background(), &apiregistrationv1.APIService{ObjectMeta: metav1.ObjectMeta{Name: entry.Spec.Version + "." + entry.Spec.Group}})))
+		}
 	})
 	return set
 }
