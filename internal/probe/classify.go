@@ -76,6 +76,8 @@ var transportSigns = []sign{
 	{"gzip: ", Malformed},
 	{"flate: ", Malformed},
 	{"redirects", Errored},
+	// Whatever else the transport says in its own name is about a connection that it had.
+	{"net/http: ", Dropped},
 }
 
 // Classify reads an error that the API server got from calling a backend.

@@ -14,6 +14,8 @@ const (
 	busyProbes = 48
 	busyFor    = 200 * time.Millisecond
 	openProbes = 1024
+	// openTunnels bounds memory: each tunnel's SPDY session holds a compressor of over 1 MiB.
+	openTunnels = 128
 	// crowdedFor is how long a crowd's last probes may still feel it.
 	crowdedFor = 30 * time.Second
 )
@@ -21,8 +23,8 @@ const (
 // crowd keeps probes from making each other time out.
 type crowd struct {
 	// owner outlives every round that queues with it, and so runs the gauge.
-	owner      *Round
-	busy, open chan struct{}
+	owner               *Round
+	busy, open, tunnels chan struct{}
 	// size counts the probes that have yet to end, and waiting those that have yet to start.
 	size, waiting atomic.Int32
 	lastLarge     atomic.Pointer[time.Time]
@@ -32,7 +34,7 @@ type crowd struct {
 }
 
 func newCrowd(owner *Round) *crowd {
-	return &crowd{owner: owner, busy: make(chan struct{}, busyProbes), open: make(chan struct{}, openProbes)}
+	return &crowd{owner: owner, busy: make(chan struct{}, busyProbes), open: make(chan struct{}, openProbes), tunnels: make(chan struct{}, openTunnels)}
 }
 
 // admit runs a probe when there is room, unless ctx has ended by then.

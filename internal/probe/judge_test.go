@@ -187,6 +187,7 @@ const posted = `failed to call webhook: Post "https://timeout.closed.svc:443/EOF
 var callErrors = map[string]Symptom{
 	posted + "dial tcp 10.96.0.9:443: connect: connection refused":                   Refused,
 	posted + "dial tcp 10.96.0.9:443: i/o timeout":                                   Unreachable,
+	reachError + "net/http: cannot rewind body after connection loss":                Dropped,
 	posted + "proxyconnect tcp: dial tcp 10.0.0.1:3128: connect: connection refused": Unreachable,
 	posted + "Forbidden":                                                                      Unreachable,
 	posted + "context deadline exceeded":                                                      TimedOut,

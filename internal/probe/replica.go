@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 
@@ -82,8 +83,10 @@ func (r *Round) observeReplica(ref *refs.Reference, at Address) *Replica {
 // metClosing reports whether the API server sent the probe on a shared connection that the backend was just closing.
 // It repeats its own calls then, but cannot repeat a body that it only passes on.
 func (a Attempt) metClosing() bool {
-	return a.Symptom == Dropped && (strings.Contains(a.Text, "GOAWAY") || strings.Contains(a.Text, "closed idle connection"))
+	return a.Symptom == Dropped && closing.MatchString(a.Text)
 }
+
+var closing = regexp.MustCompile(`GOAWAY|closed idle connection|cannot rewind body|http2: client conn (is closed|not usable|could not be established)`)
 
 // podPath refuses a name that could change the request's path: an endpoint's targetRef is not validated.
 func podPath(at Address) (string, bool) {

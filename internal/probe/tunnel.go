@@ -39,6 +39,13 @@ func offersHTTP2(ref *refs.Reference) bool { return ref.Call.Aggregation != nil 
 // viaTunnel shakes hands with a replica as the API server would, and then sends the call if there is one.
 // The end of wanted drops the call at once, but a handshake that was cut off would be an error in the backend's log.
 func (r *Round) viaTunnel(wanted context.Context, ref *refs.Reference, at Address, call call) (Handshake, Attempt) {
+	if at.Host == "" {
+		select {
+		case r.tunnels <- struct{}{}:
+			defer func() { <-r.tunnels }()
+		case <-wanted.Done():
+		}
+	}
 	if wanted.Err() != nil {
 		return Handshake{}, Attempt{}
 	}

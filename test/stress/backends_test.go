@@ -176,7 +176,7 @@ func TestManyFloodsAtOnce(t *testing.T) {
 	// plumb makes no dry run of a delete, so the API server is spared.
 	app.Webhooks[0].Rules[0].Operations = []registrationv1.OperationType{registrationv1.Delete}
 	app.Webhooks[0].TimeoutSeconds = new(int32(5))
-	many, want := manyOn(app, 100), faults{}
+	many, want := manyOn(app, 500), faults{}
 	for _, hook := range many.Webhooks {
 		want[hook.Name] = finding.ResponseTimeout
 	}
