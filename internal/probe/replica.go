@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"regexp"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
+	"github.com/kubeplumb/plumb/internal/sleep"
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
@@ -57,10 +59,10 @@ func (r *Round) observeReplica(ref *refs.Reference, at Address) *Replica {
 		}
 	})
 	start := time.Now()
-	for range repeats {
-		if seen.Proxied, seen.Gone = r.viaProxy(at, call, ref.Call.Timeout); !seen.Proxied.metClosing() {
-			break
-		}
+	seen.Proxied, seen.Gone = r.viaProxy(at, call, ref.Call.Timeout)
+	// Probes that met one closing would meet the next too, unless they spread out.
+	for spread := 20 * time.Millisecond; seen.Proxied.metClosing() && spread < 2*time.Second && sleep.For(r.ctx, rand.N(spread)); spread *= 2 {
+		seen.Proxied, seen.Gone = r.viaProxy(at, call, ref.Call.Timeout)
 	}
 	if seen.Proxied.Symptom == Worked || seen.Gone {
 		cancel()
@@ -86,7 +88,7 @@ func (a Attempt) metClosing() bool {
 	return a.Symptom == Dropped && closing.MatchString(a.Text)
 }
 
-var closing = regexp.MustCompile(`GOAWAY|closed idle connection|cannot rewind body|http2: client conn (is closed|not usable|could not be established)`)
+var closing = regexp.MustCompile(`GOAWAY|closed idle connection|cannot rewind body|closed Body|broken pipe|use of closed network connection|http2: client conn (is closed|not usable|could not be established)`)
 
 // podPath refuses a name that could change the request's path: an endpoint's targetRef is not validated.
 func podPath(at Address) (string, bool) {
