@@ -6,7 +6,9 @@ import (
 	"github.com/kubeplumb/plumb/test/bench/fleet"
 )
 
-func init() { register("check-50000", "50,000 apps in 1,000 namespaces, without their pods", checkHuge) }
+func init() {
+	register("check-50000", "50,000 apps in 1,000 namespaces, without their pods", checkHuge)
+}
 
 func checkHuge(ctx context.Context, b *bench) error {
 	b.progress("loading")
