@@ -16,5 +16,9 @@ func checkHuge(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	return b.raceKubectl(ctx, 3, apps, b.check("plumb check -A -o json", 0, apps.Verify), 750)
+	// kubectl takes about a minute, so its first run stands for all.
+	kubectl := b.kubectlGet(apps)
+	spent, err := kubectl.run(ctx)
+	kubectl.label, kubectl.run = "kubectl, one run", func(context.Context) (cost, error) { return spent, err }
+	return b.raceKubectl(ctx, apps, kubectl, b.check("plumb check -A -o json", 0, apps.Verify), 750)
 }
