@@ -68,7 +68,7 @@ var endpoints = []row{{
 	setup: all(replicas(3), stopped, notReady),
 	truth: works, want: healthy,
 }, {
-	name: "draining", kinds: validating, about: "The only pod is terminating and still serves, which is enough for kube-proxy alone.",
+	name: "draining", since: 26, kinds: validating, about: "The only pod is terminating and still serves, which is enough for kube-proxy alone.",
 	then:  func(ctx context.Context, a *lab.App) error { return last(a).Terminate(ctx) },
 	truth: works, want: healthy.or(finding.Unverified, finding.AtRisk),
 	byEndpoint: &expectation{fails(noEndpoints), broken(finding.PodsNotReady, finding.NoEndpoints)},
