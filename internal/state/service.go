@@ -20,6 +20,7 @@ var Services = &resource.Type{
 	Kind:                 "Service",
 	Namespaced:           true,
 	New:                  func() resource.Object { return &corev1.Service{} },
+	Skip:                 resource.Fields{3: nil}, // status
 }
 
 // EndpointSlices is the EndpointSlice kind. A slice is looked up by its Service's name.
@@ -29,6 +30,8 @@ var EndpointSlices = &resource.Type{
 	Namespaced:           true,
 	New:                  func() resource.Object { return &discoveryv1.EndpointSlice{} },
 	NameLabel:            discoveryv1.LabelServiceName,
+	// Of metadata: generateName, uid, creationTimestamp, annotations, ownerReferences and managedFields.
+	Skip: resource.Fields{1: {2: nil, 5: nil, 8: nil, 12: nil, 13: nil, 17: nil}},
 }
 
 // Service is what the trace reads of a Service.

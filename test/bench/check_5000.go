@@ -27,7 +27,7 @@ func checkLarge(namespaces int) func(context.Context, *bench) error {
 			return err
 		}
 		healthy := b.check("plumb check -A -o json", 0, apps.Verify)
-		if err := b.raceKubectl(ctx, apps, b.kubectlGet(apps), healthy, memoryTarget, b.checkAsText(apps, 0), b.checkAsYAML(apps), b.checkByLibrary(apps)); err != nil {
+		if err := b.raceKubectl(ctx, 5, apps, b.kubectlGet(apps), healthy, memoryTarget, b.checkAsText(apps, 0), b.checkAsYAML(apps), b.checkByLibrary(apps)); err != nil {
 			return err
 		}
 
@@ -50,9 +50,9 @@ func checkLarge(namespaces int) func(context.Context, *bench) error {
 }
 
 // raceKubectl times a check in turns with kubectl, the bare download and any others.
-func (b *bench) raceKubectl(ctx context.Context, apps *fleet.Fleet, kubectl, check *subject, memory float64, others ...*subject) error {
+func (b *bench) raceKubectl(ctx context.Context, turns int, apps *fleet.Fleet, kubectl, check *subject, memory float64, others ...*subject) error {
 	plain, gzipped := b.download("identity", apps, ingresses), b.download("gzip", apps, ingresses)
-	if err := b.measure(ctx, 5, append([]*subject{kubectl, check, plain, gzipped}, others...)...); err != nil {
+	if err := b.measure(ctx, turns, append([]*subject{kubectl, check, plain, gzipped}, others...)...); err != nil {
 		return err
 	}
 	atLeast("faster than kubectl", kubectl.wall()/check.wall(), 8, times)
