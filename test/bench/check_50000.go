@@ -20,6 +20,6 @@ func checkHuge(ctx context.Context, b *bench) error {
 	kubectl := b.kubectlGet(apps)
 	spent, err := kubectl.run(ctx)
 	kubectl.label, kubectl.run = "kubectl, one run", func(context.Context) (cost, error) { return spent, err }
-	// With this heap, the API server's own garbage collection doubles the time of any run that it falls on. A median needs more runs.
+	// At this size single runs differ twofold, so a median needs more of them.
 	return b.raceKubectl(ctx, 11, apps, kubectl, b.check("plumb check -A -o json", 0, apps.Verify), 750)
 }
