@@ -103,9 +103,8 @@ func setLifecycle(t *testing.T, p *process) {
 	ctx, early, late := t.Context(), backend(t, "early"), newApp(t, "late", lab.APIService)
 	set := newSet(t, "lifecycle", "", entryFor(late), entryFor(early))
 	awaitSet(t, set, "False PreconditionNotReady", "v1.late.example.com: ServiceNotFound")
-	if port := registered(t, early).Spec.Service.Port; *port != 443 {
-		t.Errorf("the port is %d", *port)
-	}
+	// One entry's problem is reported while the other's reads may still be under way.
+	awaitAPIService(t, early, func(api *apiregistrationv1.APIService) bool { return *api.Spec.Service.Port == 443 })
 	lab.MarkReady(late.Replicas[0].Pod, false)
 	must(t, late.CreateService(ctx))
 	must(t, late.CreateReplicas(ctx))
