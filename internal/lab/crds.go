@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
@@ -69,4 +70,17 @@ func dropValidationRules(schema *apiextensionsv1.JSONSchemaProps) {
 	if schema.Items != nil {
 		dropValidationRules(schema.Items.Schema)
 	}
+}
+
+// wakeFinalizer changes a CRD whose clean-up has failed, as it does while its storage starts.
+// A busy API server retries on a stale copy, meets a conflict, and then waits for a change.
+func (l *Lab) wakeFinalizer(ctx context.Context, name string) error {
+	crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	if err := l.Get(ctx, crd); err != nil {
+		return err
+	}
+	if terminating := apihelpers.FindCRDCondition(crd, apiextensionsv1.Terminating); terminating == nil || terminating.Reason != "InstanceDeletionFailed" {
+		return nil
+	}
+	return l.Patch(ctx, crd, map[string]metav1.ObjectMeta{"metadata": {Annotations: map[string]string{"example.com/failed-at": crd.ResourceVersion}}})
 }

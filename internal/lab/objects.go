@@ -78,6 +78,9 @@ func (l *Lab) Delete(ctx context.Context, object Object) error {
 		if err == nil {
 			err = l.request("GET", object, object.GetName()).Do(ctx).Error()
 		}
+		if _, isCRD := object.(*apiextensionsv1.CustomResourceDefinition); isCRD && err == nil {
+			err = l.wakeFinalizer(ctx, object.GetName())
+		}
 		if err == nil {
 			return errors.New("it is still there")
 		}

@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"fmt"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -47,11 +46,9 @@ func TestRoutesInstalledLater(t *testing.T) {
 		})
 	}
 	awaitReasons("")
-	module, err := exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/gateway-api").Output()
+	crds, err := lab.GatewayCRDs(t.Context(), "standard", "httproutes", "gateways")
 	must(t, err)
-	crd := strings.TrimSpace(string(module)) + "/config/crd/standard/gateway.networking.k8s.io_"
-	crds := []string{"-f", crd + "httproutes.yaml", "-f", crd + "gateways.yaml"}
-	kubectl("", append([]string{"apply", "--server-side"}, crds...)...)
+	must(t, cluster.InstallCRDs(t.Context(), crds...))
 	const head = "---\n{apiVersion: gateway.networking.k8s.io/v1, metadata: {namespace: routed, name: shop}, "
 	kubectl(head+"kind: HTTPRoute, spec: {parentRefs: [{name: shop}], rules: [{filters: [{type: RequestRedirect, requestRedirect: {scheme: https}}]}]}}", "apply", "--validate=false", "-f", "-")
 	awaitReasons("NoMatchingParent")
@@ -59,7 +56,9 @@ func TestRoutesInstalledLater(t *testing.T) {
 	awaitReasons("NotAllowedByListeners")
 	kubectl("", "label", "namespace", "routed", "team=shop")
 	awaitReasons("NoStatus")
-	kubectl("", append([]string{"delete", "--ignore-not-found"}, crds...)...)
+	for _, crd := range crds {
+		must(t, cluster.Delete(t.Context(), crd))
+	}
 	awaitReasons("")
 	must(t, p.Stop())
 	if strings.Contains(p.Stderr(), "forbidden") {

@@ -26,7 +26,7 @@ type Stage []*Staged
 // allows, and installs nothing.
 func Plan(l *lab.Lab, scenarios []Scenario) (stage Stage) {
 	for _, s := range scenarios {
-		if l.Release.Minor() < s.since {
+		if !l.Since(s.since) {
 			continue
 		}
 		staged := &Staged{Scenario: s, App: l.NewApp(s.Name, s.Kind)}
