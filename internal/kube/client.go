@@ -32,6 +32,8 @@ type Client struct {
 	config   *rest.Config
 	base     *url.URL
 	patience time.Duration
+	// ownDial says that the caller chose how connections are made.
+	ownDial bool
 
 	transport http.RoundTripper
 	// upgrades speaks HTTP/1.1, since HTTP/2 cannot upgrade a connection.
@@ -58,7 +60,7 @@ func New(from *rest.Config) (*Client, error) {
 // NewLasting is New for a process that outlives its certificates: client-go reloads their files, in goroutines that Close does not end.
 func NewLasting(from *rest.Config) (*Client, error) {
 	config := rest.CopyConfig(from)
-	c := &Client{config: config, patience: cmp.Or(config.Timeout, defaultPatience)}
+	c := &Client{config: config, patience: cmp.Or(config.Timeout, defaultPatience), ownDial: config.Dial != nil}
 	dial := config.Dial
 	if dial == nil {
 		dial = (&net.Dialer{}).DialContext

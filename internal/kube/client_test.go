@@ -1,8 +1,10 @@
 package kube
 
 import (
+	"context"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -80,6 +82,19 @@ func TestNoRequestFollowsARedirect(t *testing.T) {
 	}
 	if _, err := client.Forward(t.Context(), "a", "b", 443); err == nil {
 		t.Error("Forward passed")
+	}
+}
+
+func TestNoRequestGoesPastTheCallersDialer(t *testing.T) {
+	behindTunnel := httptest.NewServer(answer(http.StatusBadRequest, "no SPDY here"))
+	defer behindTunnel.Close()
+	client := clientOf(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("dialled directly: %s %v", r.Method, r.Header) }, func(config *rest.Config) {
+		config.Dial = func(ctx context.Context, network, _ string) (net.Conn, error) {
+			return (&net.Dialer{}).DialContext(ctx, network, behindTunnel.Listener.Addr().String())
+		}
+	})
+	if _, err := client.Forward(t.Context(), "a", "b", 443); err == nil || !strings.Contains(err.Error(), "no SPDY here") {
+		t.Errorf("Forward: %v", err)
 	}
 }
 

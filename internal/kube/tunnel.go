@@ -43,7 +43,8 @@ func (c *Client) Forward(ctx context.Context, namespace, pod string, port int32)
 	switch {
 	case err == nil:
 		closeAtEnd()
-	case !final && ctx.Err() == nil:
+	// client-go's WebSocket would dial past the caller's dialer, where the server's address may be someone else's.
+	case !final && !c.ownDial && ctx.Err() == nil:
 		// Only closing its connection ends a WebSocket's handshake.
 		if tunnelled, second := c.upgradeToWebSocket(traced(closeAtEnd), request); second == nil {
 			upgraded, err = tunnelled, nil
