@@ -17,33 +17,32 @@ type Aliases map[types.NamespacedName]types.NamespacedName
 
 // ReadAliases reads them all or, with a note that says so, only those in the namespace.
 func ReadAliases(ctx context.Context, client *kube.Client, namespace string) (_ Aliases, notes []string, _ error) {
-	aliases := Aliases{}
-	add := func(object resource.Object) {
-		service := object.(*corev1.Service)
-		if target, inCluster := state.AliasOf(service.Spec.ExternalName); inCluster && service.Spec.Type == corev1.ServiceTypeExternalName {
-			aliases[types.NamespacedName{Namespace: service.Namespace, Name: service.Name}] = target
-		}
+	isExternalName := func(object resource.Object) bool {
+		return object.(*corev1.Service).Spec.Type == corev1.ServiceTypeExternalName
 	}
 	externalNames := *state.Services
 	externalNames.ListFilter = "spec.type=" + string(corev1.ServiceTypeExternalName)
 	query := resource.Query{Type: &externalNames}
-	list := func() error {
-		_, err := client.List(ctx, query, add)
-		return err
-	}
-	err := client.Retry(ctx, list)
+	services, err := client.Collect(ctx, query, isExternalName)
 	if apierrors.IsForbidden(err) && namespace != "" {
 		notes = []string{"Not allowed to list services in all namespaces, so an ExternalName in another one that leads here would go unnoticed."}
 		query.Namespace = namespace
-		err = client.Retry(ctx, list)
+		services, err = client.Collect(ctx, query, isExternalName)
 	}
 	// Before 1.31 the API server cannot select by type.
 	if apierrors.IsBadRequest(err) {
 		query.Type = state.Services
-		err = client.Retry(ctx, list)
+		services, err = client.Collect(ctx, query, isExternalName)
 	}
 	if err != nil && !apierrors.IsForbidden(err) {
 		return nil, nil, client.Explain(query.String(), err)
+	}
+	aliases := Aliases{}
+	for _, object := range services {
+		service := object.(*corev1.Service)
+		if target, inCluster := state.AliasOf(service.Spec.ExternalName); inCluster {
+			aliases[types.NamespacedName{Namespace: service.Namespace, Name: service.Name}] = target
+		}
 	}
 	return aliases, notes, nil
 }

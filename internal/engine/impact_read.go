@@ -54,12 +54,7 @@ func (c *checker) getExisting(ctx context.Context, query resource.Query) (resour
 }
 
 func (c *checker) listEach(ctx context.Context, query resource.Query, add func(resource.Object)) error {
-	var objects []resource.Object
-	err := c.Client.Retry(ctx, func() error {
-		objects = nil
-		_, err := c.Client.List(ctx, query, func(object resource.Object) { objects = append(objects, object) })
-		return err
-	})
+	objects, err := c.Client.Collect(ctx, query, nil)
 	switch {
 	case apierrors.IsForbidden(err):
 		return fmt.Errorf("%w to read %s", ErrForbidden, query)
@@ -146,17 +141,12 @@ func (c *checker) readFinalizers(ctx context.Context, removal *state.Removal, ou
 	return held, ctx.Err()
 }
 
-func (c *checker) withFinalizers(ctx context.Context, of schema.GroupResource) (objects []resource.Object, _ error) {
+func (c *checker) withFinalizers(ctx context.Context, of schema.GroupResource) ([]resource.Object, error) {
 	kind, err := c.Client.MetadataType(ctx, of)
 	if kind == nil {
 		return nil, err
 	}
-	_, err = c.Client.List(ctx, resource.Query{Type: kind}, func(object resource.Object) {
-		if impact.HasFinalizer(object) {
-			objects = append(objects, object)
-		}
-	})
-	return objects, err
+	return c.Client.Collect(ctx, resource.Query{Type: kind}, impact.HasFinalizer)
 }
 
 // withNamespaces returns a view that has the labels of the objects' namespaces.

@@ -78,12 +78,12 @@ func (c *checker) wasRead(pick Pick) bool {
 // readByNamespace gives a user who may not list a kind cluster-wide what they may list, and reports whether that was anything.
 func (c *checker) readByNamespace(ctx context.Context, pick Pick) (bool, error) {
 	names, all := []string{c.Probes.Home}, resource.Query{Type: state.Namespaces}
-	listErr := c.Client.Retry(ctx, func() error {
-		_, err := c.Client.List(ctx, all, func(namespace resource.Object) { names = append(names, namespace.GetName()) })
-		return err
-	})
+	namespaces, listErr := c.Client.Collect(ctx, all, nil)
 	if listErr != nil && !apierrors.IsForbidden(listErr) {
 		return false, c.Client.Explain(all.String(), listErr)
+	}
+	for _, namespace := range namespaces {
+		names = append(names, namespace.GetName())
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)

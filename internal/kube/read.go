@@ -68,6 +68,24 @@ func (c *Client) List(ctx context.Context, query resource.Query, add func(resour
 	return "", fmt.Errorf("%w after %d pages", errEndless, maxPages)
 }
 
+// Collect returns the objects of one whole list that keep accepts; a nil keep accepts all. It retries as Retry does.
+func (c *Client) Collect(ctx context.Context, query resource.Query, keep func(resource.Object) bool) ([]resource.Object, error) {
+	var objects []resource.Object
+	err := c.Retry(ctx, func() error {
+		objects = nil
+		_, err := c.List(ctx, query, func(object resource.Object) {
+			if keep == nil || keep(object) {
+				objects = append(objects, object)
+			}
+		})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return objects, nil
+}
+
 // Get returns one object, or nil if the API server says that it does not exist. It retries as Retry does.
 func (c *Client) Get(ctx context.Context, query resource.Query) (resource.Object, error) {
 	if !Nameable(query.Scope) {

@@ -28,15 +28,10 @@ func page(next string, names ...string) http.HandlerFunc {
 }
 
 func listAll(t *testing.T, client *Client) (names []string, _ error) {
-	err := client.Retry(t.Context(), func() error {
-		names = nil
-		_, err := client.List(t.Context(), resource.Query{Type: pods}, func(pod resource.Object) {
-			if pod.GetName() != "" {
-				names = append(names, pod.GetName())
-			}
-		})
-		return err
-	})
+	named, err := client.Collect(t.Context(), resource.Query{Type: pods}, func(pod resource.Object) bool { return pod.GetName() != "" })
+	for _, pod := range named {
+		names = append(names, pod.GetName())
+	}
 	return names, err
 }
 

@@ -117,6 +117,14 @@ func classifyTransport(cause string) Attempt {
 	return Attempt{Unreachable, attempt.Text}
 }
 
+// metClosing reports whether the API server sent the probe on a shared connection that the backend was just closing.
+// It repeats its own calls then, but cannot repeat a body that it only passes on.
+func (a Attempt) metClosing() bool {
+	return a.Symptom == Dropped && closing.MatchString(a.Text)
+}
+
+var closing = regexp.MustCompile(`GOAWAY|closed idle connection|cannot rewind body|closed Body|broken pipe|use of closed network connection|http2: client conn (is closed|not usable|could not be established)`)
+
 // fleeting matches what differs each time that one fault is met: a source port, the time, a review's uid.
 var fleeting = regexp.MustCompile(`\S+:\d+->|\d{4}-\d\d-\d\dT\S+ is |[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|stream ID \d+; `)
 

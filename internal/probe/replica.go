@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"regexp"
 	"strings"
 	"time"
 
@@ -81,14 +80,6 @@ func (r *Round) observeReplica(ref *refs.Reference, at Address) *Replica {
 	}
 	return seen
 }
-
-// metClosing reports whether the API server sent the probe on a shared connection that the backend was just closing.
-// It repeats its own calls then, but cannot repeat a body that it only passes on.
-func (a Attempt) metClosing() bool {
-	return a.Symptom == Dropped && closing.MatchString(a.Text)
-}
-
-var closing = regexp.MustCompile(`GOAWAY|closed idle connection|cannot rewind body|closed Body|broken pipe|use of closed network connection|http2: client conn (is closed|not usable|could not be established)`)
 
 // podPath refuses a name that could change the request's path: an endpoint's targetRef is not validated.
 func podPath(at Address) (string, bool) {
