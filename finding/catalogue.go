@@ -22,7 +22,9 @@ const (
 	// NeedsFix marks a fault that holds a wait until someone changes something.
 	NeedsFix WaitRule = "holds until someone fixes it"
 	// Passes marks what a wait names and lets pass, as long as no request fails on it.
-	Passes WaitRule = "passes, unless it is Broken"
+	Passes WaitRule = "passes, unless requests fail on it"
+	// PassesIfIdle marks what is no fault only where it is Idle.
+	PassesIfIdle WaitRule = "passes if it is Idle"
 )
 
 // Lookup finds a reason's entry by its name, in any letter case.
@@ -183,7 +185,7 @@ func Catalogue() []Entry {
 			Fix:     "Give the Service a selector or an EndpointSlice, or check kube-controller-manager.",
 		},
 		{
-			Reason: ScaledToZero, Hop: "endpoints", Wait: Passes,
+			Reason: ScaledToZero, Hop: "endpoints", Wait: PassesIfIdle,
 			Meaning: "The workload behind the Service wants no replicas. That is Idle behind an Ingress or a route, and Broken for a webhook or an APIService, which the API server goes on calling.",
 			Causes:  "An autoscaler, or a person.",
 			Fix:     "Scale it up, or remove the webhook or APIService while it is down.",

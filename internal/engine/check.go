@@ -46,6 +46,7 @@ func newChecker(job Job) *checker {
 // look is what a monitor would see now, from plain reads.
 func look(ctx context.Context, job Job) (*Snapshot, error) {
 	c := newChecker(job)
+	c.reader.RequireAll()
 	if err := c.readPicks(ctx); err != nil {
 		return nil, err
 	}

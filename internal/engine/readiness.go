@@ -145,7 +145,8 @@ func (w *waiter) assessStatus(r *readiness, status Status, trouble error) {
 			r.unanswered = append(r.unanswered, Unmet{Step: Steps, Awaited: "the backends to serve", Result: outcome.Result})
 		}
 		return
-	case outcome.Ignored:
+	// To accept a risk is not to say that the backend serves.
+	case outcome.Ignored && outcome.Verdict != finding.AtRisk:
 	case permission != "":
 		r.denied = append(r.denied, permission)
 	case holds:
@@ -187,13 +188,17 @@ func (w *waiter) holds(outcome trace.Outcome) bool {
 		return outcome.Awaited || outcome.Reason == finding.PodsNotReady
 	}
 	entry, _ := finding.Lookup(string(outcome.Reason))
-	return entry.Wait != finding.Passes || outcome.Verdict == finding.Broken
+	return entry.Wait != finding.Passes || outcome.Verdict.AtLeast(finding.Degraded)
 }
 
 // hindrance is what kept a result from having the evidence that a wait needs: a missing permission, or something that may pass.
 func (w *waiter) hindrance(outcome trace.Outcome) (permission, passing string) {
 	if outcome.Reason == finding.Forbidden && outcome.Target != nil && outcome.Unread != nil {
 		return w.reading(outcome.Unread.What, outcome.Unread.Err), ""
+	}
+	// A kubelet may never let a probe through, but throttling passes.
+	if outcome.Obstacle.Throttled() {
+		return "", outcome.Obstacle.Text
 	}
 	if outcome.Evidence == finding.EndToEnd {
 		return "", ""

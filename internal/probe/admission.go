@@ -2,9 +2,6 @@ package probe
 
 import (
 	"fmt"
-	"net/url"
-	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,90 +14,11 @@ import (
 // maxDryRuns bounds the different requests that are tried for one webhook.
 const maxDryRuns = 6
 
-// Webhooks are a cluster's admission webhooks.
-type Webhooks struct {
-	All []*refs.Reference
-	// Complete is false when plumb may not list them all.
-	Complete bool
-}
-
-// rivals reports whether another webhook that passes test may see the request, or any request if that is nil.
-func (w Webhooks) rivals(ref *refs.Reference, request *refs.Request, test func(*refs.Reference) bool) bool {
-	return slices.ContainsFunc(w.All, func(other *refs.Reference) bool {
-		return !sameWebhook(ref, other) && test(other) && (request == nil || other.Call.Admission.MaySee(*request))
-	})
-}
-
-func (w Webhooks) namesake(ref *refs.Reference, request *refs.Request) bool {
-	return w.rivals(ref, request, func(other *refs.Reference) bool { return other.Subject == ref.Subject })
-}
-
-var denial = regexp.MustCompile(`^admission webhook "([^"]+)" denied the request`)
-
-// deniedAfter reports whether a request was denied only once a mutating webhook had had its turn: by itself, or by a validating
-// one, which all come later. A made-up object is often denied, and cert-manager gives its two webhooks one name.
-func (w Webhooks) deniedAfter(ref *refs.Reference, status metav1.Status, request *refs.Request) bool {
-	by := denial.FindStringSubmatch(status.Message)
-	named := func(mutating bool) bool {
-		return w.rivals(ref, request, func(other *refs.Reference) bool {
-			return other.Subject == by[1] && other.Call.Admission.Mutating == mutating
-		})
-	}
-	return by != nil && ref.Call.Admission.Mutating && w.Complete && named(false) && !named(true)
-}
-
-// inTurn is the time that other webhooks may add to a request while all of them answer promptly. Only mutating ones are called one by one.
-func (w Webhooks) inTurn(ref *refs.Reference, request refs.Request) (total time.Duration) {
-	for _, other := range w.All {
-		if hook := other.Call.Admission; !sameWebhook(ref, other) && hook.Mutating && hook.MaySee(request) {
-			total += slow
-		}
-	}
-	return total
-}
-
-func sameWebhook(a, b *refs.Reference) bool {
-	return a.From.Kind == b.From.Kind && a.From.Name == b.From.Name && a.Field == b.Field
-}
-
-// rejection is the API server's word that it failed to call a webhook, whichever request met it.
-type rejection struct {
-	webhook, cause string
-	// request is nil for a probe's CONNECT.
-	request *refs.Request
-}
-
-var callError = regexp.MustCompile(`(?s)^Internal error occurred: (?:Internal error occurred: )?(?:failed calling webhook|admission webhook) "([^"]+)":? (.*)`)
-
-func (r *Round) noteRejection(status metav1.Status, request *refs.Request) (rejection, bool) {
-	parts := callError.FindStringSubmatch(status.Message)
-	if parts == nil {
-		return rejection{}, false
-	}
-	found := rejection{webhook: parts[1], cause: parts[2], request: request}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.rejections = append(r.rejections, found)
-	return found, true
-}
-
-func (j rejection) blames(ref *refs.Reference, webhooks Webhooks) bool {
-	hook := ref.Call.Admission
-	if hook == nil || hook.Name != j.webhook || hook.FailsOpen || j.request != nil && !hook.MaySee(*j.request) {
-		return false
-	}
-	if parts := transportError.FindStringSubmatch(j.cause); parts != nil {
-		called, err := url.Parse(parts[1])
-		return err == nil && called.Host == baseURL(ref).Host && called.Path == Path(ref)
-	}
-	return !webhooks.namesake(ref, j.request)
-}
-
 // dryRunKey lets webhooks that match the same request share it: each dry run calls them all.
 type dryRunKey struct {
 	method, path, body string
-	timeout            time.Duration
-	repeat             int
+	limit              time.Duration
+	epoch, repeat      int
 }
 
 type dryRun struct {
@@ -112,10 +30,17 @@ type dryRun struct {
 	took      time.Duration
 }
 
-func (r *Round) dryRun(ref *refs.Reference, trial *sample.Trial, repeat int) dryRun {
-	key := dryRunKey{trial.HTTP.Method, trial.HTTP.Path, string(trial.HTTP.Body), ref.Call.Timeout, repeat}
+// webhookTrial is a trial as it is made for one webhook.
+type webhookTrial struct {
+	*sample.Trial
+	limit time.Duration
+	epoch int
+}
+
+func (r *Round) dryRun(trial webhookTrial, repeat int) dryRun {
+	key := dryRunKey{trial.HTTP.Method, trial.HTTP.Path, string(trial.HTTP.Body), trial.limit, trial.epoch, repeat}
 	return r.dryRuns.Get(key, func() dryRun {
-		reply, obstacle := r.do(ref, trial.HTTP)
+		reply, obstacle := r.send(trial.HTTP, trial.limit)
 		if reply == nil {
 			return dryRun{obstacle: obstacle}
 		}
@@ -137,7 +62,12 @@ func (r *Round) throughAdmission(ref *refs.Reference, webhooks Webhooks) *EndToE
 		return &EndToEnd{Failure: Attempt{Inconclusive, "its sideEffects rule out a dry run"}}
 	}
 	result, tried := &EndToEnd{Failure: Attempt{Inconclusive, "its rules match nothing that plumb can safely dry-run"}}, 0
-	for trial := range r.samples.Trials(r.ctx, ref) {
+	epoch := r.beginEpoch(ref)
+	for found := range r.samples.Trials(r.ctx, ref) {
+		trial := webhookTrial{found, ref.Call.Timeout + headroom, epoch.number}
+		if r.Patient {
+			trial.limit = min(trial.limit+webhooks.atWorst(ref, found.Request), requestLimit)
+		}
 		another := false
 		next := r.tally(func(n int) (attempt Attempt) {
 			attempt, another = r.judgeDryRun(ref, webhooks, trial, n)
@@ -158,9 +88,9 @@ func (r *Round) throughAdmission(ref *refs.Reference, webhooks Webhooks) *EndToE
 }
 
 // judgeDryRun also reports whether another request might show more.
-func (r *Round) judgeDryRun(ref *refs.Reference, webhooks Webhooks, trial *sample.Trial, repeat int) (_ Attempt, another bool) {
+func (r *Round) judgeDryRun(ref *refs.Reference, webhooks Webhooks, trial webhookTrial, repeat int) (_ Attempt, another bool) {
 	hook := ref.Call.Admission
-	switch run := r.dryRun(ref, trial, repeat); {
+	switch run := r.dryRun(trial, repeat); {
 	case run.obstacle.Symptom != NotTried:
 		return run.obstacle, false
 	case run.rejection != nil && run.rejection.blames(ref, webhooks):
@@ -188,7 +118,7 @@ const SlowDryRun = "it fails open, and a request that it matches takes its whole
 
 // stalls finds the one sign that a fail-open webhook gives of a dropped call: a
 // request that only its backend sees takes its whole timeout, while the API server is otherwise quick.
-func (r *Round) stalls(ref *refs.Reference, webhooks Webhooks, trial *sample.Trial, run dryRun) bool {
+func (r *Round) stalls(ref *refs.Reference, webhooks Webhooks, trial webhookTrial, run dryRun) bool {
 	timeout := ref.Call.Timeout
 	elsewhere := func(other *refs.Reference) bool {
 		return !ref.HasService() || other.Service != ref.Service || other.Port != ref.Port || !r.answersPromptly(other)
@@ -199,7 +129,7 @@ func (r *Round) stalls(ref *refs.Reference, webhooks Webhooks, trial *sample.Tri
 	// This request is refused before admission, so it shows the API server's own time.
 	start := time.Now()
 	_, _ = r.do(ref, trial.Unreadable())
-	return time.Since(start) < timeout/2 && r.dryRun(ref, trial, repeats+1).took >= timeout
+	return time.Since(start) < timeout/2 && r.dryRun(trial, repeats+1).took >= timeout
 }
 
 // answersPromptly reports whether this round has seen a webhook's replicas, and all of them answer.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	discoveryv2 "k8s.io/api/apidiscovery/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -30,7 +31,7 @@ func (r *Round) throughAggregator(ref *refs.Reference) *EndToEnd {
 		case reply.Code == http.StatusUnauthorized || reply.Code == http.StatusForbidden:
 			return Attempt{Denied, "get " + ref.Call.Path}
 		case reply.Code == http.StatusTooManyRequests:
-			return Attempt{Blind, "the request was throttled"}
+			return throttled
 		case reply.Code == http.StatusServiceUnavailable && status.Message == "service unavailable":
 			return Attempt{Symptom: Unavailable}
 		case strings.HasPrefix(status.Message, reachError):
@@ -40,14 +41,28 @@ func (r *Round) throughAggregator(ref *refs.Reference) *EndToEnd {
 		}
 		return judgeDiscovery(reply)
 	})
-	version := ref.Call.Aggregation.GroupVersion
 	switch {
 	case result.Failure.Symptom == Unavailable:
 		result.Failure.Text = r.whyUnavailable(ref)
-	case result.Failures == 0 && result.Passes > 0 && r.stale(0).Has(version) && r.stale(1).Has(version):
-		return &EndToEnd{Failures: 1, Failure: Attempt{Symptom: Stale}}
+	case result.Failures == 0 && result.Passes > 0:
+		return r.unlessStale(ref.Call.Aggregation.GroupVersion, result)
 	}
 	return result
+}
+
+// unlessStale lets calls that passed stand if clients also find the version in aggregated discovery.
+func (r *Round) unlessStale(version schema.GroupVersion, passed *EndToEnd) *EndToEnd {
+	for look := range 2 {
+		switch seen := r.freshnessAt(look); {
+		case apierrors.IsForbidden(seen.err):
+			return &EndToEnd{Reached: true, Failure: Attempt{Denied, "get /apis"}}
+		case seen.err != nil:
+			return &EndToEnd{Reached: true, Failure: Attempt{Blind, "aggregated discovery could not be read: " + blind(seen.err).Text}}
+		case !seen.stale.Has(version):
+			return passed
+		}
+	}
+	return &EndToEnd{Failures: 1, Failure: Attempt{Symptom: Stale}}
 }
 
 // whyUnavailable reads the condition again, since it may have changed since the list.
@@ -62,21 +77,28 @@ func (r *Round) whyUnavailable(ref *refs.Reference) string {
 	return why
 }
 
-type staleVersions = sets.Set[schema.GroupVersion]
-
-// stale returns the versions that every client's discovery fails on. An API server
+// freshness has the versions that every client's discovery fails on. An API server
 // without aggregated discovery answers with a document that has no such versions.
-func (r *Round) stale(look int) staleVersions {
-	return r.freshness.Get(look, func() staleVersions {
+type freshness struct {
+	stale sets.Set[schema.GroupVersion]
+	err   error
+}
+
+func (r *Round) freshnessAt(look int) freshness {
+	return r.freshness.Get(look, func() freshness {
 		sleep.For(r.ctx, time.Duration(look)*staleSettles)
 		ctx, cancel := context.WithTimeout(r.ctx, throttledProbe+headroom)
 		defer cancel()
 		const accept = "application/json;g=apidiscovery.k8s.io;as=APIGroupDiscoveryList;v="
-		list, err := kube.GetJSON[discoveryv2.APIGroupDiscoveryList](ctx, r.client, "/apis", accept+"v2,"+accept+"v2beta1,application/json")
-		stale := staleVersions{}
+		var list *discoveryv2.APIGroupDiscoveryList
+		err := r.client.Retry(ctx, func() (err error) {
+			list, err = kube.GetJSON[discoveryv2.APIGroupDiscoveryList](ctx, r.client, "/apis", accept+"v2,"+accept+"v2beta1,application/json")
+			return err
+		})
 		if err != nil {
-			return stale
+			return freshness{err: err}
 		}
+		stale := sets.New[schema.GroupVersion]()
 		for _, group := range list.Items {
 			for _, version := range group.Versions {
 				if version.Freshness == discoveryv2.DiscoveryFreshnessStale {
@@ -84,6 +106,6 @@ func (r *Round) stale(look int) staleVersions {
 				}
 			}
 		}
-		return stale
+		return freshness{stale: stale}
 	})
 }

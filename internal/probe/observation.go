@@ -81,6 +81,12 @@ func (a Attempt) Busy() bool {
 	return a.Symptom == Errored && slices.Contains([]string{"429", "502", "503", "504"}, code)
 }
 
+// throttled is an attempt that was turned away for its rate.
+var throttled = Attempt{Blind, "the request was throttled"}
+
+// Throttled reports whether the attempt only has to be made later.
+func (a Attempt) Throttled() bool { return a == throttled }
+
 // Why says what stopped an attempt that was not made.
 func (a Attempt) Why() string {
 	if a.Symptom == Denied {

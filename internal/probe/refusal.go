@@ -25,6 +25,9 @@ func (r *Round) refusal(status metav1.Status, permission string) Attempt {
 	if deniedByRBAC(status) {
 		return Attempt{Denied, permission}
 	}
+	if status.Code == http.StatusTooManyRequests && !denial.MatchString(status.Message) {
+		return throttled
+	}
 	return otherFailure("", status)
 }
 

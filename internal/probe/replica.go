@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeplumb/plumb/internal/kube"
@@ -75,6 +76,10 @@ func (r *Round) observeReplica(ref *refs.Reference, at Address) *Replica {
 		}
 	}
 	<-tunnelled
+	// What kept the tunnel from opening may be what failed the request: the API server's errors look like a backend's.
+	if seen.Proxied.Symptom == Errored && seen.Handshake.Symptom == Blind {
+		seen.Proxied, seen.Gone = r.viaProxy(at, call, ref.Call.Timeout)
+	}
 	if seen.Proxied.Symptom.Connected() && seen.Proxied.Symptom != Unfinished {
 		r.answers.add(time.Since(start))
 	}
@@ -121,6 +126,10 @@ func (r *Round) viaProxy(at Address, call call, timeout time.Duration) (_ Attemp
 		if control := r.control(controlKey{at.Namespace, call.Method}); control.obstacle.Symptom != NotTried {
 			return control.obstacle, false
 		}
+		// A webhook with one bad replica rejects only some probes. These may be a backend's words, so they blame nobody.
+		if callError.MatchString(status.Message) {
+			return Attempt{Blind, text.Clip(status.Message)}, false
+		}
 	}
 	return call.judge(reply), false
 }
@@ -141,6 +150,9 @@ func causeOf(ctx context.Context, err error) error {
 }
 
 func blind(err error) Attempt {
+	if apierrors.IsTooManyRequests(err) {
+		return throttled
+	}
 	return Attempt{Blind, text.Clip(fleeting.ReplaceAllString(err.Error(), ""))}
 }
 

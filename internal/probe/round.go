@@ -33,6 +33,8 @@ type Options struct {
 	RequestIngress bool
 	// Retried is for a caller that looks again anyway: a call that fails is not repeated at once.
 	Retried bool
+	// Patient is for a caller that needs a dry run's outcome more than a quick answer: it also waits out other webhooks' timeouts.
+	Patient bool
 	// Home is the namespace in which the user most likely has rights.
 	Home string
 }
@@ -57,13 +59,16 @@ type Round struct {
 	handshakes memo.Map[handshakeKey, Handshake]
 	controls   memo.Map[controlKey, control]
 	dryRuns    memo.Map[dryRunKey, dryRun]
-	freshness  memo.Map[int, staleVersions]
+	freshness  memo.Map[int, freshness]
 
 	mu         sync.Mutex
 	replicas   map[replicaKey]*Replica
 	endToEnds  map[endToEndKey]*EndToEnd
 	entrances  map[visitKey]*Attempt
 	rejections []rejection
+	// epochs has the webhooks that were called.
+	epochs    map[webhookKey]epoch
+	lastEpoch int
 }
 
 // NewRound starts a round that calls observed, from any goroutine, each time that an observation is in.
@@ -73,6 +78,7 @@ func NewRound(ctx context.Context, client *kube.Client, options Options, observe
 		Options: options, client: client, ctx: ctx, cancel: cancel, observed: observed,
 		samples:  sample.NewSource(client, options.Home),
 		replicas: map[replicaKey]*Replica{}, endToEnds: map[endToEndKey]*EndToEnd{}, entrances: map[visitKey]*Attempt{},
+		epochs: map[webhookKey]epoch{},
 	}
 	r.crowd = newCrowd(r)
 	return r

@@ -124,7 +124,7 @@ func (v *View) EndToEnd(ref *refs.Reference, replicas string, webhooks Webhooks)
 	if result.Passes+result.Failures > 0 {
 		return result
 	}
-	for _, rejection := range v.round.rejections {
+	for _, rejection := range v.round.rejections[v.round.epochs[keyOf(ref)].rejections:] {
 		if rejection.blames(ref, webhooks) {
 			return EndToEnd{Failures: 1, Failure: Classify(rejection.cause)}
 		}

@@ -159,14 +159,16 @@ func (w *walk) endToEnd(replicas []Replica) probe.EndToEnd {
 	if w.noCall = calls.Failure; w.noCall.Symptom == probe.Denied {
 		w.note("Not allowed to make the requests that test a backend end to end, such as %s.", calls.Failure.Text)
 	}
-	if w.noCall.Symptom == probe.Blind {
+	if w.noCall.Symptom == probe.Blind && calls.Reached {
+		w.note("A real call reached its backend, but the rest of the end-to-end test could not be made: %s.", w.noCall.Text)
+	} else if w.noCall.Symptom == probe.Blind {
 		w.note("A real call did not get as far as its backend, which was therefore not tested end to end: %s.", w.noCall.Text)
 	}
 	if w.noCall.Text == probe.SlowDryRun {
 		w.note("Webhook %s: %s.", w.ref.Subject, probe.SlowDryRun)
 	}
 	// The condition is the API server's word on its own last call.
-	if aggregation := w.ref.Call.Aggregation; aggregation != nil && !w.unapplied() {
+	if aggregation := w.ref.Call.Aggregation; aggregation != nil && !w.unapplied() && !calls.Reached {
 		if why, unavailable := aggregation.Unavailable(); unavailable {
 			return probe.EndToEnd{Failures: 1, Failure: probe.Attempt{Symptom: probe.Unavailable, Text: why}}
 		}

@@ -69,7 +69,15 @@ func (w *walk) unfit(replica Replica) *fault {
 		w.State.ReadAgain(state.Pods, name)
 		return w.podGone()
 	}
-	if replica.Serving {
+	switch {
+	case !replica.Serving:
+	case err != nil:
+		return w.unreadable(state.Pods, name.Namespace, err)
+	case pod.Down:
+		// What writes the slice may only be late.
+		return unverified(finding.PodsNotReady, "its endpoint is ready, but the pod does not run: %s.", pod.Trouble).
+			fixBy("Mend the pod, or remove its endpoint:", w.getSlices())
+	default:
 		return w.misaddressed(replica, pod)
 	}
 	f := broken(finding.PodsNotReady, "not ready, and still given traffic because the Service has publishNotReadyAddresses.")
@@ -85,7 +93,7 @@ func (w *walk) unfit(replica Replica) *fault {
 
 // misaddressed is only a doubt, since a pod may have a second network. Probes go to the pod, and traffic to the address.
 func (w *walk) misaddressed(replica Replica, pod *state.Pod) *fault {
-	if pod == nil || len(pod.Addresses) == 0 || slices.Contains(pod.Addresses, replica.Address) {
+	if len(pod.Addresses) == 0 || slices.Contains(pod.Addresses, replica.Address) {
 		return nil
 	}
 	return unverified("", "the endpoint's address %s is not the pod's, which has %s.", replica.Address, text.And(pod.Addresses)).

@@ -40,7 +40,7 @@ func (w *walk) sight(replica Replica, at probe.Address) sighting {
 	w.noteObstacle(seen.Proxied, "that the control plane reaches each replica")
 	tunnel := seen.Handshake.Attempt
 	// Where the replica answers and only the tunnel fails, port-forward may never work.
-	if tunnel.Symptom == probe.Blind && seen.Proxied.Symptom == probe.Worked {
+	if tunnel.Symptom == probe.Blind && !tunnel.Throttled() && seen.Proxied.Symptom == probe.Worked {
 		tunnel.Symptom = probe.Inconclusive
 	}
 	w.noteObstacle(tunnel, "each replica's certificate")
@@ -67,7 +67,7 @@ func (w *walk) sight(replica Replica, at probe.Address) sighting {
 }
 
 func (w *walk) noteObstacle(attempt probe.Attempt, unseen string) {
-	if !attempt.Symptom.Made() && attempt.Symptom > w.obstacle.Symptom {
+	if !attempt.Symptom.Made() && attempt.Symptom > w.obstacle.Symptom || attempt.Throttled() {
 		w.obstacle = attempt
 	}
 	switch attempt.Symptom {

@@ -90,6 +90,7 @@ func TestRoutes(t *testing.T) {
 			plumb(t, "wait", "httproute/"+route, "-n", "gw-app", "--timeout=0").ExpectExit(t, codes[0])
 			plumb(t, "wait", "httproute/"+route, "-n", "gw-app", "--timeout=0", "--allow-no-address").ExpectExit(t, codes[1])
 		}
+		plumb(t, "wait", "httproute/split-to-resting", "-n", "gw-app", "--timeout=0").ExpectExit(t, 1).ExpectSaid(t, "ScaledToZero")
 		plumb(t, "wait", "httproute/apex-host", "-n", "gw-app", "--fail-fast").ExpectExit(t, 1).ExpectSaid(t, "NoMatchingListenerHostname")
 	})
 

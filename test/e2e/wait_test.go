@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -200,6 +201,26 @@ func TestWaitHoldsOnWhatExistsAndCannotBeReliedOn(t *testing.T) {
 	confirmFailing(t, block, "failed calling webhook")
 	must(t, stale.Replicas[0].Delete(t.Context()))
 	plumb(t, waitArguments(stale, "--timeout=0")...).ExpectExit(t, 1).ExpectSaid(t, "have yet to catch up")
+}
+
+func TestWaitHoldsOnPodsThatOnlyDrain(t *testing.T) {
+	scaledDown := cluster.NewApp("wait-draining", lab.Validating)
+	scaledDown.Extra = []lab.Object{deploymentOf(scaledDown, 0)}
+	front := cluster.NewApp("wait-draining-front", lab.Ingress)
+	origin := cluster.NewApp("wait-draining-origin", lab.Ingress)
+	front.Replicas, front.Service.Spec = nil, corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: origin.Host()}
+	installApps(t, front)
+	installWorking(t, scaledDown, origin)
+	for waited, behind := range map[*lab.App]*lab.App{scaledDown: scaledDown, front: origin} {
+		must(t, behind.Replicas[0].Terminate(t.Context()))
+		awaitReport(t, func(report *finding.Report) error {
+			if got := worstFor(t, report, behind); got.Verdict == finding.Healthy {
+				return errors.New(describe(got))
+			}
+			return nil
+		}, "check", "-n", behind.Name)
+		plumb(t, waitArguments(waited, "--timeout=0")...).ExpectExit(t, 1)
+	}
 }
 
 func TestWaitNamesWhatWaitingCannotChangeAndPasses(t *testing.T) {

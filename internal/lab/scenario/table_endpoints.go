@@ -119,6 +119,10 @@ var endpoints = []row{{
 	},
 	truth: fails(noEndpoints), want: broken(finding.PodsNotReady, finding.NoEndpoints),
 }, {
+	name: "hand-written-crashing", kinds: ingress, about: "A hand-written slice still calls a pod ready that is crashing.",
+	setup: all(handWritten, waiting("CrashLoopBackOff")),
+	truth: fails(noEndpoints + "|" + refused), want: unverified(finding.PodsNotReady).naming("CrashLoopBackOff"),
+}, {
 	name: "pod-gone", kinds: validating, about: "One of three ready endpoints names a Pod that no longer exists.",
 	setup: all(replicas(3), handWritten, stopped, noPod),
 	truth: failsSometimes(refused), want: degraded().naming("{app}-2"),

@@ -2,6 +2,7 @@
 package sample
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -56,7 +57,7 @@ func lookUp[T any](ctx context.Context, s *Source, request kube.Request) *T {
 			reply, err = s.client.Do(ctx, request)
 			return err
 		})
-		if err != nil || reply.Code == http.StatusTooManyRequests {
+		if err != nil || mayPass(reply) {
 			s.failed.Store(true)
 		}
 		if err != nil || !reply.OK() {
@@ -69,6 +70,12 @@ func lookUp[T any](ctx context.Context, s *Source, request kube.Request) *T {
 		return nil
 	}
 	return document
+}
+
+// mayPass reports whether a reply is a trouble of the API server's own. A dead aggregated API (503) or converter lasts, and is another reference's fault.
+func mayPass(reply *kube.Reply) bool {
+	return slices.Contains([]int{http.StatusTooManyRequests, http.StatusInternalServerError, http.StatusGatewayTimeout}, reply.Code) &&
+		!bytes.Contains(reply.Body, []byte("conversion webhook for "))
 }
 
 // target is an operation on a resource.

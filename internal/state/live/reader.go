@@ -30,11 +30,13 @@ type Reader struct {
 	// swamped is set once there were too many faults to look for near misses among all pods.
 	swamped bool
 	once    bool
+	// essential says which kinds Fill fails on.
+	essential func(*resource.Type) bool
 }
 
 // NewReader returns a reader that fills store.
 func NewReader(client *kube.Client, store *state.Store) *Reader {
-	return &Reader{client: client, store: store, reread: sets.New[resource.Query]()}
+	return &Reader{client: client, store: store, reread: sets.New[resource.Query](), essential: state.Essential}
 }
 
 // Outstanding reports whether Fill would read anything for want.
@@ -47,6 +49,9 @@ func (r *Reader) Outstanding(want state.Want) bool {
 
 // StopRereading is for a store that no longer mirrors the cluster.
 func (r *Reader) StopRereading() { r.once = true }
+
+// RequireAll is for a caller that must conclude nothing from a gap: any read that fails, but for RBAC, fails Fill.
+func (r *Reader) RequireAll() { r.essential = func(*resource.Type) bool { return true } }
 
 func isPodHint(want state.Want) bool { return want.Need == state.Hint && want.Type == state.Pods }
 
@@ -68,7 +73,7 @@ func (r *Reader) Fill(ctx context.Context, wants []state.Want) error {
 	}
 	merged := mergeSelectors(wanted, open)
 	queries := plan(wanted, open)
-	if err := r.Read(ctx, slices.AppendSeq(queries.UnsortedList(), maps.Keys(merged)), state.Essential); err != nil {
+	if err := r.Read(ctx, slices.AppendSeq(queries.UnsortedList(), maps.Keys(merged)), r.essential); err != nil {
 		return err
 	}
 	for wide, narrow := range merged {
