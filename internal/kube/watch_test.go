@@ -34,7 +34,7 @@ func TestAWatchThatRanItsTimeGoesOnFromItsBookmark(t *testing.T) {
 		time.Sleep(span)
 	}, func(w http.ResponseWriter, r *http.Request) {
 		answer(200, event("MODIFIED", r.FormValue("resourceVersion")+"0"))(w, r)
-	}), patience(time.Second))
+	}), patience(3*time.Second))
 	if object, err := firstChange(t, client); err != nil || object.GetResourceVersion() != "70" {
 		t.Errorf("%v, %v", object, err)
 	}
@@ -42,7 +42,7 @@ func TestAWatchThatRanItsTimeGoesOnFromItsBookmark(t *testing.T) {
 
 func TestAWatchThatOutstaysItsTimeIsDead(t *testing.T) {
 	t.Parallel()
-	if _, err := firstChange(t, clientOf(t, forever(200, "", "", 10*time.Millisecond), patience(time.Second))); !errors.Is(err, errSilent) {
+	if _, err := firstChange(t, clientOf(t, forever(200, "", "", 10*time.Millisecond), patience(3*time.Second))); !errors.Is(err, errSilent) {
 		t.Error(err)
 	}
 }

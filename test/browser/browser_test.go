@@ -168,8 +168,10 @@ func TestKeyboardAlone(t *testing.T) {
 	p.expect(texts("#count"), "1 of 4 references, worst first")
 
 	p.tabTo("Copy")
+	// The button says for only a moment that it has copied.
+	p.value("new MutationObserver(() => { window.copied = true }).observe(document.activeElement, {childList: true, characterData: true, subtree: true})")
 	p.do(chromedp.KeyEvent(kb.Enter))
-	for p.value("document.activeElement.textContent") == "Copy" {
+	for p.value("window.copied") != "true" {
 		time.Sleep(10 * time.Millisecond)
 	}
 	p.tabTo("Every hop")

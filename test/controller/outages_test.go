@@ -86,15 +86,23 @@ func TestLeaderAndAPIServerDieMidChange(t *testing.T) {
 	ctx, s := t.Context(), newSteady(t, "outage")
 	dropped, added := backend(t, "dropped"), backend(t, "added")
 	changing := newSet(t, "changing", v1alpha1.Managed, entryFor(dropped))
-	leader := startPod(t, release)
+	leader := startPod(t, release, shortLease)
 	leader.AwaitMetric(t, 1, "plumb_leader")
-	follower := startPod(t, release)
+	follower := startPod(t, release, shortLease)
 	s.await(t)
 	awaitSet(t, changing, available)
 	follower.AwaitMetric(t, 2, "plumb_reference_fault", "outage-")
 	before, err := getHealth(ctx)
 	must(t, err)
 	uid := registered(t, s.managed).UID
+	// An aggregator that was slow to take up the new APIService has left a fault and its end.
+	var settled []string
+	eventually(t, func(ctx context.Context) (err error) {
+		if settled, err = eventReasons(ctx, s.managed.APIService.Name); err == nil && len(settled) > 0 && !slices.Contains(settled, "Recovered") {
+			return fmt.Errorf("no recovery from %v", settled)
+		}
+		return err
+	})
 
 	editSet(t, changing, func(s *v1alpha1.APIServiceSetSpec) { s.APIServices[0] = entryFor(added) })
 	must(t, leader.Cmd.Process.Kill())
@@ -120,7 +128,7 @@ func TestLeaderAndAPIServerDieMidChange(t *testing.T) {
 			t.Errorf("%+v became %+v", was, is)
 		}
 	}
-	awaitEvents(t, s.managed.APIService.Name)
+	awaitEvents(t, s.managed.APIService.Name, settled...)
 	awaitEvents(t, s.witness.Name)
 	if registered(t, s.managed).UID != uid {
 		t.Error("an APIService was deleted and made again")
@@ -129,8 +137,9 @@ func TestLeaderAndAPIServerDieMidChange(t *testing.T) {
 
 func TestDeadWebhookOnEverything(t *testing.T) {
 	ctx := t.Context()
-	replicas := []*process{startPod(t, release), startPod(t, release)}
-	replicas[0].AwaitMetric(t, 1, "plumb_leader")
+	leader := startPod(t, release, shortLease)
+	leader.AwaitMetric(t, 1, "plumb_leader")
+	replicas := []*process{leader, startPod(t, release, shortLease)}
 
 	app := newApp(t, "everything", lab.Validating)
 	hook, all := &app.Webhooks[0], []string{"*"}

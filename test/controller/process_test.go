@@ -12,14 +12,16 @@ import (
 
 type process = labtest.Controller
 
+// shortLease is for tests that wait for a lease to lapse. On a busy machine it may also lapse by itself.
+const shortLease = "--leader-election-lease-duration=4s"
+
 // startPod does the kubelet's part for one replica of a Deployment.
 func startPod(t *testing.T, name string, flags ...string) *process {
 	t.Helper()
 	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: name}}
 	must(t, cluster.Get(t.Context(), deployment))
 	pod := deployment.Spec.Template.Spec
-	args := append(pod.Containers[0].Args, "--leader-election-lease-duration=4s")
-	cmd, err := cluster.InPod(context.Background(), home, pod.ServiceAccountName, binary, append(args, flags...)...)
+	cmd, err := cluster.InPod(context.Background(), home, pod.ServiceAccountName, binary, append(pod.Containers[0].Args, flags...)...)
 	must(t, err)
 	p := labtest.StartController(t, cmd)
 	eventually(t, func(ctx context.Context) error { _, err := labtest.Fetch(ctx, p.Health+"/readyz"); return err })

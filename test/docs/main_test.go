@@ -26,8 +26,15 @@ func TestMain(m *testing.M) {
 func setUp(ctx context.Context, started *lab.Lab) error {
 	cluster = started
 	demo := scenario.Plan(cluster, scenario.Demo())
-	if output, err := shell(ctx, "kubectl create -f deploy/chart/crds && kubectl wait --for=condition=Established --timeout=2m -f deploy/chart/crds").CombinedOutput(); err != nil {
-		return fmt.Errorf("installing the CRDs: %w\n%s", err, output)
+	// kubectl wait fails at once on a CRD that has no conditions yet.
+	err := lab.Eventually(ctx, func(ctx context.Context) error {
+		if output, err := shell(ctx, "kubectl apply -f deploy/chart/crds && kubectl wait --for=condition=Established -f deploy/chart/crds").CombinedOutput(); err != nil {
+			return fmt.Errorf("installing the CRDs: %w\n%s", err, output)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	if err := demo.Install(ctx); err != nil {
 		return err

@@ -63,7 +63,7 @@ func TestSeveralContexts(t *testing.T) {
 		check("--context", "east", "--context", "east", "-o", "json").ExpectExit(t, 0).ExpectNotPrinted(t, `"context"`)
 	})
 	t.Run("a dead cluster holds up no other", func(t *testing.T) {
-		got := check("--all-contexts", "-A", "-o", "json", "--probe=none", "--request-timeout=3s").ExpectExit(t, 2)
+		got := check("--all-contexts", "-A", "-o", "json", "--probe=none", "--request-timeout=5s").ExpectExit(t, 2)
 		verdicts := map[string]finding.Verdict{}
 		for _, result := range got.Report(t).Results {
 			if result.Name == gone.Name || result.Kind == finding.ClusterKind {

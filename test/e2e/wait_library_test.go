@@ -26,8 +26,13 @@ func TestLibraryErrorsAreToldApartAndLeaveNothingRunning(t *testing.T) {
 	confirmWorking(t, working)
 	nobody := userWith(t, "", nil)
 	// The lab's backends run in this process, and keep the API server's connections open.
-	defer goleak.VerifyNone(t, goleak.IgnoreCurrent(), goleak.IgnoreAnyFunction("net/http.(*conn).serve"),
-		goleak.IgnoreAnyFunction("net/http.(*http2serverConn).readFrames"))
+	labs := []goleak.Option{goleak.IgnoreCurrent(), goleak.IgnoreAnyFunction("net/http.(*conn).serve"), goleak.IgnoreAnyFunction("net/http.(*http2serverConn).readFrames")}
+	defer func() {
+		// So does its kubelet, which hears of a tunnel's end from the API server.
+		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
+		defer cancel()
+		must(t, lab.Eventually(ctx, func(context.Context) error { return goleak.Find(labs...) }))
+	}()
 
 	short, failFast, once := waitFor(dead), waitFor(unplugged), waitFor(cluster.NewApp("library-absent", lab.APIService))
 	short.Timeout, failFast.FailFast, once.Once = 500*time.Millisecond, true, true

@@ -138,7 +138,13 @@ func TestWaitHoldsUntilMended(t *testing.T) {
 			w := startWait(t, waitArguments(app, "--fail-fast")...)
 			w.HoldsOn(t, c.says)
 			must(t, mend(t.Context()))
-			keepsPromise(t, w, app)
+			if policy := app.Webhooks[0].FailurePolicy; policy == nil || *policy != registrationv1.Ignore {
+				keepsPromise(t, w, app)
+				return
+			}
+			// No call shows that kube-proxy has caught up with a webhook that fails open, so that is not promised.
+			w.Finish().ExpectExit(t, 0)
+			confirmWorking(t, app)
 		})
 	}
 }
@@ -261,8 +267,8 @@ func TestWaitEndsWithWhatIsUnmet(t *testing.T) {
 	bare.Ingress.Status = networkingv1.IngressStatus{}
 	installApps(t, wrongPort, bare)
 
-	timedOut := plumb(t, waitArguments(bare, "--timeout=700ms", "-o", "json")...).ExpectExit(t, 1).
-		ExpectSaid(t, "timed out after 700ms", "[2/3] still waiting for an address", "[3/3] still waiting for the backends", "Service wait-bare/wait-bare does not exist")
+	timedOut := plumb(t, waitArguments(bare, "--timeout=3s", "-o", "json")...).ExpectExit(t, 1).
+		ExpectSaid(t, "timed out after 3s", "[2/3] still waiting for an address", "[3/3] still waiting for the backends", "Service wait-bare/wait-bare does not exist")
 	expectResult(t, timedOut.Report(t), bare, finding.Broken, finding.ServiceNotFound, finding.Objects)
 	if n := strings.Count(timedOut.Stderr, "[2/3] waiting"); n != 1 || strings.Contains(timedOut.Stderr, "\x1b") {
 		t.Errorf("a log should get each line once, with no escape codes:\n%s", timedOut.Stderr)

@@ -21,6 +21,8 @@ import (
 func TestServices(t *testing.T) {
 	s := newStage(t, standin.Config{OperationTime: 20 * time.Millisecond, Strict: true, PageSize: 20})
 	s.start()
+	// Until a list of the NEGs is in, the controller asks after each one.
+	s.more(3, standin.ListGroups, "")
 	s.side("endpoints follow pods", endpointsFollowPods)
 	s.side("Ingresses choose the ports", ingressesChoosePorts)
 	s.side("bad requests leave the NEGs serving", badRequests)

@@ -49,6 +49,13 @@ func firewalled(a *lab.App)  { impatient(a); last(a).Firewalled = true }
 func impatient(a *lab.App)   { a.Webhooks[0].TimeoutSeconds = new(int32(2)) }
 func failOpen(a *lab.App)    { a.Webhooks[0].FailurePolicy = new(admissionregistrationv1.Ignore) }
 
+// impatientByClusterIP is for a call that hangs only there. Where it works, a busy machine may need the usual timeout.
+func impatientByClusterIP(a *lab.App) {
+	if a.Lab().Routing() == lab.ByClusterIP {
+		impatient(a)
+	}
+}
+
 func waiting(reason string) edit {
 	return all(stopped, notReady, func(a *lab.App) {
 		last(a).Pod.Status.ContainerStatuses[0].State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}

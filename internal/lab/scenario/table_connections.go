@@ -39,7 +39,7 @@ var connections = []row{{
 	truth: failsSometimes(timedOut), want: degraded(finding.UnreachableFromAPIServer).naming("{app}-2"),
 }, {
 	name: "cluster-ip-dropped", kinds: []lab.Kind{lab.Validating, lab.APIService}, about: "Packets to the cluster IP are dropped, while every pod answers.",
-	setup: all(impatient, func(a *lab.App) {
+	setup: all(impatientByClusterIP, func(a *lab.App) {
 		// The range's first addresses are left for fixed use.
 		a.Service.Spec.ClusterIP = map[lab.Kind]string{lab.Validating: "10.96.0.21", lab.APIService: "10.96.0.22"}[a.Kind]
 	}),

@@ -91,7 +91,7 @@ func nodePort(a *lab.App) { a.Service.Spec.Type = corev1.ServiceTypeNodePort }
 func headless(a *lab.App) { a.Service.Spec.ClusterIP = corev1.ClusterIPNone }
 
 // onOtherNodes lists the replicas without a node, so that kube-proxy takes none for its own.
-var onOtherNodes = all(impatient, handWritten, func(a *lab.App) {
+var onOtherNodes = all(impatientByClusterIP, handWritten, func(a *lab.App) {
 	a.Service.Spec.InternalTrafficPolicy = new(corev1.ServiceInternalTrafficPolicyLocal)
 })
 
