@@ -179,6 +179,10 @@ func (f *forwarded) Read(p []byte) (int, error) {
 
 func (f *forwarded) Write(p []byte) (int, error) {
 	n, err := f.data.Write(p)
+	if err != nil {
+		// The writer may be the only reader too, and a session does not end while it has data to deliver.
+		_ = f.data.Reset()
+	}
 	return n, f.explain(err)
 }
 

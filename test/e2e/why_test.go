@@ -131,7 +131,9 @@ func TestWhyShowsEachReplica(t *testing.T) {
 			t.Errorf("%s is %q, want %q", replica.Pod, states, want[replica.Pod])
 		}
 	}
-	if len(got.Trace.Replicas) != len(want) || len(got.Trace.Events) != 1 {
+	// A busy API server warns of a new Service's cluster IP for no reason.
+	events := slices.DeleteFunc(got.Trace.Events, func(e finding.Event) bool { return e.Reason == "ClusterIPNotAllocated" })
+	if len(got.Trace.Replicas) != len(want) || len(events) != 1 {
 		t.Errorf("want three replicas and one event, got %+v", got.Trace)
 	}
 	plumb(t, "why", "service/"+app.Name, "-n", app.Name).ExpectExit(t, 1).
