@@ -38,6 +38,8 @@ type Status struct {
 	// Pending is set while reads or probes of the present objects are outstanding.
 	// The outcome is then the previous one, or, if Unknown is set too, no verdict at all.
 	Pending, Unknown bool
+	// Behind is set while the watch of a kind that the outcome rests on is broken.
+	Behind bool
 	// Probing is set when what is outstanding is probes.
 	Probing bool
 	// ProbedAt is when the probes behind the outcome started. It is zero for an outcome of objects alone.
@@ -152,9 +154,18 @@ func (m *Monitor) Next() (*Snapshot, error) {
 	snapshot.Statuses = make([]*Status, 0, len(m.units))
 	in := trace.Input{State: m.store.View(), Now: now, Rollouts: m.job.Rollouts, Hops: m.job.Hops}
 	if m.whole != nil {
-		m.whole.begin(in.State, resync)
+		m.whole.begin(resync)
 	}
-	for _, u := range m.units {
+	var u *unit
+	in.State.Consulted = func(kind *resource.Type, namespace string) {
+		if !slices.Contains(u.kinds, kind) {
+			u.kinds = append(u.kinds, kind)
+		}
+		if m.whole != nil {
+			m.whole.consulted(kind, namespace)
+		}
+	}
+	for _, u = range m.units {
 		changed := u.touchedBy(changes)
 		if changed {
 			u.changed = now
@@ -166,7 +177,9 @@ func (m *Monitor) Next() (*Snapshot, error) {
 				}
 			}
 		}
+		behind := snapshot.Trouble != nil && slices.ContainsFunc(u.kinds, m.watcher.Behind)
 		for i := range u.statuses {
+			u.statuses[i].Behind = behind
 			snapshot.Statuses = append(snapshot.Statuses, &u.statuses[i])
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/probe"
 	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/state/live"
 	"github.com/kubeplumb/plumb/internal/trace"
@@ -31,6 +32,8 @@ type unit struct {
 	changed time.Time
 	// looksWide is set when a change in any namespace may matter.
 	looksWide bool
+	// kinds are those that the last trace read.
+	kinds []*resource.Type
 
 	// wants are the probes that the present objects need.
 	wants []probe.Want
@@ -124,7 +127,7 @@ func (p pass) lacksObjects() bool {
 
 // refresh traces a unit over the newest round that has seen all that it needs, and returns the objects that it wants.
 func (m *Monitor) refresh(u *unit, in trace.Input) []state.Want {
-	u.stale = false
+	u.stale, u.kinds = false, append(u.kinds[:0], &u.Kind.Type)
 	p := u.traceOver(in, m.blank)
 	if u.wants = p.probes; p.lacksObjects() {
 		// Probes wait for the objects, which may yet make them pointless.

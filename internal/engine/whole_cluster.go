@@ -34,14 +34,15 @@ func newWholeCluster(store *state.Store, watcher *live.Watcher) *wholeCluster {
 // crowded asks for everything to be traced, which shows the watches that passing faults have left behind.
 func (c *wholeCluster) crowded() bool { return len(c.podsIn) > c.settled+2*fewNamespaces }
 
-func (c *wholeCluster) begin(view *state.View, tracesAll bool) {
+func (c *wholeCluster) begin(tracesAll bool) {
 	if tracesAll {
 		clear(c.podsIn)
 	}
-	view.Consulted = func(kind *resource.Type, namespace string) {
-		if slices.Contains(c.podKinds, kind) {
-			c.podsIn.Insert(namespace)
-		}
+}
+
+func (c *wholeCluster) consulted(kind *resource.Type, namespace string) {
+	if slices.Contains(c.podKinds, kind) {
+		c.podsIn.Insert(namespace)
 	}
 }
 

@@ -55,9 +55,9 @@ func (r *Round) unlessStale(version schema.GroupVersion, passed *EndToEnd) *EndT
 	for look := range 2 {
 		switch seen := r.freshnessAt(look); {
 		case apierrors.IsForbidden(seen.err):
-			return &EndToEnd{Reached: true, Failure: Attempt{Denied, "get /apis"}}
+			return &EndToEnd{Passes: passed.Passes, Failure: Attempt{Denied, "get /apis"}}
 		case seen.err != nil:
-			return &EndToEnd{Reached: true, Failure: Attempt{Blind, "aggregated discovery could not be read: " + blind(seen.err).Text}}
+			return &EndToEnd{Passes: passed.Passes, Failure: Attempt{Blind, "aggregated discovery could not be read: " + blind(seen.err).Text}}
 		case !seen.stale.Has(version):
 			return passed
 		}

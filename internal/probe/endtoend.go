@@ -75,9 +75,10 @@ func (r *Round) send(request kube.Request, limit time.Duration) (reply *kube.Rep
 	return reply, Attempt{}
 }
 
-// unthrottled repeats a try that was told to come back later, unless the caller will anyway.
+// unthrottled repeats a try that was told to come back later, unless the caller will anyway. A patient one needs
+// a whole round to get through, which a new round's burst would not.
 func (r *Round) unthrottled(try func() error) error {
-	if r.Retried {
+	if r.Retried && !r.Patient {
 		return try()
 	}
 	return kube.Unthrottled(r.ctx, throttledProbe, try)

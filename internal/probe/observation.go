@@ -121,7 +121,7 @@ type Handshake struct {
 type EndToEnd struct {
 	// Passes and Failures count calls that certainly went to this backend.
 	Passes, Failures int
-	// Failure is the first failed call. With no call at all, its Text says why.
+	// Failure is the first failed call. With none, it is what kept a call from being made, or kept the test from its end.
 	Failure Attempt
 	// Reached is set when a call got through, and shows no more than that.
 	Reached bool

@@ -33,7 +33,7 @@ type Options struct {
 	RequestIngress bool
 	// Retried is for a caller that looks again anyway: a call that fails is not repeated at once.
 	Retried bool
-	// Patient is for a caller that needs a dry run's outcome more than a quick answer: it also waits out other webhooks' timeouts.
+	// Patient is for a caller that needs every outcome more than a quick answer: it waits out throttling, and other webhooks' timeouts.
 	Patient bool
 	// Home is the namespace in which the user most likely has rights.
 	Home string

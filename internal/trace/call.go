@@ -98,7 +98,10 @@ func (w *walk) probed(replicas []Replica) *fault {
 			at.Host = replica.Address
 		}
 		if sightings[i] = w.sight(replica, at); sightings[i].fault == nil && replica.Serving {
-			sightings[i].fault = w.unfit(replica)
+			// A pod that answers is up, whatever has become of its other containers.
+			if f := w.unfit(replica); f != nil && (!sightings[i].cleared || f.verdict == finding.Broken || f.reason != finding.PodsNotReady) {
+				sightings[i].fault = f
+			}
 		}
 	}
 	// What other replicas answer well is no fault of the review's.
@@ -152,23 +155,25 @@ func (w *walk) endToEnd(replicas []Replica) probe.EndToEnd {
 		}
 		calls = w.Probes.EndToEnd(w.ref, fmt.Sprint(replicas), webhooks)
 	}
-	if calls.Passes+calls.Failures > 0 {
+	if calls.Failures > 0 || calls.Passes > 0 && calls.Failure.Symptom == probe.NotTried {
 		w.evidence = finding.EndToEnd
 		return calls
 	}
-	if w.noCall = calls.Failure; w.noCall.Symptom == probe.Denied {
+	if w.noCall = calls.Failure; calls.Passes > 0 {
+		w.note("A real call passed, but the rest of the end-to-end test could not be made: %s.", w.noCall.Why())
+		return calls
+	}
+	if w.noCall.Symptom == probe.Denied {
 		w.note("Not allowed to make the requests that test a backend end to end, such as %s.", calls.Failure.Text)
 	}
-	if w.noCall.Symptom == probe.Blind && calls.Reached {
-		w.note("A real call reached its backend, but the rest of the end-to-end test could not be made: %s.", w.noCall.Text)
-	} else if w.noCall.Symptom == probe.Blind {
+	if w.noCall.Symptom == probe.Blind {
 		w.note("A real call did not get as far as its backend, which was therefore not tested end to end: %s.", w.noCall.Text)
 	}
 	if w.noCall.Text == probe.SlowDryRun {
 		w.note("Webhook %s: %s.", w.ref.Subject, probe.SlowDryRun)
 	}
 	// The condition is the API server's word on its own last call.
-	if aggregation := w.ref.Call.Aggregation; aggregation != nil && !w.unapplied() && !calls.Reached {
+	if aggregation := w.ref.Call.Aggregation; aggregation != nil && !w.unapplied() {
 		if why, unavailable := aggregation.Unavailable(); unavailable {
 			return probe.EndToEnd{Failures: 1, Failure: probe.Attempt{Symptom: probe.Unavailable, Text: why}}
 		}

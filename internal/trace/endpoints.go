@@ -72,7 +72,10 @@ func (w *walk) unfit(replica Replica) *fault {
 	switch {
 	case !replica.Serving:
 	case err != nil:
-		return w.unreadable(state.Pods, name.Namespace, err)
+		f := w.unreadable(state.Pods, name.Namespace, err)
+		// A wait can do without the right to read pods.
+		w.unread = nil
+		return f
 	case pod.Down:
 		// What writes the slice may only be late.
 		return unverified(finding.PodsNotReady, "its endpoint is ready, but the pod does not run: %s.", pod.Trouble).

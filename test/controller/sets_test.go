@@ -211,7 +211,14 @@ func setStates(t *testing.T, _ *process) {
 func setConflicts(t *testing.T, _ *process) {
 	byHand, taken := newApp(t, "by-hand", lab.APIService), backend(t, "taken")
 	install(t, byHand)
-	awaitSet(t, newSet(t, "first", v1alpha1.Managed, entryFor(taken)), available)
+	first := newSet(t, "first", v1alpha1.Managed, entryFor(taken))
+	awaitSet(t, first, available)
+	original, copied := registered(t, taken), entryFor(taken)
+	copied.Spec.Version, original.Spec.Version = "v2", "v2"
+	original.ObjectMeta = metav1.ObjectMeta{Name: copied.Name(), Labels: original.Labels, Annotations: original.Annotations}
+	must(t, taken.Create(t.Context(), original))
+	editSet(t, first, func(s *v1alpha1.APIServiceSetSpec) { s.APIServices = append(s.APIServices, copied) })
+	awaitSet(t, first, "False Error", copied.Name()+": conflict", "did not create it")
 	entries := []v1alpha1.APIServiceTemplate{entryFor(taken), entryFor(byHand), entryFor(taken), entryFor(taken)}
 	entries[2].Spec.Group, entries[3].Spec.Group = "apps", ""
 	for i := range entries {

@@ -19,6 +19,8 @@ const appliedAnnotation = "kubeplumb.io/applied"
 
 // applied is what the set last asked for. It tells what the set wrote from what others did.
 type applied struct {
+	// Name tells the APIService from a copy of it.
+	Name        string   `json:"name,omitempty"`
 	Labels      []string `json:"labels,omitempty"`
 	Annotations []string `json:"annotations,omitempty"`
 	Service     string   `json:"service,omitempty"`
@@ -26,8 +28,8 @@ type applied struct {
 }
 
 // lastApplied is empty if the annotation is missing or damaged.
-func lastApplied(api *apiregistrationv1.APIService) (last applied) {
-	_ = json.Unmarshal([]byte(api.Annotations[appliedAnnotation]), &last)
+func lastApplied(api metav1.Object) (last applied) {
+	_ = json.Unmarshal([]byte(api.GetAnnotations()[appliedAnnotation]), &last)
 	return last
 }
 
@@ -67,7 +69,7 @@ func desired(set *v1alpha1.APIServiceSet, entry *v1alpha1.APIServiceTemplate, li
 	}
 
 	record, _ := json.Marshal(applied{ // Strings always encode.
-		Labels: slices.Sorted(maps.Keys(entry.Metadata.Labels)), Annotations: slices.Sorted(maps.Keys(entry.Metadata.Annotations)),
+		Name: api.Name, Labels: slices.Sorted(maps.Keys(entry.Metadata.Labels)), Annotations: slices.Sorted(maps.Keys(entry.Metadata.Annotations)),
 		Service: address(api.Spec.Service), CABundle: digest(spec.CABundle),
 	})
 	metav1.SetMetaDataLabel(&api.ObjectMeta, ownerLabel, string(set.UID))

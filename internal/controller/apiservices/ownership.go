@@ -22,13 +22,19 @@ const (
 
 // owns goes by the label or, if that was wiped, by the UID that the set recorded.
 func owns(set *v1alpha1.APIServiceSet, api metav1.Object) bool {
-	if api.GetLabels()[automanagedLabel] != "" || metav1.GetControllerOfNoCopy(api) != nil {
+	if api.GetLabels()[automanagedLabel] != "" || metav1.GetControllerOfNoCopy(api) != nil || copied(api) {
 		return false
 	}
 	if owner, marked := api.GetLabels()[ownerLabel]; marked {
 		return owner == string(set.UID)
 	}
 	return slices.Contains(set.Status.Owned, identify(api))
+}
+
+// copied reports whether an APIService has its marks only from another, whose YAML it was made from.
+func copied(api metav1.Object) bool {
+	name := lastApplied(api).Name
+	return name != "" && name != api.GetName()
 }
 
 func identify(api metav1.Object) v1alpha1.OwnedAPIService {
@@ -42,7 +48,7 @@ func otherOwner(api metav1.Object) string {
 		return "the API server owns it"
 	case controller != nil:
 		return controller.Kind + " " + controller.Name + " owns it"
-	case api.GetLabels()[ownerLabel] != "":
+	case api.GetLabels()[ownerLabel] != "" && !copied(api):
 		return "the APIServiceSet " + api.GetAnnotations()[ownerAnnotation] + " with UID " + api.GetLabels()[ownerLabel] + " owns it"
 	}
 	return "it exists, and this set did not create it"

@@ -18,6 +18,7 @@ import (
 
 const (
 	// outagePatience is how long nothing is concluded while a watch is broken, since kinds catch up one by one.
+	// After that, only what rests on the broken kind waits.
 	outagePatience = time.Minute
 	// settling is how long after that a probe's fault waits, since an API server that has just started fails good calls.
 	settling = 10 * time.Second
@@ -112,13 +113,16 @@ func (t *tracker) waitsForWatches(trouble error, now time.Time) bool {
 // believes reports whether a status may replace the entry's result. Shaken is set around an outage of the API server.
 func (e *entry) believes(status *engine.Status, shaken bool, now time.Time) bool {
 	probed := !status.ProbedAt.IsZero()
-	if status.Pending || probed && status.Verdict.AtLeast(finding.Degraded) && status.Failing < controller.ProbeAttempts {
+	if status.Pending || status.Behind || probed && status.Verdict.AtLeast(finding.Degraded) && status.Failing < controller.ProbeAttempts {
 		return false
 	}
 	// A probe that saw less than the last one must pass neither for a repair nor for a new doubt.
-	sawLess := blind(status) && !e.blind || shaken && hindered(status)
+	repaired := e.faulty() && !status.Verdict.AtLeast(finding.Degraded)
+	sawLess := blind(status) && (!e.blind || repaired) || shaken && hindered(status)
+	// After a restart, the last probe is the previous process's.
+	compared := e.probed || !e.known && (status.Obstacle.Throttled() || status.NoCall.Throttled())
 	worse := status.Verdict.AtLeast(finding.AtRisk) && status.Verdict.Compare(e.verdict) > 0
-	if !probed || !e.probed || !sawLess || worse {
+	if !probed || !compared || !sawLess || worse {
 		e.blindSince = time.Time{}
 		return true
 	}

@@ -15,11 +15,11 @@ import (
 
 // moment is one snapshot of one reference, and what should be believed after it.
 type moment struct {
-	second                  int
-	seen                    finding.Verdict
-	failing                 int
-	objects, blind, trouble bool
-	want                    finding.Verdict
+	second                          int
+	seen                            finding.Verdict
+	failing                         int
+	objects, blind, trouble, behind bool
+	want                            finding.Verdict
 }
 
 func TestWhatIsBelieved(t *testing.T) {
@@ -35,6 +35,13 @@ func TestWhatIsBelieved(t *testing.T) {
 			{seen: broken, failing: 3, want: broken}, {second: 1, seen: healthy, blind: true, trouble: true, want: broken},
 			{second: 100, seen: healthy, blind: true, trouble: true, want: broken}, {second: 900, seen: healthy, blind: true, trouble: true, want: broken},
 		},
+		"a fault that blinds probes is not repaired by a blind one": {
+			{seen: broken, failing: 3, blind: true, want: broken}, {second: 1, seen: healthy, blind: true, want: broken}, {second: 2, seen: healthy, want: healthy},
+		},
+		"a kind that stays behind holds only what rests on it": {
+			{seen: healthy, want: healthy}, {second: 1, seen: broken, objects: true, trouble: true, behind: true, want: healthy},
+			{second: 900, seen: broken, objects: true, trouble: true, behind: true, want: healthy}, {second: 901, seen: broken, objects: true, trouble: true, want: broken},
+		},
 		"an API server may settle": {
 			{seen: healthy, want: healthy}, {second: 1, seen: broken, objects: true, trouble: true, want: healthy},
 			{second: 5, seen: broken, failing: 3, want: healthy}, {second: 20, seen: broken, failing: 4, want: broken},
@@ -43,7 +50,7 @@ func TestWhatIsBelieved(t *testing.T) {
 		tracker := newTracker(logr.Discard())
 		for i, m := range moments {
 			now := time.Unix(int64(1000+m.second), 0)
-			status := engine.Status{Failing: m.failing}
+			status := engine.Status{Failing: m.failing, Behind: m.behind}
 			status.Kind, status.Verdict = refs.ValidatingWebhooks.Kind, m.seen
 			if !m.objects {
 				status.ProbedAt = now

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -57,7 +58,7 @@ func lookUp[T any](ctx context.Context, s *Source, request kube.Request) *T {
 			reply, err = s.client.Do(ctx, request)
 			return err
 		})
-		if err != nil || mayPass(reply) {
+		if err != nil || mayPass(request, reply) {
 			s.failed.Store(true)
 		}
 		if err != nil || !reply.OK() {
@@ -72,10 +73,12 @@ func lookUp[T any](ctx context.Context, s *Source, request kube.Request) *T {
 	return document
 }
 
-// mayPass reports whether a reply is a trouble of the API server's own. A dead aggregated API (503) or converter lasts, and is another reference's fault.
-func mayPass(reply *kube.Reply) bool {
-	return slices.Contains([]int{http.StatusTooManyRequests, http.StatusInternalServerError, http.StatusGatewayTimeout}, reply.Code) &&
-		!bytes.Contains(reply.Body, []byte("conversion webhook for "))
+// mayPass reports whether a reply is a trouble of the API server's own. A converter's error lasts, and is another
+// reference's fault. So is one in a version's discovery, which the API server has in memory unless it is aggregated.
+func mayPass(request kube.Request, reply *kube.Reply) bool {
+	discovery, _ := path.Match("/apis/*/*", request.Path)
+	failed := !discovery && (reply.Code == http.StatusInternalServerError || reply.Code == http.StatusGatewayTimeout)
+	return (failed || reply.Code == http.StatusTooManyRequests) && !bytes.Contains(reply.Body, []byte("conversion webhook for "))
 }
 
 // target is an operation on a resource.
@@ -205,8 +208,8 @@ func (s *Source) local(ctx context.Context, gv schema.GroupVersion) bool {
 	if !strings.Contains(gv.Group, ".") {
 		return true
 	}
-	path := resource.Path(refs.APIServices.GroupVersionResource, "") + "/" + gv.Version + "." + gv.Group
-	api := lookUp[apiregistrationv1.APIService](ctx, s, kube.Request{Path: path})
+	location := resource.Path(refs.APIServices.GroupVersionResource, "") + "/" + gv.Version + "." + gv.Group
+	api := lookUp[apiregistrationv1.APIService](ctx, s, kube.Request{Path: location})
 	return api != nil && api.Spec.Service == nil
 }
 

@@ -39,6 +39,7 @@ type Watcher struct {
 	watches map[resource.Query]context.CancelFunc
 	// broken holds the error of each watch that is not following the cluster now.
 	broken    map[resource.Query]error
+	members   members
 	lastBreak time.Time
 	connected bool
 	changes   Changes
@@ -55,7 +56,7 @@ type Changes struct {
 func NewWatcher(ctx context.Context, client *kube.Client, store *state.Store, changed func()) *Watcher {
 	w := &Watcher{
 		ctx: ctx, client: client, store: store, changed: changed,
-		watches: map[resource.Query]context.CancelFunc{}, broken: map[resource.Query]error{},
+		watches: map[resource.Query]context.CancelFunc{}, broken: map[resource.Query]error{}, members: members{},
 	}
 	w.TakeChanges()
 	return w
@@ -84,6 +85,16 @@ func (w *Watcher) Trouble() error {
 		return w.client.Explain(query.String(), err)
 	}
 	return nil
+}
+
+// Behind reports whether the store may be behind the cluster in a kind.
+func (w *Watcher) Behind(kind *resource.Type) bool {
+	for query := range w.broken {
+		if query.Type == kind {
+			return true
+		}
+	}
+	return false
 }
 
 // Connected reports whether the API server has ever let a watch start, refused one by RBAC, or said that it is busy.
@@ -123,17 +134,29 @@ func (w *Watcher) Start(query resource.Query) {
 
 // Drop ends the watches that are no longer needed, and forgets their objects.
 func (w *Watcher) Drop(needless func(resource.Query) bool) {
-	for query, cancel := range w.watches {
+	for query := range w.watches {
 		if needless(query) {
-			cancel()
-			delete(w.watches, query)
-			delete(w.broken, query)
-			table := w.store.Table(query.Type)
-			table.Batch(query.Scope).Commit()
-			table.Forget(query.Scope)
+			w.empty(query)
+			w.end(query)
 			w.note(query.Type, query.Namespace)
 		}
 	}
+}
+
+func (w *Watcher) end(query resource.Query) {
+	w.watches[query]()
+	delete(w.watches, query)
+	delete(w.broken, query)
+	delete(w.members, query)
+	w.store.Table(query.Type).Forget(query.Scope)
+}
+
+// empty removes what a watch has read. Until it has read anything, the objects in its scope are narrower watches'.
+func (w *Watcher) empty(query resource.Query) {
+	if table := w.store.Table(query.Type); table.Outcome(query.Scope) == nil {
+		table.Batch(query.Scope).Commit()
+	}
+	delete(w.members, query)
 }
 
 func (w *Watcher) note(kind *resource.Type, namespace string) {
@@ -171,12 +194,9 @@ func (w *Watcher) keep(ctx context.Context, query resource.Query) {
 			if apierrors.IsForbidden(err) && !w.Shaken() {
 				pause, w.connected = forbiddenRetry, true
 				delete(w.broken, query)
-				table := w.store.Table(query.Type)
 				// What was read before the right was taken away would only go stale.
-				if table.Outcome(query.Scope) == nil {
-					table.Batch(query.Scope).Commit()
-				}
-				table.Fail(query.Scope, err)
+				w.empty(query)
+				w.store.Table(query.Type).Fail(query.Scope, err)
 			} else if w.broken[query] = err; !apierrors.IsForbidden(err) && !apierrors.IsUnauthorized(err) {
 				w.lastBreak = time.Now()
 			}
@@ -194,7 +214,11 @@ func (w *Watcher) keep(ctx context.Context, query resource.Query) {
 func (w *Watcher) follow(ctx context.Context, query resource.Query) error {
 	table := w.store.Table(query.Type)
 	batch := table.Batch(query.Scope)
-	version, err := w.client.List(ctx, query, batch.Add)
+	listed := newMembership(query)
+	version, err := w.client.List(ctx, query, func(object resource.Object) {
+		batch.Add(object)
+		listed.add(object)
+	})
 	if err != nil {
 		return err
 	}
@@ -206,6 +230,7 @@ func (w *Watcher) follow(ctx context.Context, query resource.Query) error {
 	defer changes.Close()
 	w.locked(ctx, func() {
 		batch.Commit()
+		w.members[query] = listed
 		w.store.SetInstalled(query.Type, true)
 		w.connected = true
 		delete(w.broken, query)
@@ -219,10 +244,11 @@ func (w *Watcher) follow(ctx context.Context, query resource.Query) error {
 			return errors.New("the watch ended: " + text.Clip(err.Error()))
 		}
 		w.locked(ctx, func() {
-			if deleted {
-				table.Delete(object)
-			} else {
+			if !deleted {
+				listed.add(object)
 				table.Put(object)
+			} else if listed.remove(object); !w.members.hold(query.Type, object) {
+				table.Delete(object)
 			}
 			w.note(query.Type, object.GetNamespace())
 		})
@@ -234,12 +260,9 @@ func (w *Watcher) retireUnder(wide resource.Query) {
 	if wide.Name != "" || wide.Selector != "" || wide.Type.ListFilter != "" {
 		return
 	}
-	for query, cancel := range w.watches {
+	for query := range w.watches {
 		if query != wide && query.Type == wide.Type && (wide.Namespace == "" || wide.Namespace == query.Namespace) {
-			cancel()
-			delete(w.watches, query)
-			delete(w.broken, query)
-			w.store.Table(query.Type).Forget(query.Scope)
+			w.end(query)
 		}
 	}
 }
