@@ -59,6 +59,19 @@ spec: {secretName: policy-tls, dnsNames: [policy.prod.svc]}
 ---
 `
 
+// bystanders have the app's labels, as a chart's test and its migration often do.
+const bystanders = `apiVersion: v1
+kind: Pod
+metadata: {name: test-connection, labels: {app: policy}, annotations: {helm.sh/hook: test}}
+spec: {containers: [{name: wget}]}
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: migrate}
+spec: {template: {metadata: {labels: {app: policy}}, spec: {containers: [{name: migrate}]}}}
+---
+`
+
 func encoded(data []byte) string { return base64.StdEncoding.EncodeToString(data) }
 
 func secret(ca *lab.CA, options ...lab.CertOption) string {
@@ -88,6 +101,11 @@ func TestCheckFiles(t *testing.T) {
 		"port name undeclared": {webhook, []string{"targetPort: https", "targetPort: webhook"}, finding.Broken, finding.TargetPortNotFound, "8443 (https)"},
 		"webhook at zero":      {webhook, []string{"spec:\n  template:", "spec:\n  replicas: 0\n  template:"}, finding.Broken, finding.ScaledToZero, ""},
 		"site at zero":         {ingress, []string{"spec:\n  template:", "spec:\n  replicas: 0\n  template:"}, finding.Idle, finding.ScaledToZero, ""},
+		"at zero, with a test": {ingress + bystanders, []string{"spec:\n  template:", "spec:\n  replicas: 0\n  template:"}, finding.Idle, finding.ScaledToZero, ""},
+		"label typo, with a test": {
+			ingress + bystanders, []string{"labels: {app: policy, ", "labels: {app: polciy, ", "targetPort: https", "targetPort: 8443"},
+			finding.Broken, finding.SelectorMatchesNoPods, "app=polciy",
+		},
 		"StatefulSet's pod": {
 			ingress, []string{"kind: Deployment", "kind: StatefulSet", "selector: {app: policy}", "selector: {statefulset.kubernetes.io/pod-name: policy-0}"},
 			finding.Healthy, "", "",
@@ -150,10 +168,21 @@ func worstOf(t *testing.T, files, namespace string) (worst finding.Result) {
 	return worst
 }
 
+func TestANameFromAFileStaysText(t *testing.T) {
+	got := worstOf(t, strings.Replace(ingress, "{name: site}", `{name: "a\e[2J\n::error::x", namespace: "b\e[2J"}`, 1), "")
+	if all := fmt.Sprint(got.Namespace, got.Name, got.Message, got.Path); got.Verdict != finding.Broken || strings.ContainsAny(all, "\x1b\n") {
+		t.Errorf("%s: %q", got.Verdict, all)
+	}
+}
+
 func TestFilesWithoutANamespace(t *testing.T) {
 	files := backend + strings.Replace(webhook, "BUNDLE", `""`, 1)
 	if got := worstOf(t, files, ""); got.Verdict != finding.Unverified || !strings.Contains(got.Fix, "-n prod") {
 		t.Errorf("with no namespace chosen: %+v", got)
+	}
+	placed := strings.ReplaceAll(backend, "{name: policy}\n", "{name: policy, namespace: prod}\n") + ingress
+	if got := worstOf(t, placed, ""); got.Verdict != finding.Unverified || !strings.Contains(got.Fix, "-n prod") {
+		t.Errorf("with none chosen for the Ingress: %+v", got)
 	}
 	got := worstOf(t, files, "test")
 	if got.Verdict != finding.Broken || got.Reason != finding.ServiceNotFound || got.File != "stdin" || got.Line != 25 || got.Column != 3 {

@@ -33,6 +33,7 @@ func faulty(outcome trace.Outcome) bool { return outcome.Verdict.AtLeast(finding
 
 // compare returns the outcomes after a change, each fault marked as introduced, unchanged or fixed.
 func compare(before, after []trace.Outcome) []trace.Outcome {
+	after = withoutEchoes(before, after)
 	beforeRoles := roles(before)
 	earlier := make(map[role]trace.Outcome, len(before))
 	for i, r := range beforeRoles {
@@ -70,6 +71,31 @@ func compare(before, after []trace.Outcome) []trace.Outcome {
 		after = append(after, mended)
 	}
 	return after
+}
+
+// withoutEchoes leaves out a status that only repeated a fault, and shows now that the files mend that or cannot see it.
+// The controller has yet to see the files, so its word is of the cluster as it was.
+func withoutEchoes(before, after []trace.Outcome) []trace.Outcome {
+	faults := map[identity][]*trace.Outcome{}
+	for i, old := range before {
+		if old.From.Route != nil && faulty(old) {
+			faults[identify(old.From)] = append(faults[identify(old.From)], &before[i])
+		}
+	}
+	return slices.DeleteFunc(after, func(outcome trace.Outcome) bool {
+		if !outcome.Reported || !faulty(outcome) {
+			return false
+		}
+		echoed := false
+		for _, old := range faults[identify(outcome.From)] {
+			if old.Reported && old.Message == outcome.Message {
+				return false
+			}
+			// A route that is in the files has no status to repeat its backends' faults.
+			echoed = echoed || !old.Reported && (old.Parent == nil && outcome.From.Source == nil || old.Parent != nil && *old.Parent == *outcome.Parent)
+		}
+		return echoed
+	})
 }
 
 func was(old trace.Outcome) string { return "Was " + string(old.Reason) + ": " + old.Message }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/probe"
 	"github.com/kubeplumb/plumb/internal/refs"
@@ -25,8 +27,7 @@ func CheckFiles(ctx context.Context, job Job, files *manifest.Files, everywhere 
 	touched := files.Namespaces()
 	traceAll := func() ([]trace.Outcome, error) {
 		referrers := slices.DeleteFunc(c.Selection.referrers(c.store), func(r selected) bool {
-			return !everywhere && r.Source == nil && !touched.Has(r.Namespace) &&
-				!slices.ContainsFunc(r.References, func(ref *refs.Reference) bool { return touched.Has(ref.Service.Namespace) })
+			return !everywhere && r.Source == nil && !involves(r.Referrer, touched)
 		})
 		for _, referrer := range referrers {
 			c.notes = append(c.notes, unknownReasons(referrer.Referrer)...)
@@ -66,6 +67,13 @@ func CheckFiles(ctx context.Context, job Job, files *manifest.Files, everywhere 
 	return report(after, c.notes), nil
 }
 
+// involves reports whether a referrer lives in or points into one of the namespaces.
+func involves(referrer *refs.Referrer, namespaces sets.Set[string]) bool {
+	return namespaces.Has(referrer.Namespace) ||
+		slices.ContainsFunc(referrer.References, func(ref *refs.Reference) bool { return namespaces.Has(ref.Service.Namespace) }) ||
+		referrer.Route != nil && slices.ContainsFunc(referrer.Route.Parents, func(parent refs.Parent) bool { return namespaces.Has(parent.Namespace) })
+}
+
 // readUnder reads what the files would replace. Without that, no prediction could be trusted.
 func (c *checker) readUnder(ctx context.Context, files *manifest.Files) error {
 	var picks []Pick
@@ -100,7 +108,7 @@ func (c *checker) readUnder(ctx context.Context, files *manifest.Files) error {
 	if slices.Sort(denied); len(denied) > 0 {
 		return fmt.Errorf("%w to list %s, which the files would change", ErrForbidden, text.Or(denied))
 	}
-	return nil
+	return c.keepOthersLabels(ctx, files)
 }
 
 // locate points a result at its reference in the files or, for an object that is only in the cluster, at what changes its Service.

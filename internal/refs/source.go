@@ -5,6 +5,8 @@ import "strings"
 // Source is where in a file an object stands.
 type Source struct {
 	File string
+	// Unplaced is set when the object's namespace is a guess.
+	Unplaced bool
 	// Places holds the object's own place, under the empty field, and those of fields that results may name.
 	Places []Place
 }

@@ -52,6 +52,10 @@ func (g *Gateway) addListener(spec gatewayv1.Listener) {
 		Terminates: secure && ptr.Deref(tls.Mode, "") != gatewayv1.TLSModePassthrough,
 		Routes:     newAdmission(namespaces.From, gatewayv1.NamespacesFromSame, namespaces.Selector),
 	}
+	// Under AWS VPC Lattice the certificate is in ACM, and a reference only satisfies the schema.
+	if tls.Options["application-networking.k8s.aws/certificate-arn"] != "" {
+		tls.CertificateRefs = nil
+	}
 	for _, to := range tls.CertificateRefs {
 		listener.Certificates = append(listener.Certificates, refs.Named(refs.SecretKind, g.Namespace, to.Group, to.Kind, to.Namespace, to.Name))
 	}

@@ -42,7 +42,7 @@ func (s *Store) Overlay(release *Release) {
 		if service.Unapplied || !maps.Equal(live.Selector, service.Selector) || !reflect.DeepEqual(routes(live), routes(service)) {
 			s.changedBy[planned.NamespacedName] = service.Source
 		}
-		if service.Unplaced {
+		if service.Source != nil && service.Source.Unplaced {
 			s.unplaced.Insert(planned.Name)
 		}
 		s.services.pin(planned.Namespace, planned.Name, planned.Name, service)
@@ -134,12 +134,18 @@ func (s *Store) noteSelecting(sources map[*Pod]*refs.Source) {
 func (s *Store) rollOut(namespace string, template *Template) (before, after []*Pod) {
 	t, name := s.workloadSlot(&template.Workload)
 	live := t.one(namespace, name)
-	if live != nil {
-		before = slices.DeleteFunc(s.pods.labelIndex(namespace).matching(live.PodLabels), func(pod *Pod) bool {
-			return pod.Owner != "" && pod.Owner != live.String()
+	podsWith := func(podLabels labels.Set) []*Pod {
+		return slices.DeleteFunc(s.pods.labelIndex(namespace).matching(podLabels), func(pod *Pod) bool {
+			return pod.Owner != "" && pod.Owner != template.String()
 		})
-		if template.Unscaled {
+	}
+	if live != nil {
+		if before = podsWith(live.PodLabels); template.Unscaled {
 			template.Wanted = live.Wanted
+		}
+	} else if len(template.Selector) > 0 {
+		if before = podsWith(template.Selector); len(before) > 0 {
+			live = &Workload{PodLabels: template.Selector, Wanted: int32(len(before))}
 		}
 	}
 	switch {

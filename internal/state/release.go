@@ -1,6 +1,7 @@
 package state
 
 import (
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -36,6 +37,8 @@ type Template struct {
 	Workload
 	// Unscaled is set when the file leaves the number of replicas to the cluster.
 	Unscaled bool
+	// Selector finds the running pods of a kind that a store does not hold.
+	Selector labels.Set
 	Pods     []*Pod
 	Source   *refs.Source
 }

@@ -50,10 +50,9 @@ type Service struct {
 	// NEGs is set for a Service that asks for network endpoint groups.
 	NEGs *refs.Referrer
 
-	// Source is set for a Service from a file. Unapplied is set too if the cluster
-	// has none of that name, and Unplaced if its namespace is a guess.
-	Source              *refs.Source
-	Unapplied, Unplaced bool
+	// Source is set for a Service from a file. Unapplied is set too if the cluster has none of that name.
+	Source    *refs.Source
+	Unapplied bool
 }
 
 // NewService keeps what the trace reads.

@@ -23,6 +23,8 @@ type fault struct {
 	consequence string
 	replicas    []string
 	stalls      bool
+	// reported is set for a controller's word, in a condition.
+	reported bool
 	// served is the certificate that has the wrong name.
 	served *x509.Certificate
 }

@@ -3,6 +3,7 @@ package trace
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -187,10 +188,13 @@ func (w *walk) keepsDown(backend types.NamespacedName) func(block) bool {
 	pods = staying(pods)
 	gone := len(pods) == 0 && (err == nil || !slices.ContainsFunc(from, func(s *state.Slice) bool { return len(s.Endpoints) > 0 }))
 	unstarted := len(pods) > 0 && !slices.ContainsFunc(pods, func(pod *state.Pod) bool {
-		return !pod.Down || strings.Contains(pod.Trouble, " in container ") || strings.Contains(pod.Trouble, "Insufficient ")
+		return !pod.Down || ownTrouble.MatchString(pod.Trouble)
 	})
 	return func(b block) bool { return gone || b.stage == announcing || b.stage != making && unstarted }
 }
+
+// ownTrouble matches what a container or the scheduler says of a pod that would not start without the lock-out either.
+var ownTrouble = regexp.MustCompile(` in container |Insufficient |Too many pods|didn't match|didn't have free ports|(?i:persistentvolume)`)
 
 func describeRing(ring []link) string {
 	var clauses []string

@@ -33,6 +33,10 @@ type Outcome struct {
 	Unread *Unread
 	// LooksWide is set when the verdict may turn on objects outside the namespaces of the referrer and its Service.
 	LooksWide bool
+	// Reported is set for a fault that a controller has written in a status.
+	Reported bool
+	// Parent is set for a result about a route's way in.
+	Parent *refs.Object
 
 	// stalls is set when calls to the backend wait out their timeout.
 	stalls bool
@@ -45,7 +49,7 @@ func (w *walk) outcome(field, subject string, f *fault) Outcome {
 		From: from, UID: from.UID, Ref: w.ref, Stop: w.stop, Awaited: f != nil && f == w.awaited, LooksWide: w.looksWide,
 		Notes: w.notes, Obstacle: w.obstacle, NoCall: w.noCall, Unread: w.unread,
 		Result: finding.Result{
-			Kind: from.Kind.Kind, Namespace: from.Namespace, Name: from.Name, Field: field, Subject: text.Printable(subject),
+			Kind: from.Kind.Kind, Namespace: text.Printable(from.Namespace), Name: text.Printable(from.Name), Field: field, Subject: text.Printable(subject),
 			Target: w.target(), Verdict: finding.Healthy, Evidence: cmp.Or(w.evidence, finding.Objects), Trace: w.account(f),
 		},
 	}
@@ -60,7 +64,7 @@ func (w *walk) outcome(field, subject string, f *fault) Outcome {
 	if advice, _, commands := strings.Cut(f.fix, "\n"); commands && (w.unapplied() || w.service != nil && w.service.Source != nil) {
 		out.Fix = strings.TrimSuffix(advice, ":") + "."
 	}
-	out.stalls = f.stalls
+	out.stalls, out.Reported = f.stalls, f.reported
 	out.Consequence = text.Printable(cmp.Or(f.consequence, w.consequence(f)))
 	for _, hop := range []string{w.backendHop(), f.hop} {
 		if hop != "" {

@@ -92,7 +92,7 @@ func (w *walk) routeBackend() *fault {
 		return idle
 	}
 	switch {
-	case refused && w.unapplied() && !w.backendInFiles():
+	case refused && w.State.Offline() && !w.backendInFiles():
 		return unverified("", "Neither %s nor a ReferenceGrant for it is in the files.", backend.Object)
 	case refused && w.from.Route.InMesh():
 		return worse(w.reference(), unverified("", "No ReferenceGrant lets routes in namespace %s name %s. Some meshes need one, and some do not.", w.from.Namespace, backend.Object))

@@ -75,6 +75,7 @@ func unaddressed(gateway *state.Gateway) bool {
 }
 
 func (a *attachment) askController(gateway *state.Gateway, f *fault) *fault {
+	f.reported = true
 	return f.fixBy("See what the controller says of the "+gateway.Kind.Kind+":", onGateway("describe", gateway.Object))
 }
 

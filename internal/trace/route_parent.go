@@ -56,7 +56,9 @@ func (a *attachment) add(field, subject string, f *fault) {
 	if f.consequence == "" && f.verdict == finding.Broken {
 		f.consequence = "The route gets no traffic through " + a.parent.Object.String() + "."
 	}
-	a.outcomes = append(a.outcomes, a.outcome(field, subject, f))
+	outcome := a.outcome(field, subject, f)
+	outcome.Parent = new(a.parent.Object)
+	a.outcomes = append(a.outcomes, outcome)
 }
 
 func (a *attachment) judge() {
@@ -78,7 +80,7 @@ func (a *attachment) judge() {
 }
 
 func (a *attachment) absent(reason finding.Reason, object refs.Object) *fault {
-	if a.unapplied() {
+	if a.State.Offline() {
 		return unverified("", "%s is not in the files.", object)
 	}
 	return broken(reason, "%s does not exist.", object).at(object.String()).fixBy("Create it, or correct the name or namespace in the parentRef:", a.onReferrer("edit"))

@@ -94,6 +94,7 @@ func (a *attachment) routeStatus() *fault {
 	if f.verdict.AtLeast(finding.Degraded) {
 		a.State.ReadAgain(&a.from.Kind.Type, a.self().NamespacedName)
 	}
+	f.reported = true
 	return f.fixBy("See what the controller says of the route:", a.onReferrer("describe"))
 }
 

@@ -59,6 +59,9 @@ func (w *walk) serviceNotFound() *fault {
 			fixBy("Say where the files go, with -n " + name.Namespace + ".")
 	}
 	switch {
+	case found && near.Name == name.Name && name.Namespace == w.from.Namespace && w.unapplied() && w.from.Source.Unplaced:
+		return unverified(finding.ServiceNotFound, "Service %s is in namespace %s, so it is missing unless the objects without a namespace are applied there.", name.Name, near.Namespace).
+			fixBy("Say where the files go, with -n " + near.Namespace + ".")
 	case found && near.Namespace == name.Namespace:
 		return f.also("There is a Service %s.", near).fixBy(w.cameFrom()+fmt.Sprintf("Create the Service or, if you meant %s, correct the name:", near.Name), w.onReferrer("edit"))
 	case found && w.from.Entrance == nil:

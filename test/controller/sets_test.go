@@ -218,7 +218,7 @@ func setConflicts(t *testing.T, _ *process) {
 	original.ObjectMeta = metav1.ObjectMeta{Name: copied.Name(), Labels: original.Labels, Annotations: original.Annotations}
 	must(t, taken.Create(t.Context(), original))
 	editSet(t, first, func(s *v1alpha1.APIServiceSetSpec) { s.APIServices = append(s.APIServices, copied) })
-	awaitSet(t, first, "False Error", copied.Name()+": conflict", "did not create it")
+	awaitSet(t, first, "False Error", copied.Name()+": conflict: it exists, and this set did not create it")
 	entries := []v1alpha1.APIServiceTemplate{entryFor(taken), entryFor(byHand), entryFor(taken), entryFor(taken)}
 	entries[2].Spec.Group, entries[3].Spec.Group = "apps", ""
 	for i := range entries {

@@ -54,6 +54,7 @@ func routeWorld() []string {
 				https("old", "old.test", "{name: expired}")+", "+https("ending", "ending.test", "{name: ending}")+", "+https("gone", "gone.test", "{name: gone}")+", "+
 				https("lent", "lent.test", "{name: lent, namespace: gw-other}")+", "+https("kept", "kept.test", "{name: kept, namespace: gw-other}")+", "+
 				https("two", "*.two.test", "{name: expired}, {name: shop}")+", "+https("vault", "vault.test", "{group: example.com, kind: Vault, name: v}")+", "+
+				"{name: acm, port: 443, protocol: HTTPS, hostname: acm.test, tls: {certificateRefs: [{name: unused}], options: {application-networking.k8s.aws/certificate-arn: arn}}, "+open+"}, "+
 				"{name: rest, port: 443, protocol: HTTPS, tls: {certificateRefs: [{name: shop}]}, "+open+"}]", programmedGateway),
 			gatewayManifest("Gateway", "gw-infra/down", class+plain, conditionsAt(1, "Accepted=True", "Programmed=False/NoResources")),
 			gatewayManifest("Gateway", "gw-infra/unaddressed", class+plain, conditionsAt(1, "Accepted=True", "Programmed=False/AddressNotAssigned")+
@@ -204,6 +205,7 @@ var routeCases = []routeCase{
 	{name: "https-not-lent", parent: infra("secure"), hosts: "kept.test", want: "Broken RefNotPermitted"},
 	{name: "https-second-certificate", parent: infra("secure"), hosts: "www.two.test", want: "Healthy"},
 	{name: "https-first-certificate", parent: infra("secure"), hosts: "old.two.test", want: "Broken CertificateExpired"},
+	{name: "https-acm", parent: infra("secure") + ", sectionName: acm", hosts: "acm.test", want: "Unverified"},
 	{name: "https-vault", parent: infra("secure"), hosts: "vault.test", want: "Unverified"},
 	{name: "tls-terminated", kind: "TLSRoute", parent: edge("terminated"), hosts: "old.test", want: "Broken CertificateExpired"},
 	// ListenerSetHTTPRouting, ListenerSetDefaultNotAllowed, ListenerSetGatewayParentSectionNameNotFound, ListenerSetReferenceGrant

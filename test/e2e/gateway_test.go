@@ -105,6 +105,8 @@ func TestRoutes(t *testing.T) {
 		}
 	})
 
+	t.Run("files that mend or break a route", func(t *testing.T) { testRouteChanges(t, g) })
+
 	t.Run("wait follows an install", func(t *testing.T) {
 		parent := infra("late")
 		route := func(weight, status string) string {

@@ -137,6 +137,19 @@ func TestLockOuts(t *testing.T) {
 			t.Error(describe(got))
 		}
 	})
+	t.Run("so is a pod that fits no node", func(t *testing.T) {
+		app := cases[slices.IndexFunc(cases, func(c lockOutCase) bool { return c.Name == "lock-leases" })].App
+		pod := app.Replicas[0].Pod.DeepCopy()
+		pod.Spec.NodeName, pod.Status = "", corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{{
+			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable,
+			Message: "0/1 nodes are available: 1 node(s) didn't match Pod's node affinity/selector.",
+		}}}
+		must(t, app.Create(ctx, pod))
+		got := worst(plumb(t, "check", "--probe=none", "-o", "json", argumentFor(app)).Report(t).Results)
+		if got.Reason != finding.PodsNotReady || !strings.Contains(got.Message, "Beware of a lock-out") {
+			t.Error(describe(got))
+		}
+	})
 	t.Run("the fixes end it", func(t *testing.T) {
 		script := []string{"set -e"}
 		for _, c := range cases {

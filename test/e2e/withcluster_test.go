@@ -84,6 +84,13 @@ func TestFilesOverACluster(t *testing.T) {
 		})
 	}
 
+	t.Run("a crash goes on under a kind that plumb does not list", func(t *testing.T) {
+		rollout := flowManifest("argoproj.io/v1alpha1", "Rollout", crashing.Name+"/web", "spec: {selector: {matchLabels: {app: "+crashing.Name+"}}, "+
+			"template: {metadata: {labels: {app: "+crashing.Name+", version: next}}, spec: {containers: [{name: web}]}}}")
+		report := plumb(t, "check", "-f", writeManifests(t, rollout), "--with-cluster", "-o", "json").ExpectExit(t, 0).Report(t)
+		expectResult(t, report, crashing, finding.Broken, finding.PodsNotReady, finding.Objects)
+	})
+
 	// The cluster is the oracle for a prediction.
 	must(t, cluster.Patch(t.Context(), site.Service, map[string]corev1.ServiceSpec{"spec": moved.Spec}))
 	if site.Call(t.Context()) == nil {

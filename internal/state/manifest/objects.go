@@ -201,7 +201,7 @@ func addReferrer(b *batch, o object, kind *refs.Kind) error {
 }
 
 func (o object) source() *refs.Source {
-	return &refs.Source{File: o.file, Places: []refs.Place{place("", o.Value)}}
+	return &refs.Source{File: o.file, Unplaced: o.unplaced, Places: []refs.Place{place("", o.Value)}}
 }
 
 func place(field string, value yamldoc.Value) refs.Place {
@@ -242,7 +242,7 @@ func addService(b *batch, o object) error {
 	decoded, err := decode(o, func() *corev1.Service { return &corev1.Service{} })
 	applyServiceDefaults(decoded)
 	service := state.NewService(decoded)
-	service.Source, service.Unplaced = o.source(), o.unplaced
+	service.Source = o.source()
 	if service.NEGs != nil {
 		service.NEGs.Source = o.source()
 		service.NEGs.Source.Places = append(service.NEGs.Source.Places, place(refs.NEGField, o.Get("metadata").Get("annotations").Get(negspec.Annotation)))

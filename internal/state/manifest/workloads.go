@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -44,8 +45,11 @@ func addWorkload(b *batch, o object) error {
 	if len(spec.Template.Spec.Containers) == 0 && o.kind == "Rollout" {
 		return nil
 	}
+	if passesBy(o, &spec.Template.Spec) {
+		return nil
+	}
 	applyPodDefaults(&spec.Template.Spec)
-	template := &state.Template{Unscaled: spec.Replicas == nil, Source: o.source(), Workload: state.Workload{
+	template := &state.Template{Unscaled: spec.Replicas == nil, Source: o.source(), Selector: unlistedSelector(o, spec.Template.Labels), Workload: state.Workload{
 		Kind: strings.Clone(o.kind), Name: o.Name, PodLabels: spec.Template.Labels, Wanted: ptr.Deref(spec.Replicas, 1),
 		Independent: ptr.Deref(metav1.GetControllerOf(decoded), metav1.OwnerReference{}).Kind != "Deployment",
 	}}
@@ -80,6 +84,36 @@ func addWorkload(b *batch, o object) error {
 	}
 	b.Workloads = append(b.Workloads, state.Planned[*state.Template]{NamespacedName: o.NamespacedName, Object: template})
 	return nil
+}
+
+// passesBy reports whether a workload's pods only run for a while, with whatever labels they share with the app:
+// a chart's test or hook, or a Job that opens no port.
+func passesBy(o object, pod *corev1.PodSpec) bool {
+	job := o.kind == "Job" || o.kind == "CronJob"
+	if (job || o.kind == "Pod") && o.Get("metadata").Get("annotations").Get("helm.sh/hook").Exists() {
+		return true
+	}
+	return job && !slices.ContainsFunc(pod.Containers, func(c corev1.Container) bool { return len(c.Ports) > 0 })
+}
+
+// unlistedSelector is nil but for the long-running kinds that plumb does not list in a cluster.
+func unlistedSelector(o object, podLabels labels.Set) labels.Set {
+	written := o.Get("spec").Get("selector")
+	switch o.kind {
+	case "Rollout":
+		written = written.Get("matchLabels")
+	case "DeploymentConfig", "ReplicationController":
+	default:
+		return nil
+	}
+	selector := labels.Set{}
+	for key, value := range written.Fields() {
+		selector[strings.Clone(key.Text())] = strings.Clone(value.Text())
+	}
+	if len(selector) == 0 {
+		return podLabels
+	}
+	return selector
 }
 
 func decodeWorkload(o object) (*workload, error) {
