@@ -33,18 +33,20 @@ func faulty(outcome trace.Outcome) bool { return outcome.Verdict.AtLeast(finding
 
 // compare returns the outcomes after a change, each fault marked as introduced, unchanged or fixed.
 func compare(before, after []trace.Outcome) []trace.Outcome {
+	now := map[identity]*refs.Referrer{}
+	for _, outcome := range after {
+		now[identify(outcome.From)] = outcome.From
+	}
 	after = withoutEchoes(before, after)
 	beforeRoles := roles(before)
 	earlier := make(map[role]trace.Outcome, len(before))
 	for i, r := range beforeRoles {
 		earlier[r] = before[i]
 	}
-	now := map[identity]*trace.Outcome{}
 	for i, r := range roles(after) {
 		old, existed := earlier[r]
 		delete(earlier, r)
 		outcome := &after[i]
-		now[r.identity] = outcome
 		same := existed && old.Reason == outcome.Reason && (old.Target == nil || outcome.Target == nil || *old.Target == *outcome.Target)
 		switch {
 		case same && old.Verdict.AtLeast(outcome.Verdict) && outcome.Verdict.AtLeast(finding.Unverified), existed && faulty(old) && !faulty(*outcome) && beyondFiles(old, *outcome):
@@ -61,7 +63,7 @@ func compare(before, after []trace.Outcome) []trace.Outcome {
 		if !gone || !faulty(old) || now[r.identity] == nil {
 			continue
 		}
-		mended := trace.Outcome{From: now[r.identity].From, Result: finding.Result{
+		mended := trace.Outcome{From: now[r.identity], Result: finding.Result{
 			Kind: old.Kind, Namespace: old.Namespace, Name: old.Name, Field: old.Field, Subject: old.Subject,
 			Verdict: finding.Healthy, Evidence: finding.Objects, Change: finding.Fixed, Message: was(old),
 		}}
@@ -73,29 +75,16 @@ func compare(before, after []trace.Outcome) []trace.Outcome {
 	return after
 }
 
-// withoutEchoes leaves out a status that only repeated a fault, and shows now that the files mend that or cannot see it.
+// withoutEchoes leaves out a status that shows only because the files mend, or cannot see, the fault that it repeats.
 // The controller has yet to see the files, so its word is of the cluster as it was.
 func withoutEchoes(before, after []trace.Outcome) []trace.Outcome {
-	faults := map[identity][]*trace.Outcome{}
-	for i, old := range before {
+	faults := map[identity][]trace.Outcome{}
+	for _, old := range before {
 		if old.From.Route != nil && faulty(old) {
-			faults[identify(old.From)] = append(faults[identify(old.From)], &before[i])
+			faults[identify(old.From)] = append(faults[identify(old.From)], old)
 		}
 	}
-	return slices.DeleteFunc(after, func(outcome trace.Outcome) bool {
-		if !outcome.Reported || !faulty(outcome) {
-			return false
-		}
-		echoed := false
-		for _, old := range faults[identify(outcome.From)] {
-			if old.Reported && old.Message == outcome.Message {
-				return false
-			}
-			// A route that is in the files has no status to repeat its backends' faults.
-			echoed = echoed || !old.Reported && (old.Parent == nil && outcome.From.Source == nil || old.Parent != nil && *old.Parent == *outcome.Parent)
-		}
-		return echoed
-	})
+	return slices.DeleteFunc(after, func(outcome trace.Outcome) bool { return outcome.Echoes(faults[identify(outcome.From)]) })
 }
 
 func was(old trace.Outcome) string { return "Was " + string(old.Reason) + ": " + old.Message }

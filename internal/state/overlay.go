@@ -144,7 +144,7 @@ func (s *Store) rollOut(namespace string, template *Template) (before, after []*
 			template.Wanted = live.Wanted
 		}
 	} else if len(template.Selector) > 0 {
-		if before = podsWith(template.Selector); len(before) > 0 {
+		if before = slices.DeleteFunc(podsWith(template.Selector), func(pod *Pod) bool { return pod.Leaving }); len(before) > 0 {
 			live = &Workload{PodLabels: template.Selector, Wanted: int32(len(before))}
 		}
 	}

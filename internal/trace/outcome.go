@@ -33,13 +33,13 @@ type Outcome struct {
 	Unread *Unread
 	// LooksWide is set when the verdict may turn on objects outside the namespaces of the referrer and its Service.
 	LooksWide bool
-	// Reported is set for a fault that a controller has written in a status.
-	Reported bool
-	// Parent is set for a result about a route's way in.
-	Parent *refs.Object
 
 	// stalls is set when calls to the backend wait out their timeout.
 	stalls bool
+	// reported is set for a fault that a controller has written in a status.
+	reported bool
+	// parent is set for a result about a route's way in.
+	parent *refs.Object
 }
 
 func (w *walk) outcome(field, subject string, f *fault) Outcome {
@@ -64,7 +64,7 @@ func (w *walk) outcome(field, subject string, f *fault) Outcome {
 	if advice, _, commands := strings.Cut(f.fix, "\n"); commands && (w.unapplied() || w.service != nil && w.service.Source != nil) {
 		out.Fix = strings.TrimSuffix(advice, ":") + "."
 	}
-	out.stalls, out.Reported = f.stalls, f.reported
+	out.stalls, out.reported = f.stalls, f.reported
 	out.Consequence = text.Printable(cmp.Or(f.consequence, w.consequence(f)))
 	for _, hop := range []string{w.backendHop(), f.hop} {
 		if hop != "" {

@@ -109,7 +109,7 @@ func (a *attachment) serve(gateway *state.Gateway, listeners []listener, whole *
 			}
 			a.add(a.field, subject, f)
 		}
-		add("TLS on "+name, certificates[i])
+		add(certificateSubject+name, certificates[i])
 		add(name, statuses[i])
 		add("routes on "+name, contested(gateway, l.Listener))
 	}

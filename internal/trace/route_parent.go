@@ -57,7 +57,7 @@ func (a *attachment) add(field, subject string, f *fault) {
 		f.consequence = "The route gets no traffic through " + a.parent.Object.String() + "."
 	}
 	outcome := a.outcome(field, subject, f)
-	outcome.Parent = new(a.parent.Object)
+	outcome.parent = new(a.parent.Object)
 	a.outcomes = append(a.outcomes, outcome)
 }
 
@@ -75,7 +75,7 @@ func (a *attachment) judge() {
 	// After a fault that the objects show, the status has nothing to add: it repeats that, or lags.
 	blocked := slices.ContainsFunc(a.outcomes, func(o Outcome) bool { return o.Verdict == finding.Broken && o.Reason != finding.NoAddress })
 	if !a.unapplied() && !blocked {
-		a.add("status.parents", a.parent.String(), a.routeStatus())
+		a.add(routeStatusField, a.parent.String(), a.routeStatus())
 	}
 }
 

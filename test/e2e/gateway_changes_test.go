@@ -14,12 +14,13 @@ import (
 func testRouteChanges(t *testing.T, g *gatewayAPI) {
 	const open = "allowedRoutes: {namespaces: {from: All}}"
 	unresolved := routeCase{name: "awaits-backend", rule: "backendRefs: [{name: coming, port: 80}]", says: []string{"Accepted=True", "ResolvedRefs=False/BackendNotFound"}}
-	uncertified := routeCase{name: "awaits-secret", parent: infra("uncertified")}
+	uncertified := routeCase{name: "awaits-secret", parent: infra("uncertified"), rule: "filters: [{type: RequestRedirect, requestRedirect: {hostname: example.com}}]"}
+	misnamed := routeCase{name: "misnamed-under-down", parent: infra("down") + ", sectionName: htp"}
 	invited := routeCase{name: "invited", parent: infra("by-label")}
 	gateway := func(name, listener, status string) string {
 		return gatewayManifest("Gateway", "gw-infra/"+name, "gatewayClassName: example, listeners: [{name: only, "+listener+"}]", status)
 	}
-	g.apply(t, slices.Concat(unresolved.manifests(), uncertified.manifests(), invited.manifests(), []string{
+	g.apply(t, slices.Concat(unresolved.manifests(), uncertified.manifests(), invited.manifests(), misnamed.manifests(), []string{
 		gateway("uncertified", "port: 443, protocol: HTTPS, tls: {certificateRefs: [{name: coming}]}, "+open, conditionsAt(1, "Accepted=True", "Programmed=False/Invalid")),
 		gateway("by-label", "port: 80, protocol: HTTP, allowedRoutes: {namespaces: {from: Selector, selector: {matchLabels: {invited: by-admin}}}}", programmedGateway),
 	})...)
@@ -37,6 +38,7 @@ func testRouteChanges(t *testing.T, g *gatewayAPI) {
 		"the Secret comes":            {[]string{secretManifest("gw-infra/coming")}, uncertified.name, ""},
 		"the same route again":        {uncertified.manifests(), uncertified.name, ""},
 		"a move to a Gateway in need": {routeCase{name: unresolved.name, parent: infra("down")}.manifests(), unresolved.name, finding.GatewayNotProgrammed},
+		"a mended route to one":       {routeCase{name: misnamed.name, parent: infra("down")}.manifests(), misnamed.name, finding.GatewayNotProgrammed},
 		"a misspelt Gateway":          {routeCase{name: "plain", parent: infra("egde")}.manifests(), "plain", finding.NoMatchingParent},
 		"a backend without a grant":   {routeCase{name: "plain", rule: "backendRefs: [{name: wbe, namespace: gw-other, port: 80}]"}.manifests(), "plain", finding.RefNotPermitted},
 		"only the Gateway changes":    {[]string{gateway("by-label", "port: 80, protocol: HTTP", "")}, invited.name, finding.NotAllowedByListeners},

@@ -32,9 +32,9 @@ func (m membership) add(object resource.Object) {
 
 func (m membership) remove(object resource.Object) { delete(m, nameOf(object)) }
 
-func (m members) hold(kind *resource.Type, object resource.Object) bool {
+func (m members) hold(kind *resource.Type, name types.NamespacedName) bool {
 	for query, held := range m {
-		if query.Type == kind && held[nameOf(object)] {
+		if query.Type == kind && held[name] {
 			return true
 		}
 	}

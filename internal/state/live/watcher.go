@@ -9,6 +9,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -156,7 +157,18 @@ func (w *Watcher) empty(query resource.Query) {
 	if table := w.store.Table(query.Type); table.Outcome(query.Scope) == nil {
 		table.Batch(query.Scope).Commit()
 	}
-	delete(w.members, query)
+	w.setMembers(query, nil)
+}
+
+// setMembers also removes what only the watch's earlier members kept in the store.
+func (w *Watcher) setMembers(query resource.Query, held membership) {
+	earlier := w.members[query]
+	w.members[query] = held
+	for name := range earlier {
+		if !w.members.hold(query.Type, name) {
+			w.store.Table(query.Type).Delete(&metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name}})
+		}
+	}
 }
 
 func (w *Watcher) note(kind *resource.Type, namespace string) {
@@ -191,7 +203,8 @@ func (w *Watcher) keep(ctx context.Context, query resource.Query) {
 			pause = firstRetry
 		}
 		w.locked(ctx, func() {
-			if apierrors.IsForbidden(err) && !w.Shaken() {
+			refusedBefore := apierrors.IsForbidden(w.store.Table(query.Type).Outcome(query.Scope))
+			if apierrors.IsForbidden(err) && (refusedBefore || !w.Shaken()) {
 				pause, w.connected = forbiddenRetry, true
 				delete(w.broken, query)
 				// What was read before the right was taken away would only go stale.
@@ -230,7 +243,7 @@ func (w *Watcher) follow(ctx context.Context, query resource.Query) error {
 	defer changes.Close()
 	w.locked(ctx, func() {
 		batch.Commit()
-		w.members[query] = listed
+		w.setMembers(query, listed)
 		w.store.SetInstalled(query.Type, true)
 		w.connected = true
 		delete(w.broken, query)
@@ -247,7 +260,7 @@ func (w *Watcher) follow(ctx context.Context, query resource.Query) error {
 			if !deleted {
 				listed.add(object)
 				table.Put(object)
-			} else if listed.remove(object); !w.members.hold(query.Type, object) {
+			} else if listed.remove(object); !w.members.hold(query.Type, nameOf(object)) {
 				table.Delete(object)
 			}
 			w.note(query.Type, object.GetNamespace())
