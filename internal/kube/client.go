@@ -45,6 +45,8 @@ type Client struct {
 
 	// answered is set by the first reply to a read, and audited by the first that has the API server's mark.
 	answered, audited atomic.Bool
+	// lost is when a request last failed without a reply, unless the API server has been ready since.
+	lost atomic.Pointer[time.Time]
 }
 
 // New connects lazily. The config's Timeout, if set, is how long a read may hear nothing.
@@ -81,6 +83,7 @@ func NewLasting(from *rest.Config) (*Client, error) {
 	if c.transport, err = rest.TransportFor(config); err != nil {
 		return nil, err
 	}
+	c.transport = lossTransport{c, c.transport}
 	http1 := rest.CopyConfig(config)
 	http1.NextProtos = []string{"http/1.1"}
 	if c.upgrades, err = rest.TransportFor(http1); err != nil {

@@ -16,12 +16,6 @@ import (
 	"github.com/kubeplumb/plumb/internal/sleep"
 )
 
-const (
-	// restartTime is how long, in multiples of the client's patience, a read waits for an API server that has gone.
-	restartTime = 2
-	readyPoll   = 250 * time.Millisecond
-)
-
 var retryPauses = []time.Duration{0, 100 * time.Millisecond, 500 * time.Millisecond}
 
 // Unthrottled calls try again whenever its error says to come back later, if that is within limit of the first such error.
@@ -89,17 +83,4 @@ func interrupted(err error) bool {
 	passing := []int32{http.StatusGone, http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
 	return errors.Is(err, errCutShort) || errors.Is(err, errMalformed) || slices.Contains(passing, statusCode(err)) ||
 		utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) || strings.Contains(err.Error(), "stream error: ")
-}
-
-// awaitRestart waits for readiness, not for an open port: an API server that has just started refuses everyone, and knows no CRDs.
-func (c *Client) awaitRestart(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, restartTime*c.patience)
-	defer cancel()
-	for sleep.For(ctx, readyPoll) {
-		// A proxy may not pass this path on.
-		if reply, err := c.Do(ctx, Request{Path: "/readyz"}); err == nil && (reply.OK() || reply.Code == http.StatusNotFound) {
-			return true
-		}
-	}
-	return false
 }

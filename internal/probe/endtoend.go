@@ -2,6 +2,7 @@ package probe
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/kubeplumb/plumb/internal/kube"
@@ -16,6 +17,8 @@ const (
 	// throttledProbe is how long a probe waits, in all, for an API server that says to come back later.
 	throttledProbe = 10 * time.Second
 )
+
+var errStarting = errors.New("the API server was lost a moment ago, and is not ready again")
 
 func (r *Round) observeEndToEnd(ref *refs.Reference, webhooks Webhooks) *EndToEnd {
 	switch {
@@ -66,6 +69,9 @@ func (r *Round) send(request kube.Request, limit time.Duration) (reply *kube.Rep
 				cancel(context.DeadlineExceeded)
 			}
 		})
+		if r.client.Starting(ctx) {
+			return errStarting
+		}
 		reply, err = r.client.Do(ctx, request)
 		return causeOf(ctx, err)
 	})

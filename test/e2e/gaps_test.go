@@ -25,11 +25,17 @@ func failing(t *testing.T, code int, message string, matches func(*http.Request)
 			apiServer.ServeHTTP(w, r)
 			return
 		}
+		apiServerError(code, message)(w, r)
+	})
+}
+
+func apiServerError(code int, message string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Audit-Id", "1")
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(code)
 		_ = json.NewEncoder(w).Encode(metav1.Status{TypeMeta: metav1.TypeMeta{Kind: "Status", APIVersion: "v1"}, Status: metav1.StatusFailure, Code: int32(code), Message: message})
-	})
+	}
 }
 
 // throttling is a gateway that turns some requests away for their rate.
@@ -113,6 +119,26 @@ func TestTheAPIServersPassingErrorIsNotTheBackends(t *testing.T) {
 		server := failing(t, 500, message, func(r *http.Request) bool { return pathHas(unlucky)(r) && matches(r) })
 		expectResult(t, plumbInLab(t, "check", argumentFor(api), "-o", "json", server).Report(t), api, finding.Healthy, "", finding.EndToEnd)
 	}
+}
+
+func TestAnAPIServerThatIsStartingKnowsNoService(t *testing.T) {
+	app := cluster.NewApp("gap-restart", lab.Validating)
+	installWorking(t, app)
+	var died atomic.Bool
+	unsynced := apiServerError(500, `Internal error occurred: failed calling webhook "`+app.Domain()+`": failed to call webhook: Post "https://`+
+		app.Host()+`:443/validate?timeout=10s": service "`+app.Name+`" not found`)
+	report := plumbInLab(t, "check", argumentFor(app), "-o", "json", gateway(t, func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
+		switch {
+		case !died.Swap(true):
+			panic(http.ErrAbortHandler)
+		case r.URL.Path == "/readyz" || r.URL.Query().Has("dryRun"):
+			unsynced(w, r)
+		default:
+			apiServer.ServeHTTP(w, r)
+		}
+	})).Report(t)
+	expectResult(t, report, app, finding.Healthy, "", finding.Probe)
+	expectNote(t, report, "not ready")
 }
 
 func TestAPodThatIsReplacedDuringACheck(t *testing.T) {

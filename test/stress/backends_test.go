@@ -47,7 +47,12 @@ func flood(start, more string, pause time.Duration) conduct {
 func answering(replica *lab.Replica, answer conduct) conduct {
 	return func(conn net.Conn) {
 		secured := tls.Server(conn, replica.TLS)
-		if _, err := http.ReadRequest(bufio.NewReader(secured)); err == nil {
+		switch request, err := http.ReadRequest(bufio.NewReader(secured)); {
+		case err != nil:
+		case strings.HasPrefix(request.URL.Path, "/openapi/"):
+			// While this download hangs, the aggregator takes up no other APIService.
+			_, _ = io.WriteString(secured, "HTTP/1.1 404 Not Found\r\nConnection: close\r\nContent-Length: 0\r\n\r\n")
+		default:
 			answer(secured)
 		}
 	}

@@ -1,0 +1,61 @@
+package kube
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/kubeplumb/plumb/internal/sleep"
+)
+
+const (
+	// restartTime is how long, in multiples of the client's patience, an API server that has gone may take to be ready again.
+	restartTime = 2
+	readyPoll   = 250 * time.Millisecond
+)
+
+// lossTransport notes when the API server did not answer, which is all that a client sees of a restart.
+type lossTransport struct {
+	client *Client
+	next   http.RoundTripper
+}
+
+func (t lossTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.next.RoundTrip(request)
+	if err != nil && request.Context().Err() == nil {
+		t.client.lost.Store(new(time.Now()))
+	}
+	return response, err
+}
+
+// Starting reports whether the API server was lost a moment ago, and is not ready again.
+// It then serves requests from caches that may be empty, and so finds no Service to call.
+func (c *Client) Starting(ctx context.Context) bool {
+	lost := c.lost.Load()
+	if lost == nil || time.Since(*lost) > restartTime*c.patience {
+		return false
+	}
+	if !c.ready(ctx) {
+		return true
+	}
+	c.lost.CompareAndSwap(lost, nil)
+	return false
+}
+
+func (c *Client) ready(ctx context.Context) bool {
+	reply, err := c.Do(ctx, Request{Path: "/readyz"})
+	// A proxy may not pass this path on.
+	return err == nil && (reply.OK() || reply.Code == http.StatusNotFound)
+}
+
+// awaitRestart waits for readiness, not for an open port: an API server that has just started refuses everyone, and knows no CRDs.
+func (c *Client) awaitRestart(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, restartTime*c.patience)
+	defer cancel()
+	for sleep.For(ctx, readyPoll) {
+		if c.ready(ctx) {
+			return true
+		}
+	}
+	return false
+}
