@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -99,7 +100,8 @@ func (r *Round) viaTunnel(wanted context.Context, ref *refs.Reference, at Addres
 		MaxResponseHeaderBytes: keptReply,
 	}
 	reply, err := kube.Send(ctx, transport, baseURL(ref), call.request())
-	if err != nil {
+	// A reply without a length seems to end when ctx closes the tunnel.
+	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return handshake, failure(reply, err)
 	}
 	return handshake, call.judge(reply)
