@@ -101,7 +101,7 @@ func (m *Monitor) reselect() {
 
 func (u *unit) touchedBy(changes live.Changes) bool {
 	switch {
-	case u.stale || changes.Namespaces.Has("") || changes.Namespaces.Has(u.Namespace):
+	case u.stale || changes.Namespaces.Has(u.Namespace) || u.touchedFromAfar(changes):
 		return true
 	case u.Entrance != nil && u.Entrance.Address == "" && changes.Kinds.Has(&refs.Ingresses.Type):
 		return true
@@ -110,6 +110,18 @@ func (u *unit) touchedBy(changes live.Changes) bool {
 		return true
 	}
 	return slices.ContainsFunc(u.References, func(ref *refs.Reference) bool { return changes.Namespaces.Has(ref.Service.Namespace) })
+}
+
+// calledKinds are the referrers that matter to an Ingress or a route only if its trace has asked for them.
+var calledKinds = []*resource.Type{&refs.ValidatingWebhooks.Type, &refs.MutatingWebhooks.Type, &refs.APIServices.Type, &refs.Conversions.Type}
+
+func (u *unit) touchedFromAfar(changes live.Changes) bool {
+	for kind := range changes.Everywhere {
+		if !slices.Contains(calledKinds, kind) || slices.Contains(u.kinds, kind) {
+			return true
+		}
+	}
+	return false
 }
 
 func (u *unit) hasNews() bool {

@@ -49,8 +49,9 @@ type Watcher struct {
 // Changes says where the store has changed.
 type Changes struct {
 	Kinds sets.Set[*resource.Type]
-	// Namespaces holds "" for a change that may matter anywhere.
+	// Namespaces holds "" for a change outside any namespace, or in all. Everywhere has the kinds of those changes.
 	Namespaces sets.Set[string]
+	Everywhere sets.Set[*resource.Type]
 }
 
 // NewWatcher returns a watcher that calls changed, with the store's lock held, whenever there is news.
@@ -76,7 +77,7 @@ func (w *Watcher) Close() {
 // TakeChanges returns what has changed since the last call.
 func (w *Watcher) TakeChanges() Changes {
 	changes := w.changes
-	w.changes = Changes{sets.New[*resource.Type](), sets.New[string]()}
+	w.changes = Changes{sets.New[*resource.Type](), sets.New[string](), sets.New[*resource.Type]()}
 	return changes
 }
 
@@ -173,7 +174,9 @@ func (w *Watcher) setMembers(query resource.Query, held membership) {
 
 func (w *Watcher) note(kind *resource.Type, namespace string) {
 	w.changes.Kinds.Insert(kind)
-	w.changes.Namespaces.Insert(namespace)
+	if w.changes.Namespaces.Insert(namespace); namespace == "" {
+		w.changes.Everywhere.Insert(kind)
+	}
 	w.changed()
 }
 
