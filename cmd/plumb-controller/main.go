@@ -50,7 +50,6 @@ func newCommand() *cobra.Command {
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 		PersistentPreRun:  func(*cobra.Command, []string) { logAsJSON(verbosity) },
 	}
-	cmd.SetVersionTemplate("plumb-controller {{.Version}}\n")
 	cluster.addTo(cmd.PersistentFlags())
 	cmd.PersistentFlags().IntVarP(&verbosity, "v", "v", 0, "how much to log: 0 for changes, 1 and up for debugging")
 

@@ -105,5 +105,5 @@ func TestTheImageHasTheChartsVersion(t *testing.T) {
 	tag, here := release(t), place{dir: checkout}
 	expectIn(t, here.run(t, 0, "make", "image"), "\nplumb-controller:"+strings.TrimPrefix(tag, "v")+"@sha256:")
 	controller := filepath.Join(checkout, "bin/image/plumb-controller")
-	expectIn(t, here.run(t, 0, controller, "--version"), "plumb-controller "+tag+" (go")
+	expectIn(t, here.run(t, 0, controller, "--version"), "plumb-controller version "+tag+" (go")
 }
