@@ -15,6 +15,8 @@ type Result struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
+	// ID tells the result from the object's others. It is opaque, and stays the same when other rules are added, removed or moved.
+	ID string `json:"id,omitempty"`
 	// Field is where in that object the reference stands.
 	Field string `json:"field"`
 	// Subject is what people call the reference: a webhook's name, or an

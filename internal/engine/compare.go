@@ -64,7 +64,7 @@ func compare(before, after []trace.Outcome) []trace.Outcome {
 			continue
 		}
 		mended := trace.Outcome{From: now[r.identity], Result: finding.Result{
-			Kind: old.Kind, Namespace: old.Namespace, Name: old.Name, Field: old.Field, Subject: old.Subject,
+			Kind: old.Kind, Namespace: old.Namespace, Name: old.Name, ID: old.ID, Field: old.Field, Subject: old.Subject,
 			Verdict: finding.Healthy, Evidence: finding.Objects, Change: finding.Fixed, Message: was(old),
 		}}
 		if beyondFiles(old, mended) {

@@ -29,6 +29,11 @@ type pass struct {
 
 func (s selected) trace(in trace.Input, inScope func(*refs.Reference) bool) pass {
 	outcomes := trace.Referrer(in, s.Referrer, inScope)
+	// References have unique IDs already, but an object may also repeat a TLS entry or a parent.
+	seen := refs.IDSet{}
+	for i := range outcomes {
+		outcomes[i].ID = seen.Unique(outcomes[i].ID)
+	}
 	return pass{outcomes, in.State.TakeWants(), in.Probes.TakeWants()}
 }
 

@@ -55,14 +55,14 @@ type round struct {
 
 type unitKey struct {
 	identity
-	field string
+	id string
 }
 
 func keyOf(referrer *refs.Referrer, only *refs.Reference) unitKey {
 	if only == nil {
 		return unitKey{identity: identify(referrer)}
 	}
-	return unitKey{identify(referrer), only.Field + only.Subject}
+	return unitKey{identify(referrer), only.ID}
 }
 
 // reselect brings the units in line with the referrers in the store.

@@ -60,14 +60,16 @@ func describeIngress(ingress *networkingv1.Ingress, referrer *Referrer) {
 		referrer.Entrance.Address = cmp.Or(referrer.Entrance.Address, address.IP, address.Hostname)
 	}
 
-	add := func(field, subject string, backend networkingv1.IngressBackend) {
+	add := func(field, subject string, pathType *networkingv1.PathType, backend networkingv1.IngressBackend) {
+		// For an ALB action, the name is the action's.
+		match := NewID(string(ptr.Deref(pathType, "")), ptr.Deref(backend.Service, networkingv1.IngressServiceBackend{}).Name)
 		for _, ref := range ingressBackend(ingress, backend) {
-			ref.Field, ref.Subject = field, subject
+			ref.Field, ref.Subject, ref.match = field, subject, match
 			referrer.add(ref)
 		}
 	}
 	if backend := ingress.Spec.DefaultBackend; backend != nil {
-		add("spec.defaultBackend", DefaultBackend, *backend)
+		add("spec.defaultBackend", DefaultBackend, nil, *backend)
 	}
 	for i, rule := range ingress.Spec.Rules {
 		if rule.HTTP == nil {
@@ -75,7 +77,7 @@ func describeIngress(ingress *networkingv1.Ingress, referrer *Referrer) {
 		}
 		for j, path := range rule.HTTP.Paths {
 			field := "spec.rules[" + strconv.Itoa(i) + "].http.paths[" + strconv.Itoa(j) + "].backend"
-			add(field, cmp.Or(rule.Host, "*")+cmp.Or(path.Path, "/"), path.Backend)
+			add(field, cmp.Or(rule.Host, "*")+cmp.Or(path.Path, "/"), path.PathType, path.Backend)
 		}
 	}
 }

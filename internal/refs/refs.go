@@ -66,9 +66,13 @@ type Referrer struct {
 
 // Reference is one place where a referrer trusts that something answers.
 type Reference struct {
-	From    *Referrer
+	From *Referrer
+	// ID is unique within the referrer, and stays the same when other entries are added, removed or moved.
+	ID      string
 	Field   string
 	Subject string
+	// match tells the reference's rule from others with the same subject.
+	match string
 
 	// Service and Port, or URL, are the backend. A local APIService has neither.
 	Service types.NamespacedName
@@ -116,6 +120,7 @@ func (k *Kind) Referrer(object resource.Object) *Referrer {
 		Origin:    originOf(object),
 	}
 	k.describe(object, referrer)
+	referrer.assignIDs()
 	if object.GetDeletionTimestamp() != nil {
 		referrer.Unsettled = "is being deleted"
 	}

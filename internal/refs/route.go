@@ -58,6 +58,12 @@ type rule struct {
 	*Referrer
 	index   int
 	subject string
+	match   string
+}
+
+func (r rule) add(ref *Reference) {
+	ref.match = r.match
+	r.Referrer.add(ref)
 }
 
 func (r rule) field() string { return indexed("spec.rules", r.index) }

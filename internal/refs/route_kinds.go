@@ -61,7 +61,7 @@ func describeHTTPRoute(route *gatewayv1.HTTPRoute, referrer *Referrer) {
 		if len(spec.Matches) > 0 && spec.Matches[0].Path != nil {
 			path = ptr.Deref(spec.Matches[0].Path.Value, path)
 		}
-		r, paths := rule{referrer, i, referrer.Route.firstHost() + path}, plainPaths(spec.Matches)
+		r, paths := rule{referrer, i, referrer.Route.firstHost() + path, httpMatchID(spec.Matches)}, plainPaths(spec.Matches)
 		for j, backend := range spec.BackendRefs {
 			ref := r.addWeighted(j, backend.BackendRef)
 			ref.Backend.Paths = paths
@@ -107,7 +107,7 @@ func (r rule) addHTTPFilters(under string, filters []gatewayv1.HTTPRouteFilter, 
 func describeGRPCRoute(route *gatewayv1.GRPCRoute, referrer *Referrer) {
 	referrer.Route = newRoute(route, route.Spec.CommonRouteSpec, route.Spec.Hostnames, route.Status.RouteStatus)
 	for i, spec := range orOneEmpty(route.Spec.Rules) {
-		r := rule{referrer, i, referrer.Route.firstHost()}
+		r := rule{referrer, i, referrer.Route.firstHost(), grpcMatchID(spec.Matches)}
 		if len(spec.Matches) > 0 && spec.Matches[0].Method != nil {
 			method := spec.Matches[0].Method
 			r.subject += "/" + ptr.Deref(method.Service, "*") + "/" + ptr.Deref(method.Method, "*")
@@ -133,7 +133,7 @@ func (r rule) addGRPCFilters(under string, filters []gatewayv1.GRPCRouteFilter, 
 // describeStreams reads rules that have nothing but backends.
 func describeStreams[R gatewayv1.TCPRouteRule | gatewayv1.TLSRouteRule | gatewayv1.UDPRouteRule](referrer *Referrer, rules []R) {
 	for i, spec := range orOneEmpty(rules) {
-		r, backends := rule{referrer, i, text.And(referrer.Route.Hostnames)}, gatewayv1.TCPRouteRule(spec).BackendRefs
+		r, backends := rule{referrer, i, text.And(referrer.Route.Hostnames), ""}, gatewayv1.TCPRouteRule(spec).BackendRefs
 		for j, backend := range backends {
 			r.addWeighted(j, backend)
 		}

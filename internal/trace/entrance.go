@@ -37,7 +37,9 @@ func entrance(in Input, ingress *refs.Referrer) []Outcome {
 			case finding.AtRisk:
 				f.consequence = "From then on, clients get a certificate error for " + hosts + "."
 			}
-			outcomes = append(outcomes, w.outcome(tlsField(i), text.And(entry.Hosts), f))
+			outcome := w.outcome(tlsField(i), text.And(entry.Hosts), f)
+			outcome.ID = refs.NewID(outcome.ID, entry.SecretName)
+			outcomes = append(outcomes, outcome)
 		}
 	}
 	return outcomes

@@ -53,6 +53,11 @@ func (w *walk) outcome(field, subject string, f *fault) Outcome {
 			Target: w.target(), Verdict: finding.Healthy, Evidence: cmp.Or(w.evidence, finding.Objects), Trace: w.account(f),
 		},
 	}
+	if w.ref != nil {
+		out.ID = w.ref.ID
+	} else {
+		out.ID = refs.FieldID(field, subject)
+	}
 	if f == nil {
 		return out
 	}

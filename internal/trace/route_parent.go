@@ -57,6 +57,7 @@ func (a *attachment) add(field, subject string, f *fault) {
 		f.consequence = "The route gets no traffic through " + a.parent.Object.String() + "."
 	}
 	outcome := a.outcome(field, subject, f)
+	outcome.ID = refs.NewID(outcome.ID, a.parent.String())
 	outcome.parent = new(a.parent.Object)
 	a.outcomes = append(a.outcomes, outcome)
 }
