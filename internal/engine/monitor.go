@@ -60,6 +60,8 @@ type Snapshot struct {
 	Empty []Pick
 	// NotInstalled lists the picked kinds that the cluster does not serve, which read as empty.
 	NotInstalled []*refs.Kind
+	// Behind lists the picked kinds whose objects may have come or gone unseen.
+	Behind []*refs.Kind
 	// Trouble is set while the snapshot may be behind the cluster.
 	Trouble error
 	// Connected is set once the API server has answered. Shaken is set for a while after a watch broke.
@@ -190,6 +192,7 @@ func (m *Monitor) Next() (*Snapshot, error) {
 	m.next = m.launch(now, m.resync)
 	snapshot.setEmpty(m.empty)
 	snapshot.NotInstalled = m.job.Selection.notInstalled(m.store)
+	snapshot.Behind = m.behindKinds()
 	return snapshot, nil
 }
 
