@@ -169,7 +169,7 @@ func Catalogue() []Entry {
 		{
 			Reason: PodsNotReady, Hop: "endpoints", Wait: Holds,
 			Meaning: "The Service selects pods and none is ready, or it sends traffic to pods that are not ready or no longer exist. Pods that are not ready and get no traffic, beside ready ones, are a rollout and no fault.",
-			Causes:  "A crash loop, an image that cannot be pulled, no node to run on, a failing readiness probe, or a readiness gate that nothing sets.",
+			Causes:  "A workload that is still creating its pods, a crash loop, an image that cannot be pulled, no node to run on, a failing readiness probe, or a readiness gate that nothing sets.",
 			Fix:     "Mend what the message says of the pod.",
 		},
 		{

@@ -173,6 +173,12 @@ func (w *walk) scaledToZero(workload *state.Workload) *fault {
 
 func (w *walk) workloadHasNoPods(workload *state.Workload) *fault {
 	name := w.ref.Service
+	fitsNoNode := workload.Kind == "DaemonSet" && workload.Lacking == 0
+	if workload.Trouble == "" && !fitsNoNode {
+		// The selector is right and the workload reports no failure, as just after a scale-up from zero.
+		return broken(finding.PodsNotReady, "Service %s has no ready pod, because %s has not created its pods yet.", name, workload).
+			at("no pods yet").fixBy("If this lasts, its events say why:", text.Kubectl(name.Namespace, "describe", workload.String()))
+	}
 	f := broken(finding.SelectorMatchesNoPods, "Service %s selects the pods of %s, which is not scaled to zero and has none.", name, workload)
 	if workload.Trouble != "" {
 		f.also("It reports: %s", text.Clip(workload.Trouble))
