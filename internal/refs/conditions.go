@@ -3,9 +3,7 @@ package refs
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
@@ -53,49 +51,42 @@ var compiler = sync.OnceValue(func() cel.ConditionCompiler {
 	return cel.NewConditionCompiler(environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()))
 })
 
-// condition is one of a webhook's matchConditions.
+// condition is one of a webhook's matchConditions. It is parsed and compiled on first use.
 type condition struct {
-	// needs is how much of the object the expression reads.
-	needs Known
-	// unknowable is set where it asks the authorizer, for a name that does not exist yet, or for the request as a whole.
-	unknowable bool
-	readsUser  bool
-	matcher    func() matchconditions.Matcher
+	inputs  func() conditionInputs
+	matcher func() matchconditions.Matcher
 }
-
-var (
-	// literals matches CEL's comments, raw strings and other strings, each with three quotes or one.
-	literals = regexp.MustCompile(`(?s)//[^\n]*|\b[bB]?[rR](""".*?"""|'''.*?'''|"[^"]*"|'[^']*')|` +
-		`"""(\\.|[^\\])*?"""|'''(\\.|[^\\])*?'''|"(\\.|[^"\\])*"|'(\\.|[^'\\])*'`)
-	readsPlace      = regexp.MustCompile(`\b(object|oldObject)(\.\??(metadata\.\??namespace|kind|apiVersion)\b|\s*[!=]=\s*null)`)
-	readsLabels     = regexp.MustCompile(`\b(object|oldObject)\.\??metadata\.\??labels\b`)
-	readsObject     = regexp.MustCompile(`\b(object|oldObject)\b`)
-	readsUnknowable = regexp.MustCompile(`\bauthorizer\b|\brequest\.\??name\b|\brequest($|[^.\w]|\.[^?\w])`)
-)
 
 func newConditions(from []registrationv1.MatchCondition) []condition {
 	var conditions []condition
 	for _, written := range from {
-		code := readsPlace.ReplaceAllString(literals.ReplaceAllString(written.Expression, `""`), "")
-		c := condition{unknowable: readsUnknowable.MatchString(code), readsUser: strings.Contains(code, "userInfo")}
-		if readsObject.MatchString(readsLabels.ReplaceAllString(code, "")) {
-			c.needs = KnownWhole
-		} else if readsLabels.MatchString(code) {
-			c.needs = KnownLabels
-		}
-		c.matcher = sync.OnceValue(func() matchconditions.Matcher {
-			expressions := []cel.ExpressionAccessor{new(matchconditions.MatchCondition(written))}
-			compiled := compiler().CompileCondition(expressions, cel.OptionalVariableDeclarations{}, environment.StoredExpressions)
-			return matchconditions.NewMatcher(compiled, nil, "webhook", "admit", "")
+		conditions = append(conditions, condition{
+			inputs:  sync.OnceValue(func() conditionInputs { return inputsOf(written.Expression) }),
+			matcher: sync.OnceValue(func() matchconditions.Matcher { return newMatcher(written) }),
 		})
-		conditions = append(conditions, c)
 	}
 	return conditions
 }
 
+// newMatcher compiles a condition as the API server does.
+func newMatcher(written registrationv1.MatchCondition) matchconditions.Matcher {
+	expressions := []cel.ExpressionAccessor{new(matchconditions.MatchCondition(written))}
+	compiled := compiler().CompileCondition(expressions, cel.OptionalVariableDeclarations{}, environment.StoredExpressions)
+	return matchconditions.NewMatcher(compiled, nil, "webhook", "admit", "")
+}
+
+// decidable reports whether plumb knows everything that the condition reads of a write.
+func (c condition) decidable(write Write) bool {
+	inputs := c.inputs()
+	if inputs.unknowable || inputs.object > write.Known {
+		return false
+	}
+	return !inputs.user || write.User != nil
+}
+
 // ReadsWholeObject reports whether a match condition needs more of an object than its labels.
 func (a *Admission) ReadsWholeObject() bool {
-	return slices.ContainsFunc(a.conditions, func(c condition) bool { return c.needs == KnownWhole })
+	return slices.ContainsFunc(a.conditions, func(c condition) bool { return c.inputs().object == KnownWhole })
 }
 
 // ConditionsMatch runs the webhook's match conditions as the API server does.
@@ -110,14 +101,15 @@ func (a *Admission) ConditionsMatch(write Write) Certainty {
 	if write.Operation == registrationv1.Update {
 		old = write.Object
 	}
+	requester := cmp.Or[user.Info](write.User, &user.DefaultInfo{})
 	versioned := &admission.VersionedAttributes{
 		Attributes: admission.NewAttributesRecord(write.Object, old, kind, write.Namespace, "",
-			write.Resource, write.Subresource, admission.Operation(write.Operation), nil, false, cmp.Or[user.Info](write.User, &user.DefaultInfo{})),
+			write.Resource, write.Subresource, admission.Operation(write.Operation), nil, false, requester),
 		VersionedKind: kind, VersionedObject: admission.NewLazyObject(write.Object), VersionedOldObject: admission.NewLazyObject(old),
 	}
 	answer := Yes
 	for _, c := range a.conditions {
-		if c.unknowable || c.needs > write.Known || c.readsUser && write.User == nil {
+		if !c.decidable(write) {
 			answer = Maybe
 			continue
 		}
