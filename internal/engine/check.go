@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/kube"
@@ -104,7 +103,7 @@ func (c *checker) settleEach(ctx context.Context, referrers []selected, doing fu
 	outcomes := make([][]trace.Outcome, len(referrers))
 	final := make([]bool, len(referrers))
 	for {
-		in := trace.Input{State: c.store.View(), Probes: round.View(), Now: time.Now(), Rollouts: c.Rollouts, Hops: c.Hops}
+		in := trace.Input{State: c.store.View(), Probes: round.View(), Now: c.Client.Now(), Rollouts: c.Rollouts, Hops: c.Hops}
 		var reads []state.Want
 		probing := 0
 		for i, referrer := range referrers {

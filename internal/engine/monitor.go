@@ -154,7 +154,7 @@ func (m *Monitor) Next() (*Snapshot, error) {
 	}
 
 	snapshot.Statuses = make([]*Status, 0, len(m.units))
-	in := trace.Input{State: m.store.View(), Now: now, Rollouts: m.job.Rollouts, Hops: m.job.Hops}
+	in := trace.Input{State: m.store.View(), Now: m.job.Client.Now(), Rollouts: m.job.Rollouts, Hops: m.job.Hops}
 	if m.whole != nil {
 		m.whole.begin(resync)
 	}

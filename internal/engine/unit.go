@@ -159,7 +159,7 @@ func (m *Monitor) refresh(u *unit, in trace.Input) []state.Want {
 	}
 	u.looksWide = slices.ContainsFunc(p.outcomes, func(o trace.Outcome) bool { return o.LooksWide })
 	u.record(p)
-	m.setDue(u, in.Now)
+	m.setDue(u, time.Now())
 	return p.reads
 }
 

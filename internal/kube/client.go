@@ -42,6 +42,7 @@ type Client struct {
 	reads  *rest.RESTClient
 	dialer *connrotation.Dialer
 	served served
+	clock  serverClock
 
 	// answered is set by the first reply to a read, and audited by the first that has the API server's mark.
 	answered, audited atomic.Bool
@@ -100,10 +101,12 @@ func NewLasting(from *rest.Config) (*Client, error) {
 type readTransport struct{ *Client }
 
 func (t readTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	sent := time.Now()
 	response, err := t.transport.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}
+	t.clock.observe(response, sent, time.Now())
 	t.answered.Store(true)
 	if response.Header.Get(auditHeader) != "" {
 		t.audited.Store(true)

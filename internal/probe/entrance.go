@@ -39,10 +39,10 @@ type visitKey struct {
 func (v *View) Entrance(ref *refs.Reference, visit Visit) *Attempt {
 	v.round.mu.Lock()
 	defer v.round.mu.Unlock()
-	return ask(v, func(r *Round) map[visitKey]*Attempt { return r.entrances }, visitKey{ref, visit}, func(r *Round) *Attempt { return visit.send(r.ctx) })
+	return ask(v, func(r *Round) map[visitKey]*Attempt { return r.entrances }, visitKey{ref, visit}, func(r *Round) *Attempt { return visit.send(r.ctx, r.client.Now) })
 }
 
-func (v Visit) send(ctx context.Context) *Attempt {
+func (v Visit) send(ctx context.Context, now func() time.Time) *Attempt {
 	ctx, cancel := context.WithTimeout(ctx, entranceTimeout)
 	defer cancel()
 	base := &url.URL{Scheme: "http", Host: v.Host, Path: "/"}
@@ -60,7 +60,7 @@ func (v Visit) send(ctx context.Context) *Attempt {
 			// As its own root, it is checked for its name and dates alone.
 			leaf, itself := state.PeerCertificates[0], x509.NewCertPool()
 			itself.AddCert(leaf)
-			_, err := leaf.Verify(x509.VerifyOptions{DNSName: v.Host, Roots: itself})
+			_, err := leaf.Verify(x509.VerifyOptions{DNSName: v.Host, Roots: itself, CurrentTime: now()})
 			return err
 		}},
 	}

@@ -98,7 +98,7 @@ func (a *asker) readEvents(ctx context.Context, faults []trace.Outcome, everywhe
 			namespaces.Insert(about.namespace)
 		}
 	}
-	seen, now := events{}, time.Now()
+	seen, now := events{}, a.Client.Now()
 	add := func(event *corev1.Event) {
 		last, count := event.LastTimestamp.Time, event.Count
 		if event.Series != nil {
