@@ -234,7 +234,7 @@ func Catalogue() []Entry {
 		},
 		{
 			Reason: CertificateExpiring, Hop: "TLS", Wait: Passes,
-			Meaning: "A certificate in the chain is in the last sixth of its life and within 30 days of its end.",
+			Meaning: "A certificate in the chain is in the last sixth of its life and within 30 days of its end. Where its owner is known to renew later, as Kyverno does, that renewal is overdue.",
 			Causes:  "Renewal has stalled, or the process has not loaded the renewed certificate.",
 			Fix:     "Renew it now, and restart pods that do not reload it.",
 		},
@@ -270,7 +270,7 @@ func Catalogue() []Entry {
 		},
 		{
 			Reason: BadResponse, Hop: "answer", Wait: Holds,
-			Meaning: "The API server would reject the webhook's reply. A denial is a working webhook. An error in reply to plumb's made-up review is Unverified, unless the real call fails too or other replicas answer the same review.",
+			Meaning: "The API server would reject the webhook's reply. A denial is a working webhook. An error in reply to plumb's made-up object is Unverified, unless a real object gets it too or other replicas handle the same object.",
 			Causes:  "A missing uid, kind or apiVersion, a patch without its type, a body that is not JSON, or a handler that crashes.",
 			Fix:     "Read the backend's log, and answer with the review that was sent, under the same uid.",
 		},

@@ -4,6 +4,9 @@ package finding
 // Results with those reasons are marked Ignored and never fail a run.
 const IgnoreAnnotation = "kubeplumb.io/ignore"
 
+// ProbeAnnotation on a referring object, or on the Namespace of its Service, lowers the probe level to "none" or "connect".
+const ProbeAnnotation = "kubeplumb.io/probe"
+
 // ClusterKind is the Kind of the Unverified result that stands for one of several clusters, where it could not be checked.
 const ClusterKind = "Cluster"
 

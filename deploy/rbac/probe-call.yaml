@@ -32,7 +32,7 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [list]
-  # To find a namespace that a webhook's selector matches, and for listeners that select namespaces by label.
+  # To find a namespace that a webhook's selector matches, for the probe annotation, and for listeners that select namespaces by label.
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get, list]

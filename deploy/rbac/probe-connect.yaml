@@ -32,10 +32,10 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [list]
-  # To tell a misspelt -n from an empty namespace, and for listeners that select namespaces by label.
+  # To tell a misspelt -n from an empty namespace, for the probe annotation, and for webhooks and listeners that select namespaces by label.
   - apiGroups: [""]
     resources: [namespaces]
-    verbs: [get]
+    verbs: [get, list]
   # Whether the control plane reaches each replica.
   - apiGroups: [""]
     resources: [pods/proxy]

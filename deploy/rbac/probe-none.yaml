@@ -31,10 +31,10 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [list]
-  # To tell a misspelt -n from an empty namespace, and for listeners that select namespaces by label.
+  # To tell a misspelt -n from an empty namespace, and for webhooks and listeners that select namespaces by label.
   - apiGroups: [""]
     resources: [namespaces]
-    verbs: [get]
+    verbs: [get, list]
   # To tell a misspelt node from an idle one, in plumb impact.
   - apiGroups: [""]
     resources: [nodes]

@@ -31,7 +31,7 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [watch]
-  # A listener may select namespaces by label.
+  # A webhook or a listener may select namespaces by label, and a namespace may limit probes.
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]

@@ -112,8 +112,10 @@ func (u *unit) touchedBy(changes live.Changes) bool {
 	return slices.ContainsFunc(u.References, func(ref *refs.Reference) bool { return changes.Namespaces.Has(ref.Service.Namespace) })
 }
 
-// calledKinds are the referrers that matter to an Ingress or a route only if its trace has asked for them.
-var calledKinds = []*resource.Type{&refs.ValidatingWebhooks.Type, &refs.MutatingWebhooks.Type, &refs.APIServices.Type, &refs.Conversions.Type}
+// calledKinds are the kinds that matter to an Ingress or a route only if its trace has asked for them.
+var calledKinds = []*resource.Type{
+	&refs.ValidatingWebhooks.Type, &refs.MutatingWebhooks.Type, &refs.APIServices.Type, &refs.Conversions.Type, state.Namespaces,
+}
 
 func (u *unit) touchedFromAfar(changes live.Changes) bool {
 	for kind := range changes.Everywhere {

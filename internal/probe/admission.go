@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubeplumb/plumb/internal/probe/sample"
 	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/text"
 )
 
 // maxDryRuns bounds the different requests that are tried for one webhook.
@@ -49,7 +50,7 @@ func (r *Round) dryRun(trial webhookTrial, repeat int) dryRun {
 			result.status, _ = reply.Status()
 			// Storage finds that a name is taken, after every webhook has agreed.
 			result.admitted = result.status.Reason == metav1.StatusReasonAlreadyExists && !denial.MatchString(result.status.Message)
-			if found, ok := r.noteRejection(result.status, &trial.Request); ok {
+			if found, ok := r.noteRejection(result.status, trial.Trial); ok {
 				result.rejection = &found
 			}
 		}
@@ -64,6 +65,10 @@ func (r *Round) throughAdmission(ref *refs.Reference, webhooks Webhooks) *EndToE
 	result, tried := &EndToEnd{Failure: Attempt{Inconclusive, "its rules match nothing that plumb can safely dry-run"}}, 0
 	epoch := r.beginEpoch(ref)
 	for found := range r.samples.Trials(r.ctx, ref) {
+		if limited := webhooks.limitedFor(found.Request); limited != nil {
+			result.Failure = skippedFor(limited)
+			continue
+		}
 		trial := webhookTrial{found, ref.Call.Timeout + headroom, epoch.number}
 		if r.Patient {
 			trial.limit = min(trial.limit+webhooks.atWorst(ref, found.Request), requestLimit)
@@ -73,6 +78,9 @@ func (r *Round) throughAdmission(ref *refs.Reference, webhooks Webhooks) *EndToE
 			attempt, another = r.judgeDryRun(ref, webhooks, trial, n)
 			return attempt
 		})
+		if calls := next.withOrigin(found.Origin); calls.FailedOn.MadeUp() {
+			return r.retryWithExistingObject(ref, webhooks, &calls, trial)
+		}
 		// Of several obstacles, a missing permission is the least telling.
 		if tried++; tried == 1 || next.Failure.Symptom != Denied {
 			result = next
@@ -99,6 +107,8 @@ func (r *Round) judgeDryRun(ref *refs.Reference, webhooks Webhooks, trial webhoo
 		return Attempt{Symptom: Worked}, false
 	case deniedByRBAC(run.status):
 		return Attempt{Denied, trial.Permission()}, true
+	case failedOnMadeUpObject(trial.Origin, run.status):
+		return Attempt{Symptom: Inconclusive, Text: "another webhook failed on the made-up object: " + text.Clip(run.status.Message)}, true
 	case !run.admitted && !webhooks.deniedAfter(ref, run.status, &trial.Request):
 		return otherFailure("something else rejected the dry run: ", run.status), run.took < slow
 	case hook.FailsOpen && r.stalls(ref, webhooks, trial, run):

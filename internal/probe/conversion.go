@@ -13,64 +13,68 @@ import (
 
 var conversionError = regexp.MustCompile(`(?s)conversion webhook for \S+, Kind=\w+ (failed: )?(.*)`)
 
-// throughConversion reads one object in each served version. Whichever it is stored in, the others need the webhook.
-func (r *Round) throughConversion(ref *refs.Reference) *EndToEnd {
-	conversion := ref.Call.Conversion
-	// read is Worked for any success, and leaves the reply in last.
-	var last *kube.Reply
-	read := func(request kube.Request, verb string) (attempt Attempt) {
-		if last, attempt = r.do(ref, request); last == nil {
-			return attempt
-		}
-		if last.OK() {
-			return Attempt{Symptom: Worked}
-		}
-		status, _ := last.Status()
-		return conversionFailure(status, verb+" "+conversion.String())
-	}
+// noObject is the outcome of reading a kind that has no objects.
+var noObject = Attempt{Symptom: Inconclusive, Text: "there is no object to read"}
 
-	versions := conversion.Served
-	empty := false
-	result := r.tally(func(int) Attempt {
-		collection := conversion.WithVersion(versions[0])
-		attempt := read(sample.ListOne(collection, ""), "list")
-		if attempt.Symptom == Denied && conversion.Namespaced {
-			attempt = read(sample.ListOne(collection, r.Home), "list")
-		}
-		if attempt.Symptom != Worked {
-			return attempt
-		}
-		object, found := sample.First(last)
-		if empty = !found; empty {
-			return Attempt{Inconclusive, "there is no object to read"}
-		}
-		// A list may come from a cache of converted objects; a read by name never does.
-		for _, version := range versions {
-			path := resource.Path(conversion.WithVersion(version), object.Namespace) + "/" + object.Name
-			if attempt := read(kube.Request{Path: path, Accept: sample.AcceptMetadata}, "get"); attempt.Symptom != Worked {
-				return attempt
-			}
-		}
-		if len(versions) < 2 {
-			return Attempt{Inconclusive, "only one version is served, so a read may need no conversion"}
-		}
-		return Attempt{Symptom: Worked}
-	})
-	if !empty {
+// throughConversion has the API server call a conversion webhook: for a stored object or, if there is none, for a made-up one.
+func (r *Round) throughConversion(ref *refs.Reference, webhooks Webhooks) *EndToEnd {
+	result := r.tally(func(int) Attempt { return r.readInEachVersion(ref) })
+	if result.Failure != noObject {
 		return result
 	}
+	trial := r.samples.ConversionTrial(r.ctx, ref.Call.Conversion)
+	if trial == nil {
+		return result
+	}
+	if limited := webhooks.limitedFor(trial.Request); limited != nil {
+		return &EndToEnd{Failure: skippedFor(limited)}
+	}
+	return r.convertMadeUpObject(ref, trial)
+}
 
-	// Converting a made-up object tests the route, but neither answer says how real ones fare.
-	reached, converted := false, false
-	result = r.tally(func(int) Attempt {
-		request, ok := r.samples.DryRunConversion(r.ctx, conversion)
-		if !ok {
-			return result.Failure
+// readInEachVersion reads one object in each served version. Whichever it is stored in, the others need the webhook.
+func (r *Round) readInEachVersion(ref *refs.Reference) Attempt {
+	conversion := ref.Call.Conversion
+	collection := conversion.WithVersion(conversion.Served[0])
+	list, attempt := r.sendConverting(ref, sample.ListOne(collection, ""), "list")
+	if attempt.Symptom == Denied && conversion.Namespaced {
+		list, attempt = r.sendConverting(ref, sample.ListOne(collection, r.Home), "list")
+	}
+	if attempt.Symptom != Worked {
+		return attempt
+	}
+	object, found := sample.First(list)
+	if !found {
+		return noObject
+	}
+	// A list may come from a cache of converted objects; a read by name never does.
+	for _, version := range conversion.Served {
+		path := resource.Path(conversion.WithVersion(version), object.Namespace) + "/" + object.Name
+		if _, attempt := r.sendConverting(ref, kube.Request{Path: path, Accept: sample.AcceptMetadata}, "get"); attempt.Symptom != Worked {
+			return attempt
 		}
-		attempt := read(request, "create")
+	}
+	if len(conversion.Served) < 2 {
+		return Attempt{Symptom: Inconclusive, Text: "only one version is served, so a read may need no conversion"}
+	}
+	return Attempt{Symptom: Worked}
+}
+
+// convertMadeUpObject tests the route to the webhook. Neither a success nor an error reply says how real objects fare.
+func (r *Round) convertMadeUpObject(ref *refs.Reference, trial *sample.Trial) *EndToEnd {
+	reached, converted := false, false
+	result := r.tally(func(int) Attempt {
+		reply, attempt := r.sendConverting(ref, trial.HTTP, "create")
 		converted = attempt.Symptom == Worked
-		if reached = converted || attempt.Symptom == Errored || attempt.Symptom == Dropped; reached || attempt.Symptom < Blind {
-			return result.Failure
+		reached = converted || attempt.Symptom == Errored || attempt.Symptom == Dropped
+		if reached || attempt.Symptom < Blind {
+			return noObject
+		}
+		if reply != nil {
+			// An admission webhook comes before the conversion.
+			if status, _ := reply.Status(); failedOnMadeUpObject(trial.Origin, status) {
+				return noObject
+			}
 		}
 		return attempt
 	})
@@ -78,11 +82,24 @@ func (r *Round) throughConversion(ref *refs.Reference) *EndToEnd {
 	return result
 }
 
+// sendConverting sends a request that may need a conversion. Any success is Worked. The reply is nil if there was none.
+func (r *Round) sendConverting(ref *refs.Reference, request kube.Request, verb string) (*kube.Reply, Attempt) {
+	reply, attempt := r.do(ref, request)
+	if reply == nil {
+		return nil, attempt
+	}
+	if reply.OK() {
+		return reply, Attempt{Symptom: Worked}
+	}
+	status, _ := reply.Status()
+	return reply, conversionFailure(status, verb+" "+ref.Call.Conversion.String())
+}
+
 func conversionFailure(status metav1.Status, permission string) Attempt {
 	parts := conversionError.FindStringSubmatch(status.Message)
 	switch {
 	case deniedByRBAC(status):
-		return Attempt{Denied, permission}
+		return Attempt{Symptom: Denied, Text: permission}
 	case parts == nil:
 		return otherFailure("", status)
 	case parts[1] == "":

@@ -25,7 +25,7 @@ func (r *Round) observeEndToEnd(ref *refs.Reference, webhooks Webhooks) *EndToEn
 	case ref.Call.Aggregation != nil:
 		return r.throughAggregator(ref)
 	case ref.Call.Conversion != nil:
-		return r.throughConversion(ref)
+		return r.throughConversion(ref, webhooks)
 	default:
 		return r.throughAdmission(ref, webhooks)
 	}

@@ -5,6 +5,8 @@ import (
 	"crypto/x509"
 	"slices"
 	"strings"
+
+	"github.com/kubeplumb/plumb/internal/probe/sample"
 )
 
 // Symptom is how an attempt to reach a backend ended.
@@ -127,4 +129,6 @@ type EndToEnd struct {
 	Reached bool
 	// Converted is set when that call had an object converted, which was made up to fit the schema.
 	Converted bool
+	// FailedOn is where the object came from that every call failed on, if that object could be the cause.
+	FailedOn sample.Origin
 }

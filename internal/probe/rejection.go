@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubeplumb/plumb/internal/probe/sample"
 	"github.com/kubeplumb/plumb/internal/refs"
 )
 
@@ -14,16 +15,20 @@ type rejection struct {
 	webhook, cause string
 	// request is nil for a probe's CONNECT.
 	request *refs.Request
+	origin  sample.Origin
 }
 
 var callError = regexp.MustCompile(`(?s)^Internal error occurred: (?:Internal error occurred: )?(?:failed calling webhook|admission webhook) "([^"]+)":? (.*)`)
 
-func (r *Round) noteRejection(status metav1.Status, request *refs.Request) (rejection, bool) {
+func (r *Round) noteRejection(status metav1.Status, trial *sample.Trial) (rejection, bool) {
 	parts := callError.FindStringSubmatch(status.Message)
 	if parts == nil {
 		return rejection{}, false
 	}
-	found := rejection{webhook: parts[1], cause: parts[2], request: request}
+	found := rejection{webhook: parts[1], cause: parts[2]}
+	if trial != nil {
+		found.request, found.origin = &trial.Request, trial.Origin
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.rejections = append(r.rejections, found)

@@ -15,6 +15,8 @@ type Webhooks struct {
 	All []*refs.Reference
 	// Complete is false when plumb may not list them all.
 	Complete bool
+	// Limited are those that no dry run may reach.
+	Limited []*refs.Reference
 }
 
 // rivals reports whether another webhook that passes test may see the request, or any request if that is nil.

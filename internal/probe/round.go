@@ -39,7 +39,7 @@ type Options struct {
 	Home string
 }
 
-func (o Options) calls(ref *refs.Reference) bool {
+func (o Options) wouldCall(ref *refs.Reference) bool {
 	return o.Level == Call || o.Level == Connect && o.Discovery && ref.Call.Aggregation != nil
 }
 

@@ -132,7 +132,7 @@ func tlsConfig(ref *refs.Reference, seen *Handshake) *tls.Config {
 // dial opens a connection that ends with ctx.
 func (r *Round) dial(ctx context.Context, cancel context.CancelCauseFunc, at Address) (net.Conn, Attempt) {
 	if at.Host != "" {
-		conn, err := (&net.Dialer{Timeout: openLimit}).DialContext(ctx, "tcp", net.JoinHostPort(at.Host, strconv.Itoa(int(at.Port))))
+		conn, err := dialerFor(at).DialContext(ctx, "tcp", net.JoinHostPort(at.Host, strconv.Itoa(int(at.Port))))
 		switch {
 		case err == nil:
 			return conn, Attempt{}

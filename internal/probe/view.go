@@ -126,7 +126,7 @@ func (v *View) EndToEnd(ref *refs.Reference, replicas string, webhooks Webhooks)
 	}
 	for _, rejection := range v.round.rejections[v.round.epochs[keyOf(ref)].rejections:] {
 		if rejection.blames(ref, webhooks) {
-			return EndToEnd{Failures: 1, Failure: Classify(rejection.cause)}
+			return EndToEnd{Failures: 1, Failure: Classify(rejection.cause)}.withOrigin(rejection.origin)
 		}
 	}
 	return result

@@ -86,6 +86,7 @@ func describeWebhooks(hooks []registrationv1.ValidatingWebhook, mutating bool, r
 		} else if !slices.ContainsFunc(hook.Rules, intercepts) {
 			ref.Unused = "its rules name only " + registrationv1.GroupName + ", whose objects the API server shows to no webhook"
 		}
+		ref.Call.Limit = productLimit(hook.Name)
 		sideEffects := ptr.Deref(hook.SideEffects, registrationv1.SideEffectClassUnknown)
 		ref.Call.Admission = &Admission{
 			Name:          hook.Name,

@@ -50,6 +50,7 @@ func describeConversion(crd *apiextensionsv1.CustomResourceDefinition, referrer 
 	}) {
 		referrer.Unsettled = "is not established"
 	}
+	referrer.DefinesNamespaced = crd.Spec.Scope == apiextensionsv1.NamespaceScoped
 	spec := crd.Spec.Conversion
 	if spec == nil || spec.Strategy != apiextensionsv1.WebhookConverter || spec.Webhook == nil || spec.Webhook.ClientConfig == nil {
 		return
@@ -57,7 +58,7 @@ func describeConversion(crd *apiextensionsv1.CustomResourceDefinition, referrer 
 	conversion := &Conversion{
 		GroupResource: schema.GroupResource{Group: crd.Spec.Group, Resource: crd.Spec.Names.Plural},
 		Kind:          crd.Spec.Names.Kind,
-		Namespaced:    crd.Spec.Scope == apiextensionsv1.NamespaceScoped,
+		Namespaced:    referrer.DefinesNamespaced,
 		ReviewVersion: reviewVersion(spec.Webhook.ConversionReviewVersions),
 	}
 	for _, version := range crd.Spec.Versions {

@@ -54,6 +54,8 @@ type Referrer struct {
 	Unused string
 	// Unsettled says why the object cannot be relied on although it exists: "is being deleted".
 	Unsettled string
+	// DefinesNamespaced is set for a CRD whose resources are namespaced.
+	DefinesNamespaced bool
 	// Entrance is set for an Ingress.
 	Entrance *Entrance
 	// NEGs is set for a Service that asks for network endpoint groups.
@@ -100,6 +102,8 @@ type Call struct {
 	// Placeholder is set for a bundle that is too short to have been meant as one, such as a line break.
 	Placeholder bool
 	SkipVerify  bool
+	// Limit lowers the probe level for this backend.
+	Limit ProbeLimit
 
 	Admission   *Admission
 	Conversion  *Conversion
@@ -121,6 +125,7 @@ func (k *Kind) Referrer(object resource.Object) *Referrer {
 	}
 	k.describe(object, referrer)
 	referrer.assignIDs()
+	referrer.limitProbes(AnnotatedProbeLimit(k.Kind, object))
 	if object.GetDeletionTimestamp() != nil {
 		referrer.Unsettled = "is being deleted"
 	}

@@ -29,7 +29,7 @@ var Namespaces = &resource.Type{
 // gatewayTables is the part of a Store that only routes need.
 type gatewayTables struct {
 	grants       *table[*gatewayv1.ReferenceGrantSpec]
-	namespaces   *table[*labels.Set]
+	namespaces   *table[*namespace]
 	notInstalled map[*resource.Type]bool
 }
 
@@ -38,7 +38,7 @@ func (s *Store) registerGatewayTables() {
 	register(s, newTable(ListenerSets, newListenerSet), nil)
 	s.gatewayTables = gatewayTables{
 		grants:       register(s, newTable(ReferenceGrants, newGrant), nil),
-		namespaces:   register(s, newTable(Namespaces, namespaceLabels), nil),
+		namespaces:   register(s, newTable(Namespaces, newNamespace), nil),
 		notInstalled: map[*resource.Type]bool{},
 	}
 }
@@ -148,9 +148,4 @@ func (v *View) GatewayNear(missing refs.Object) (near refs.Object, found bool) {
 		return near, false
 	}
 	return t.one(homes[0], missing.Name).Object, true
-}
-
-// NamespaceLabels is nil for a namespace that does not exist.
-func (v *View) NamespaceLabels(name string) (*labels.Set, error) {
-	return get(v, v.store.namespaces, types.NamespacedName{Name: name})
 }

@@ -42,6 +42,7 @@ type View struct {
 	Consulted func(kind *resource.Type, namespace string)
 
 	webhooks  []*refs.Reference
+	limited   *limitedWebhooks
 	addressed map[string]int
 	// backends holds the Ingresses' references by namespace and Service, and negZones the zones of candidate nodes.
 	backends map[string]map[string][]*refs.Reference

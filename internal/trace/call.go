@@ -7,15 +7,18 @@ import (
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/probe"
+	"github.com/kubeplumb/plumb/internal/probe/sample"
+	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/state"
 )
 
 // called traces a reference that the API server calls.
 func (w *walk) called() *fault {
-	if w.ref.Call.Admission != nil && w.Probes.Level != probe.None {
+	if w.Probes.Level != probe.None {
 		// Wanted now, so that they are there by the time that the Service is.
-		_, _ = w.State.Webhooks()
+		_, _ = otherWebhooks(w.State, w.Probes.Options, w.ref)
 	}
+	limit := probeLimit(w.State, w.Probes.Options, w.ref)
 	bundle := w.record(finding.HopBundle, w.bundle())
 	if bundle != nil && bundle.verdict == finding.Broken {
 		if w.Probes.Discovery && w.ref.Call.Aggregation != nil {
@@ -24,11 +27,47 @@ func (w *walk) called() *fault {
 		}
 		return bundle
 	}
-	f := w.backend()
+	f := w.backendWithin(limit)
 	if f == nil || f.verdict != finding.AtRisk {
 		f = worse(f, bundle)
 	}
 	return w.lockOut(f)
+}
+
+// backendWithin traces the backend with only the probes that a limit allows.
+func (w *walk) backendWithin(limit refs.ProbeLimit) *fault {
+	ref, probes := w.ref, w.Probes
+	level, lowered := probes.Lowers(ref, limit)
+	if !lowered {
+		return w.backend()
+	}
+	if limit.Cause != "" {
+		w.note("Probed at level %s only, since %s.", level, limit.Cause)
+	}
+	w.ref, w.Probes = withProbeLimit(ref, probes, limit)
+	f := w.backend()
+	w.ref, w.Probes = ref, probes
+	return f
+}
+
+// unlessUnselected makes the result Idle if the webhook's namespaceSelector keeps every request from it.
+func (w *walk) unlessUnselected(f *fault) *fault {
+	hook := w.ref.Call.Admission
+	if hook == nil || w.evidence == finding.EndToEnd {
+		return f
+	}
+	unselected, err := selectsNoNamespace(w.State, hook)
+	if err != nil && !errors.Is(err, state.ErrUnread) {
+		w.note("Could not read namespaces, so plumb cannot tell whether each webhook's namespaceSelector matches one.")
+	}
+	if !unselected {
+		return f
+	}
+	// A namespace may get its label right after a wait, so the backend must serve by then.
+	if w.Rollouts && f != nil && f.verdict != finding.Healthy {
+		return f
+	}
+	return idleForSelector(hook, f)
 }
 
 func (w *walk) backend() *fault {
@@ -74,6 +113,9 @@ func (w *walk) unprobed(doubt *fault) *fault {
 }
 
 func (w *walk) external(at probe.Address, doubt *fault) *fault {
+	if probe.IsLocalHost(at.Host) {
+		return w.unprobed(unverified("", "The host %s is local to the API server's machine, so plumb never dials it.", at.Host))
+	}
 	if !w.Probes.DialExternal || w.Probes.Level == probe.None {
 		return w.unprobed(doubt)
 	}
@@ -84,7 +126,7 @@ func (w *walk) external(at probe.Address, doubt *fault) *fault {
 			doubt = unverified("", "%s cannot be reached from here, which says nothing of the API server.", w.ref.URL)
 		}
 	}
-	return w.settle([]sighting{s}, w.endToEnd(nil), doubt)
+	return w.settle([]sighting{s}, w.endToEnd(nil, s), doubt)
 }
 
 func (w *walk) probed(replicas []Replica) *fault {
@@ -117,7 +159,11 @@ func (w *walk) probed(replicas []Replica) *fault {
 	if doubt == nil && !call.HasBundle && !call.SkipVerify && !slices.ContainsFunc(sightings, func(s sighting) bool { return s.cleared }) {
 		doubt = w.fixBundle(unverified(finding.CABundleMissing, "The caBundle is empty, so calls work only if the API server's host trusts the backend's CA."))
 	}
-	return w.settle(sightings, w.endToEnd(replicas), doubt)
+	calls := w.endToEnd(replicas, sightings...)
+	if calls.FailedOn.MadeUp() && len(pick(sightings, finding.Unverified)) == 0 {
+		doubt = worse(doubt, madeUpObjectDoubt(w.ref))
+	}
+	return w.settle(sightings, calls, doubt)
 }
 
 // routeDoubt is for a Service that the API server reaches or not, by how and where it runs. No object shows that.
@@ -142,18 +188,18 @@ func (w *walk) headless() *fault {
 }
 
 // endToEnd returns what real calls showed while the Service had these replicas.
-func (w *walk) endToEnd(replicas []Replica) probe.EndToEnd {
+func (w *walk) endToEnd(replicas []Replica, sightings ...sighting) probe.EndToEnd {
 	var calls probe.EndToEnd
 	if w.Probes.Level != probe.None {
-		var webhooks probe.Webhooks
-		if w.ref.Call.Admission != nil {
-			all, err := w.State.Webhooks()
-			if errors.Is(err, state.ErrUnread) {
-				return calls
-			}
-			webhooks = probe.Webhooks{All: all, Complete: err == nil}
+		webhooks, err := otherWebhooks(w.State, w.Probes.Options, w.ref)
+		if err != nil {
+			return calls
 		}
-		calls = w.Probes.EndToEnd(w.ref, fmt.Sprint(replicas), webhooks)
+		calls = discountMadeUpObject(w.Probes.EndToEnd(w.ref, fmt.Sprint(replicas), webhooks), sightings)
+	}
+	// A working webhook seldom fails on a complete object of a built-in kind, so a wait does not take that chance.
+	if calls.FailedOn == sample.FromTemplate {
+		w.await(madeUpObjectDoubt(w.ref).also("%s.", capitalized(calls.Failure.Text)))
 	}
 	if calls.Failures > 0 || calls.Passes > 0 && calls.Failure.Symptom == probe.NotTried {
 		w.evidence = finding.EndToEnd

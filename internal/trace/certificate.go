@@ -10,14 +10,20 @@ import (
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/probe"
+	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
 // expiryWarning is the most notice that an expiry gets. A short-lived certificate gets a sixth of its life.
 const expiryWarning = 30 * 24 * time.Hour
 
+// expiring reports whether a certificate is near its end and should have been renewed by now.
 func expiring(c *x509.Certificate, now time.Time) bool {
-	return c.NotAfter.Sub(now) <= min(expiryWarning, c.NotAfter.Sub(c.NotBefore)/6)
+	notice := min(expiryWarning, c.NotAfter.Sub(c.NotBefore)/6)
+	if overdueAt, known := refs.RenewalOverdueAt(c); known {
+		notice = min(notice, overdueAt)
+	}
+	return c.NotAfter.Sub(now) <= notice
 }
 
 // when is absolute, so that a message does not change as time passes.

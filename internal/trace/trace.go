@@ -89,7 +89,7 @@ func (w *walk) reference() *fault {
 	case ref.Unused != "":
 		return w.unused()
 	case ref.Call != nil:
-		return w.called()
+		return w.unlessUnselected(w.called())
 	}
 	replicas, f := w.replicas()
 	if f != nil {

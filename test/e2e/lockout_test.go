@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -180,8 +181,10 @@ func TestLockOutSearchCostsNothingWhereNoneCanBe(t *testing.T) {
 		apiServer.ServeHTTP(w, r)
 	})
 	plumbInLab(t, "check", "validatingwebhookconfiguration", "--probe=none", "--fail-on=AtRisk", server).ExpectExit(t, 0)
+	// The namespaces that the selectors name show whether each webhook is ever called.
+	needed := regexp.MustCompile(`(webhookconfigurations|/services(/.*)?|/endpointslices|/namespaces/(tenant|cheap-maps))$`)
 	for key := range paths.Range {
-		if path := key.(string); !strings.HasSuffix(path, "webhookconfigurations") && !strings.Contains(path, "/services") && !strings.HasSuffix(path, "/endpointslices") {
+		if path := key.(string); !needed.MatchString(path) {
 			t.Errorf("plumb read %s", path)
 		}
 	}

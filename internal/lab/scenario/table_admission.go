@@ -38,8 +38,8 @@ var admission = []row{{
 	setup: neverEnds,
 	truth: fails(timedOut), want: broken(finding.ResponseTimeout, finding.BadResponse),
 }, {
-	name: "server-error", kinds: webhooks, about: "The handler answers 500 to everything.",
-	setup: answering(status(http.StatusInternalServerError)),
+	name: "server-error", kinds: webhooks, about: "The handler answers 500 to everything, an object that exists included.",
+	setup: all(storedSample, answering(status(http.StatusInternalServerError))),
 	truth: fails(`webhook.*an error on the server`), want: broken(finding.BadResponse),
 }, {
 	name: "login-page", kinds: validating, about: "The handler redirects to a login page.",

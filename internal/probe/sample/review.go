@@ -38,9 +38,13 @@ func (s *Source) AdmissionReview(ctx context.Context, ref *refs.Reference) *Revi
 	match := t.request()
 	match.ObjectLabels = objectLabels(hook, match)
 	meta := objectMeta("", match)
-	meta.UID, meta.CreationTimestamp = uuid.NewUUID(), metav1.Now()
+	meta.UID = uuid.NewUUID()
+	meta.CreationTimestamp = metav1.NewTime(s.client.Now())
 	if t.namespaced {
-		meta.Namespace = append(s.namespaces(ctx, ref, t), metav1.ObjectMeta{Name: metav1.NamespaceDefault})[0].Name
+		meta.Namespace = metav1.NamespaceDefault
+		if selected := s.namespaces(ctx, ref, t); len(selected) > 0 {
+			meta.Namespace = selected[0].Name
+		}
 	}
 
 	kind, resource := metav1.GroupVersionKind(t.kind), metav1.GroupVersionResource(t.resource)
@@ -78,12 +82,13 @@ func (s *Source) AdmissionReview(ctx context.Context, ref *refs.Reference) *Revi
 	})}
 }
 
-// ConversionReview asks for one made-up object to be converted, and Converted is what should come back.
+// ConversionReview asks for one made-up object to be converted.
 func ConversionReview(conversion *refs.Conversion) *Review {
 	object := Converted(conversion)
 	request := &apiextensionsv1.ConversionRequest{UID: uuid.NewUUID(), DesiredAPIVersion: object.APIVersion}
-	from, _ := direction(conversion)
-	object.APIVersion, object.CreationTimestamp = conversion.Group+"/"+from, metav1.Now()
+	from, _ := conversionVersions(conversion)
+	object.APIVersion = conversion.Group + "/" + from
+	object.CreationTimestamp = metav1.Now()
 	request.Objects = []runtime.RawExtension{{Raw: encode(struct {
 		metav1.PartialObjectMetadata
 		Spec struct{} `json:"spec"`
@@ -96,14 +101,15 @@ func ConversionReview(conversion *refs.Conversion) *Review {
 	})}
 }
 
-const convertedUID = "00000000-0000-4000-8000-000000000000"
+// placeholderUID is a well-formed UID that no real object has.
+const placeholderUID = "00000000-0000-4000-8000-000000000000"
 
 // Converted is the object that a working webhook returns for ConversionReview.
 func Converted(conversion *refs.Conversion) metav1.PartialObjectMetadata {
-	_, to := direction(conversion)
+	_, to := conversionVersions(conversion)
 	object := metav1.PartialObjectMetadata{
 		TypeMeta:   metav1.TypeMeta{APIVersion: conversion.Group + "/" + to, Kind: conversion.Kind},
-		ObjectMeta: metav1.ObjectMeta{Name: Name, UID: convertedUID},
+		ObjectMeta: metav1.ObjectMeta{Name: Name, UID: placeholderUID},
 	}
 	if conversion.Namespaced {
 		object.Namespace = metav1.NamespaceDefault
@@ -111,8 +117,8 @@ func Converted(conversion *refs.Conversion) metav1.PartialObjectMetadata {
 	return object
 }
 
-// direction is that of a read: into a version that is served.
-func direction(conversion *refs.Conversion) (from, to string) {
+// conversionVersions picks the versions to convert between, as for a read: the second is one that is served.
+func conversionVersions(conversion *refs.Conversion) (from, to string) {
 	if slices.Contains(conversion.Served, conversion.Other) {
 		return conversion.Storage, conversion.Other
 	}

@@ -14,12 +14,14 @@ import (
 	"github.com/kubeplumb/plumb/internal/resource"
 )
 
-// builtIns are kinds that need no discovery, plainest first. Each makes an object
+// builtIns returns the targets that need no discovery, simplest first. Each template makes an object
 // that is valid, and has the fields that the API server would default, since handlers rely on those.
 func builtIns() []target {
 	core, apps, batch := corev1.SchemeGroupVersion, appsv1.SchemeGroupVersion, batchv1.SchemeGroupVersion
 	networking, rbac := networkingv1.SchemeGroupVersion, rbacv1.SchemeGroupVersion
-	selector, one := &metav1.LabelSelector{MatchLabels: map[string]string{"app": Name}}, new(int32(1))
+	selector := &metav1.LabelSelector{MatchLabels: map[string]string{"app": Name}}
+	one := new(int32(1))
+	pods := func() corev1.PodTemplateSpec { return podTemplate(corev1.RestartPolicyAlways) }
 	builtIn := func(gv schema.GroupVersion, plural, kind string, template func() resource.Object) target {
 		return target{
 			resource: gv.WithResource(plural), kind: gv.WithKind(kind), template: template,
@@ -28,9 +30,9 @@ func builtIns() []target {
 	}
 	return []target{
 		builtIn(core, "configmaps", "ConfigMap", func() resource.Object { return &corev1.ConfigMap{} }),
-		builtIn(core, "pods", "Pod", func() resource.Object { return &corev1.Pod{Spec: podTemplate(corev1.RestartPolicyAlways).Spec} }),
+		builtIn(core, "pods", "Pod", func() resource.Object { return &corev1.Pod{Spec: pods().Spec} }),
 		builtIn(apps, "deployments", "Deployment", func() resource.Object {
-			return &appsv1.Deployment{Spec: appsv1.DeploymentSpec{Replicas: one, Selector: selector, Template: podTemplate(corev1.RestartPolicyAlways)}}
+			return &appsv1.Deployment{Spec: appsv1.DeploymentSpec{Replicas: one, Selector: selector, Template: pods()}}
 		}),
 		builtIn(core, "services", "Service", func() resource.Object {
 			return &corev1.Service{Spec: corev1.ServiceSpec{
@@ -39,7 +41,8 @@ func builtIns() []target {
 			}}
 		}),
 		builtIn(networking, "ingresses", "Ingress", func() resource.Object {
-			backend := networkingv1.IngressBackend{Service: &networkingv1.IngressServiceBackend{Name: Name, Port: networkingv1.ServiceBackendPort{Number: 80}}}
+			service := &networkingv1.IngressServiceBackend{Name: Name, Port: networkingv1.ServiceBackendPort{Number: 80}}
+			backend := networkingv1.IngressBackend{Service: service}
 			paths := []networkingv1.HTTPIngressPath{{Path: "/", PathType: new(networkingv1.PathTypePrefix), Backend: backend}}
 			return &networkingv1.Ingress{Spec: networkingv1.IngressSpec{Rules: []networkingv1.IngressRule{{
 				Host:             Name + ".invalid",
@@ -57,17 +60,18 @@ func builtIns() []target {
 			}}
 		}),
 		builtIn(apps, "statefulsets", "StatefulSet", func() resource.Object {
-			return &appsv1.StatefulSet{Spec: appsv1.StatefulSetSpec{Replicas: one, Selector: selector, ServiceName: Name, Template: podTemplate(corev1.RestartPolicyAlways)}}
+			return &appsv1.StatefulSet{Spec: appsv1.StatefulSetSpec{Replicas: one, Selector: selector, ServiceName: Name, Template: pods()}}
 		}),
 		builtIn(apps, "daemonsets", "DaemonSet", func() resource.Object {
-			return &appsv1.DaemonSet{Spec: appsv1.DaemonSetSpec{Selector: selector, Template: podTemplate(corev1.RestartPolicyAlways)}}
+			return &appsv1.DaemonSet{Spec: appsv1.DaemonSetSpec{Selector: selector, Template: pods()}}
 		}),
 		builtIn(apps, "replicasets", "ReplicaSet", func() resource.Object {
-			return &appsv1.ReplicaSet{Spec: appsv1.ReplicaSetSpec{Replicas: one, Selector: selector, Template: podTemplate(corev1.RestartPolicyAlways)}}
+			return &appsv1.ReplicaSet{Spec: appsv1.ReplicaSetSpec{Replicas: one, Selector: selector, Template: pods()}}
 		}),
 		builtIn(batch, "jobs", "Job", func() resource.Object { return &batchv1.Job{Spec: jobSpec()} }),
 		builtIn(batch, "cronjobs", "CronJob", func() resource.Object {
-			return &batchv1.CronJob{Spec: batchv1.CronJobSpec{Schedule: "@yearly", Suspend: new(true), JobTemplate: batchv1.JobTemplateSpec{Spec: jobSpec()}}}
+			job := batchv1.JobTemplateSpec{Spec: jobSpec()}
+			return &batchv1.CronJob{Spec: batchv1.CronJobSpec{Schedule: "@yearly", Suspend: new(true), JobTemplate: job}}
 		}),
 		builtIn(rbac, "rolebindings", "RoleBinding", func() resource.Object {
 			return &rbacv1.RoleBinding{RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "view"}}
@@ -77,10 +81,12 @@ func builtIns() []target {
 
 func jobSpec() batchv1.JobSpec {
 	one := new(int32(1))
-	return batchv1.JobSpec{Parallelism: one, Completions: one, BackoffLimit: one, Suspend: new(false), Template: podTemplate(corev1.RestartPolicyNever)}
+	pods := podTemplate(corev1.RestartPolicyNever)
+	return batchv1.JobSpec{Parallelism: one, Completions: one, BackoffLimit: one, Suspend: new(false), Template: pods}
 }
 
-// podTemplate passes the restricted Pod Security level and a quota's demand for limits, which both come before validating webhooks.
+// podTemplate is the pod of every made-up workload. It passes the restricted Pod Security level and a quota's demand
+// for limits, since either could reject it before a validating webhook is called.
 func podTemplate(restart corev1.RestartPolicy) corev1.PodTemplateSpec {
 	size := corev1.ResourceList{corev1.ResourceCPU: quantity.MustParse("100m"), corev1.ResourceMemory: quantity.MustParse("128Mi")}
 	return corev1.PodTemplateSpec{
