@@ -1,4 +1,4 @@
-# Optional: lets plumb judge the certificates that Ingresses and Gateways name.
+# Optional: lets plumb judge the certificates that Ingresses and Gateways name, and tell a stale caBundle from a stale pod.
 # RBAC cannot limit this to TLS Secrets, so its holder can read every Secret.
 # Prefer a RoleBinding in each namespace that needs it.
 apiVersion: rbac.authorization.k8s.io/v1

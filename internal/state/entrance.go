@@ -45,6 +45,8 @@ type Secret struct {
 	Injectable bool
 	// Chain is kept only for a Secret from a file, where it stands in for a handshake.
 	Chain []*x509.Certificate
+
+	serving *ServingCertificates
 }
 
 func newSecret(secret *corev1.Secret) *Secret {
@@ -61,6 +63,7 @@ func newSecret(secret *corev1.Secret) *Secret {
 		kept.WrongKey = !repeatsPublicKey(key, leaf) && mismatched(chain, key)
 		break
 	}
+	kept.serving = servingCertificates(secret, kept.Leaf)
 	return kept
 }
 

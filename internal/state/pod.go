@@ -26,8 +26,8 @@ var Pods = &resource.Type{
 	Kind:                 "Pod",
 	Namespaced:           true,
 	New:                  func() resource.Object { return &corev1.Pod{} },
-	// In spec: volumes, containers and initContainers.
-	Skip: resource.Fields{2: {1: nil, 2: unreadContainerFields, 20: unreadContainerFields}},
+	// In spec: projected volumes, containers and initContainers.
+	Skip: resource.Fields{2: {1: {2: {26: nil}}, 2: unreadContainerFields, 20: unreadContainerFields}},
 }
 
 // Pod is what the trace reads of a pod.
@@ -51,7 +51,7 @@ type Pod struct {
 	UDPPorts []corev1.ContainerPort
 	// ReadinessPorts are the ports that readiness probes test.
 	ReadinessPorts []int32
-	// Secrets are those that the pod mounts. Lists leave volumes undecoded, so only a predicted pod is sure to have them.
+	// Secrets are those that the pod mounts. Lists leave projected volumes undecoded, so only a predicted pod is sure to have all.
 	Secrets []string
 	// MeshSidecar is the name of a service mesh's proxy container, or empty.
 	MeshSidecar string

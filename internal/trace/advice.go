@@ -46,10 +46,9 @@ func (w *walk) advise(f *fault, replica Replica) *fault {
 	case finding.CertificateExpired, finding.CertificateExpiring:
 		return f.fixBy("Renew the certificate. If its Secret is already renewed, restart the pods so that they load it"+colon(w.restart(pod)), w.restart(pod)...)
 	case finding.CertificateUntrusted:
-		if injector := w.from.Injector; injector != "" {
-			return f.fixBy("The annotation "+injector+" asks for the caBundle to be kept current. Check that the injector runs or, if the certificate is the stale one, restart the pods"+colon(w.restart(pod)), w.restart(pod)...)
-		}
-		return f.fixBy("Put that CA in the caBundle or, if the certificate is the stale one, restart the pods so that they load the current one"+colon(w.restart(pod)), w.restart(pod)...)
+		evidence := gatherTrustEvidence(w.State, w.ref, pod, f)
+		advice, commands := fixUntrusted(w.ref, evidence, w.restart(pod), w.onReferrer("edit"))
+		return f.fixBy(advice+colon(commands), commands...)
 	case finding.CertificateNameMismatch:
 		return f.fixBy("Issue the certificate with the DNS name " + probe.ServerName(w.ref) + ".")
 	case finding.CertificateInvalid, finding.CertificateNotYetValid:

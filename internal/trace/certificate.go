@@ -175,6 +175,7 @@ func (w *walk) whyUnverifiable(chain []*x509.Certificate, err error) *fault {
 		return w.fixBundle(broken(finding.CABundleMissing, "its certificate is signed by %q, which is no public CA, and the caBundle is empty.", issuer))
 	case errors.As(err, &unknown) && !strings.Contains(err.Error(), "insecure algorithm"):
 		f := broken(finding.CertificateUntrusted, "its certificate is signed by %q, which is not in the caBundle.", issuer)
+		f.untrusted = chain
 		if slices.ContainsFunc(call.Bundle, func(ca *x509.Certificate) bool { return ca.Subject.String() == chain[len(chain)-1].Issuer.String() }) {
 			f.also("The bundle has a CA of that name with another key.")
 		}

@@ -27,6 +27,8 @@ type fault struct {
 	reported bool
 	// served is the certificate that has the wrong name.
 	served *x509.Certificate
+	// untrusted is the served chain that the caBundle does not verify.
+	untrusted []*x509.Certificate
 }
 
 func broken(reason finding.Reason, format string, args ...any) *fault {

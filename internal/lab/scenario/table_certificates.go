@@ -59,8 +59,8 @@ var certificates = []row{{
 	truth: works, want: proven,
 }, {
 	name: "bundle-rotated", kinds: calledByAPI, about: "The caBundle has a new CA; the pod still serves a certificate of the old one.",
-	setup: func(a *lab.App) { a.Ref.CABundle = lab.NewCA("next").PEM() },
-	truth: fails(untrusted), want: broken(finding.CertificateUntrusted),
+	setup: func(a *lab.App) { a.Ref.CABundle = lab.NewCA("next", lab.Valid(-time.Hour, 3650*lab.Day)).PEM() },
+	truth: fails(untrusted), want: broken(finding.CertificateUntrusted).naming("restart"),
 }, {
 	name: "one-untrusted", kinds: calledByAPI, about: "One of three replicas made its own CA.",
 	setup: all(replicas(3), ownCA),
