@@ -197,20 +197,20 @@ func (w *waiter) hindrance(outcome trace.Outcome) (permission, passing string) {
 		return w.reading(outcome.Unread.What, outcome.Unread.Err), ""
 	}
 	// A kubelet may never let a probe through, but throttling passes.
-	if outcome.Obstacle.Throttled() {
-		return "", outcome.Obstacle.Text
+	if outcome.SkipReason.Throttled() {
+		return "", outcome.SkipReason.Text
 	}
 	if outcome.Evidence == finding.EndToEnd {
 		return "", ""
 	}
-	if outcome.NoCall.Symptom == probe.Blind {
+	if outcome.NoCall.Symptom == probe.ClientError {
 		return "", outcome.NoCall.Text
 	}
 	if outcome.Evidence == finding.Probe {
 		return "", ""
 	}
-	switch obstacle := outcome.Obstacle; {
-	case obstacle.Symptom == probe.Blind:
+	switch obstacle := outcome.SkipReason; {
+	case obstacle.Symptom == probe.ClientError:
 		return "", obstacle.Text
 	case obstacle.Symptom == probe.Denied:
 		return obstacle.Text + " in namespace " + outcome.Target.Namespace, ""

@@ -51,7 +51,7 @@ func (m *Monitor) launch(now, latest time.Time) time.Time {
 
 // awaitsCrowd reports whether a round is out while probes slow each other, so that one more would not overtake it.
 func (u *unit) awaitsCrowd() bool {
-	return slices.ContainsFunc(u.rounds, func(r *round) bool { return r != u.adopted && r.Crowded() })
+	return slices.ContainsFunc(u.rounds, func(r *round) bool { return r != u.adopted && r.Congested() })
 }
 
 func (m *Monitor) join(u *unit, r *round) {

@@ -60,9 +60,9 @@ func (r *Round) dryRun(trial webhookTrial, repeat int) dryRun {
 
 func (r *Round) throughAdmission(ref *refs.Reference, webhooks Webhooks) *EndToEnd {
 	if !ref.Call.Admission.DryRunSafe {
-		return &EndToEnd{Failure: Attempt{Inconclusive, "its sideEffects rule out a dry run"}}
+		return &EndToEnd{Failure: Attempt{Symptom: Inconclusive, Text: "its sideEffects rule out a dry run"}}
 	}
-	result, tried := &EndToEnd{Failure: Attempt{Inconclusive, "its rules match nothing that plumb can safely dry-run"}}, 0
+	result, tried := &EndToEnd{Failure: Attempt{Symptom: Inconclusive, Text: "its rules match nothing that plumb can safely dry-run"}}, 0
 	epoch := r.beginEpoch(ref)
 	for found := range r.samples.Trials(r.ctx, ref) {
 		if limited := webhooks.limitedFor(found.Request); limited != nil {
@@ -70,7 +70,7 @@ func (r *Round) throughAdmission(ref *refs.Reference, webhooks Webhooks) *EndToE
 			continue
 		}
 		trial := webhookTrial{found, ref.Call.Timeout + headroom, epoch.number}
-		if r.Patient {
+		if r.Thorough {
 			trial.limit = min(trial.limit+webhooks.atWorst(ref, found.Request), requestLimit)
 		}
 		another := false
@@ -90,7 +90,7 @@ func (r *Round) throughAdmission(ref *refs.Reference, webhooks Webhooks) *EndToE
 		}
 	}
 	if result.Failure.Symptom == Inconclusive && r.samples.Failed() {
-		result.Failure = Attempt{Blind, "the API server did not answer a look-up"}
+		result.Failure = Attempt{Symptom: ClientError, Text: "the API server did not answer a look-up"}
 	}
 	return result
 }
@@ -106,25 +106,31 @@ func (r *Round) judgeDryRun(ref *refs.Reference, webhooks Webhooks, trial webhoo
 	case strings.HasPrefix(run.status.Message, fmt.Sprintf("admission webhook %q denied the request", hook.Name)) && !webhooks.namesake(ref, &trial.Request):
 		return Attempt{Symptom: Worked}, false
 	case deniedByRBAC(run.status):
-		return Attempt{Denied, trial.Permission()}, true
+		return Attempt{Symptom: Denied, Text: trial.Permission()}, true
 	case failedOnMadeUpObject(trial.Origin, run.status):
 		return Attempt{Symptom: Inconclusive, Text: "another webhook failed on the made-up object: " + text.Clip(run.status.Message)}, true
 	case !run.admitted && !webhooks.deniedAfter(ref, run.status, &trial.Request):
 		return otherFailure("something else rejected the dry run: ", run.status), run.took < slow
 	case hook.FailsOpen && r.stalls(ref, webhooks, trial, run):
-		return Attempt{TimedOut, "each matching request waits out the webhook's timeout of " + ref.Call.Timeout.String()}, false
+		return Attempt{Symptom: TimedOut, Text: "each matching request waits out the webhook's timeout of " + ref.Call.Timeout.String()}, false
 	case hook.FailsOpen && run.took >= ref.Call.Timeout:
-		return Attempt{Inconclusive, SlowDryRun}, false
+		return slowDryRun, false
 	case hook.FailsOpen:
-		return Attempt{Inconclusive, "it fails open, so a request that passes proves nothing"}, false
+		return Attempt{Symptom: Inconclusive, Text: "it fails open, so a request that passes proves nothing"}, false
 	case hook.Conditional || !trial.Matches:
-		return Attempt{Inconclusive, "plumb cannot tell whether the dry run matched it"}, false
+		return Attempt{Symptom: Inconclusive, Text: "plumb cannot tell whether the dry run matched it"}, false
 	}
 	return Attempt{Symptom: Worked}, false
 }
 
-// SlowDryRun is the text of a dry run whose delay could not be pinned on one webhook.
-const SlowDryRun = "it fails open, and a request that it matches takes its whole timeout, which may be another webhook's doing"
+// slowDryRun is a dry run whose delay could not be pinned on one webhook.
+var slowDryRun = Attempt{
+	Symptom: Inconclusive,
+	Text:    "it fails open, and a request that it matches takes its whole timeout, which may be another webhook's doing",
+}
+
+// SlowDryRun reports whether the attempt is a dry run that took a fail-open webhook's whole timeout, for a cause that is not known.
+func (a Attempt) SlowDryRun() bool { return a == slowDryRun }
 
 // stalls finds the one sign that a fail-open webhook gives of a dropped call: a
 // request that only its backend sees takes its whole timeout, while the API server is otherwise quick.

@@ -29,7 +29,7 @@ func (r *Round) throughAggregator(ref *refs.Reference) *EndToEnd {
 		}
 		switch status, _ := reply.Status(); {
 		case reply.Code == http.StatusUnauthorized || reply.Code == http.StatusForbidden:
-			return Attempt{Denied, "get " + ref.Call.Path}
+			return Attempt{Symptom: Denied, Text: "get " + ref.Call.Path}
 		case reply.Code == http.StatusTooManyRequests:
 			return throttled
 		case reply.Code == http.StatusServiceUnavailable && status.Message == "service unavailable":
@@ -37,7 +37,7 @@ func (r *Round) throughAggregator(ref *refs.Reference) *EndToEnd {
 		case strings.HasPrefix(status.Message, reachError):
 			return Classify(status.Message)
 		case strings.Contains(status.Message, "unable to load root certificates"):
-			return Attempt{BadBundle, text.Clip(status.Message)}
+			return Attempt{Symptom: BadBundle, Text: text.Clip(status.Message)}
 		}
 		return judgeDiscovery(reply)
 	})
@@ -55,9 +55,9 @@ func (r *Round) unlessStale(version schema.GroupVersion, passed *EndToEnd) *EndT
 	for look := range 2 {
 		switch seen := r.freshnessAt(look); {
 		case apierrors.IsForbidden(seen.err):
-			return &EndToEnd{Passes: passed.Passes, Failure: Attempt{Denied, "get /apis"}}
+			return &EndToEnd{Passes: passed.Passes, Failure: Attempt{Symptom: Denied, Text: "get /apis"}}
 		case seen.err != nil:
-			return &EndToEnd{Passes: passed.Passes, Failure: Attempt{Blind, "aggregated discovery could not be read: " + blind(seen.err).Text}}
+			return &EndToEnd{Passes: passed.Passes, Failure: Attempt{Symptom: ClientError, Text: "aggregated discovery could not be read: " + clientError(seen.err).Text}}
 		case !seen.stale.Has(version):
 			return passed
 		}

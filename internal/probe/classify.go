@@ -110,11 +110,11 @@ func classifyTransport(cause string) Attempt {
 	}
 	for _, sign := range transportSigns {
 		if strings.Contains(cause, sign.words) {
-			return Attempt{sign.symptom, attempt.Text}
+			return Attempt{Symptom: sign.symptom, Text: attempt.Text}
 		}
 	}
 	// An HTTP proxy's refusal to connect is only its status line, such as "Forbidden".
-	return Attempt{Unreachable, attempt.Text}
+	return Attempt{Symptom: Unreachable, Text: attempt.Text}
 }
 
 // metClosing reports whether the API server sent the probe on a shared connection that the backend was just closing.

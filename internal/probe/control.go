@@ -51,7 +51,7 @@ func (r *Round) expire(ctx context.Context, cancel context.CancelCauseFunc, key 
 		}
 		control := r.control(key)
 		cause := errTimedOut
-		if control.obstacle.Symptom == Blind {
+		if control.obstacle.Symptom == ClientError {
 			cause = errors.New(control.obstacle.Text)
 		}
 		if r.outlasts(ctx, start.Add(limit+control.took+grace)) {

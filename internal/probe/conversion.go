@@ -67,7 +67,7 @@ func (r *Round) convertMadeUpObject(ref *refs.Reference, trial *sample.Trial) *E
 		reply, attempt := r.sendConverting(ref, trial.HTTP, "create")
 		converted = attempt.Symptom == Worked
 		reached = converted || attempt.Symptom == Errored || attempt.Symptom == Dropped
-		if reached || attempt.Symptom < Blind {
+		if reached || attempt.Symptom < ClientError {
 			return noObject
 		}
 		if reply != nil {

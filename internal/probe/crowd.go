@@ -73,8 +73,8 @@ func (c *crowd) large() bool {
 	return c.size.Load() > busyProbes || last != nil && time.Since(*last) < crowdedFor
 }
 
-// Crowded reports whether probes are slow because there are many of them.
-func (c *crowd) Crowded() bool { return c.waiting.Load() > 0 || c.gauge.congestion() > time.Second }
+// Congested reports whether probes are slow because there are many of them.
+func (c *crowd) Congested() bool { return c.waiting.Load() > 0 || c.gauge.congestion() > time.Second }
 
 // allowance is the delay that may be the crowd's own doing, and so is not held against a backend.
 func (c *crowd) allowance() time.Duration {

@@ -31,7 +31,7 @@ func (r *Round) observeEndToEnd(ref *refs.Reference, webhooks Webhooks) *EndToEn
 	}
 }
 
-// tally makes a call, and repeats it if it fails fast. A call that is Worked passed, and one that was not Made shows nothing.
+// tally makes a call, and repeats it if it fails fast. A call that is Worked passed, and one that is not Conclusive shows nothing.
 func (r *Round) tally(try func(n int) Attempt) *EndToEnd {
 	result := &EndToEnd{}
 	for n := 0; n <= repeats; n++ {
@@ -39,9 +39,9 @@ func (r *Round) tally(try func(n int) Attempt) *EndToEnd {
 		switch attempt := try(n); {
 		case attempt.Symptom == Worked:
 			result.Passes++
-		case result.Failures > 0 && attempt.Symptom.Made():
+		case result.Failures > 0 && attempt.Symptom.Conclusive():
 			result.Failures++
-		case attempt.Symptom.Made():
+		case attempt.Symptom.Conclusive():
 			result.Failures, result.Failure = 1, attempt
 		case n == 0:
 			result.Failure = attempt
@@ -76,15 +76,15 @@ func (r *Round) send(request kube.Request, limit time.Duration) (reply *kube.Rep
 		return causeOf(ctx, err)
 	})
 	if err != nil {
-		return nil, blind(err)
+		return nil, clientError(err)
 	}
 	return reply, Attempt{}
 }
 
-// unthrottled repeats a try that was told to come back later, unless the caller will anyway. A patient one needs
+// unthrottled repeats a try that was told to come back later, unless the caller will anyway. A thorough one needs
 // a whole round to get through, which a new round's burst would not.
 func (r *Round) unthrottled(try func() error) error {
-	if r.Retried && !r.Patient {
+	if r.Retried && !r.Thorough {
 		return try()
 	}
 	return kube.Unthrottled(r.ctx, throttledProbe, try)

@@ -17,8 +17,8 @@ import (
 
 const entranceTimeout = 10 * time.Second
 
-// Visit is a GET through an Ingress's or a Gateway's address, from here and with no credentials.
-type Visit struct {
+// IngressRequest is a GET through an Ingress's or a Gateway's address, from here and with no credentials.
+type IngressRequest struct {
 	Address string
 	// OtherPort, if set, is tried when Port takes no connection.
 	Port, OtherPort int32
@@ -32,17 +32,17 @@ type Visit struct {
 
 type visitKey struct {
 	ref *refs.Reference
-	Visit
+	IngressRequest
 }
 
-// Entrance returns how a visit for a reference fared, or nil while that is wanted.
-func (v *View) Entrance(ref *refs.Reference, visit Visit) *Attempt {
+// RequestThroughIngress returns how a visit for a reference fared, or nil while that is wanted.
+func (v *View) RequestThroughIngress(ref *refs.Reference, visit IngressRequest) *Attempt {
 	v.round.mu.Lock()
 	defer v.round.mu.Unlock()
 	return ask(v, func(r *Round) map[visitKey]*Attempt { return r.entrances }, visitKey{ref, visit}, func(r *Round) *Attempt { return visit.send(r.ctx, r.client.Now) })
 }
 
-func (v Visit) send(ctx context.Context, now func() time.Time) *Attempt {
+func (v IngressRequest) send(ctx context.Context, now func() time.Time) *Attempt {
 	ctx, cancel := context.WithTimeout(ctx, entranceTimeout)
 	defer cancel()
 	base := &url.URL{Scheme: "http", Host: v.Host, Path: "/"}
@@ -70,12 +70,12 @@ func (v Visit) send(ctx context.Context, now func() time.Time) *Attempt {
 		return new(classifyTransport(err.Error()))
 	// A controller answers 404 until it has loaded the rule.
 	case reply.Code >= http.StatusInternalServerError || reply.Code == http.StatusNotFound && !v.Fallback:
-		return &Attempt{Errored, fmt.Sprintf("%d %s", reply.Code, http.StatusText(reply.Code))}
+		return &Attempt{Symptom: Errored, Text: fmt.Sprintf("%d %s", reply.Code, http.StatusText(reply.Code)), Status: reply.Code}
 	}
 	return &Attempt{Symptom: Worked}
 }
 
-func (v Visit) dial(ctx context.Context) (net.Conn, error) {
+func (v IngressRequest) dial(ctx context.Context) (net.Conn, error) {
 	to := func(port int32, limit time.Duration) (net.Conn, error) {
 		return (&net.Dialer{Timeout: limit}).DialContext(ctx, "tcp", net.JoinHostPort(v.Address, strconv.Itoa(int(port))))
 	}

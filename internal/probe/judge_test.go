@@ -120,7 +120,7 @@ func TestOnlyAnErrorThatMayPassHoldsAWait(t *testing.T) {
 		message string
 		want    Symptom
 	}{
-		{500, "Internal error occurred: etcdserver: leader changed", Blind},
+		{500, "Internal error occurred: etcdserver: leader changed", ClientError},
 		{500, denied + "panic: runtime error [recovered]", Inconclusive},
 		{404, denied + `teams "plumb-probe" not found`, Inconclusive},
 		{500, `Internal error occurred: add operation does not apply: doc is missing path: "/metadata/labels/a": missing value`, Inconclusive},
@@ -229,7 +229,7 @@ func FuzzAnErrorIsAlwaysAShortFailure(f *testing.F) {
 		f.Add(message)
 	}
 	f.Fuzz(func(t *testing.T, message string) {
-		if got := Classify(message); !got.Symptom.Made() || got.Symptom == Worked || utf8.RuneCountInString(got.Text) > 301 {
+		if got := Classify(message); !got.Symptom.Conclusive() || got.Symptom == Worked || utf8.RuneCountInString(got.Text) > 301 {
 			t.Errorf("%q gave %+v", message, got)
 		}
 	})

@@ -3,8 +3,7 @@ package probe
 
 import (
 	"crypto/x509"
-	"slices"
-	"strings"
+	"net/http"
 
 	"github.com/kubeplumb/plumb/internal/probe/sample"
 )
@@ -20,8 +19,8 @@ const (
 	Denied
 	// Inconclusive means that the attempt can show nothing, however often it is made.
 	Inconclusive
-	// Blind means that the attempt failed on plumb's side.
-	Blind
+	// ClientError means that the attempt failed on plumb's side.
+	ClientError
 
 	BadBundle
 	NoService
@@ -61,8 +60,8 @@ const (
 	Worked
 )
 
-// Made reports whether the attempt tells anything of the backend.
-func (s Symptom) Made() bool { return s > Blind }
+// Conclusive reports whether the attempt tells anything of the backend.
+func (s Symptom) Conclusive() bool { return s > ClientError }
 
 // Connected reports whether the backend spoke.
 func (s Symptom) Connected() bool { return s >= NotTLS }
@@ -75,16 +74,21 @@ type Attempt struct {
 	Symptom Symptom
 	// Text is the error, or what was wrong with the reply.
 	Text string
+	// Status is the HTTP status of a reply that plumb saw itself and that is not a success. It is zero otherwise.
+	Status int
 }
 
 // Busy reports whether a backend replied that it cannot take requests now, which no review's content explains.
 func (a Attempt) Busy() bool {
-	code, _, _ := strings.Cut(a.Text, " ")
-	return a.Symptom == Errored && slices.Contains([]string{"429", "502", "503", "504"}, code)
+	switch a.Status {
+	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		return true
+	}
+	return false
 }
 
 // throttled is an attempt that was turned away for its rate.
-var throttled = Attempt{Blind, "the request was throttled"}
+var throttled = Attempt{Symptom: ClientError, Text: "the request was throttled"}
 
 // Throttled reports whether the attempt only has to be made later.
 func (a Attempt) Throttled() bool { return a == throttled }

@@ -20,10 +20,10 @@ var (
 // refusal reads the API server's refusal to let a probe start.
 func (r *Round) refusal(status metav1.Status, permission string) Attempt {
 	if rejection, ok := r.noteRejection(status, nil); ok {
-		return Attempt{Blind, fmt.Sprintf("the failing webhook %q rejects probes", rejection.webhook)}
+		return Attempt{Symptom: ClientError, Text: fmt.Sprintf("the failing webhook %q rejects probes", rejection.webhook)}
 	}
 	if deniedByRBAC(status) {
-		return Attempt{Denied, permission}
+		return Attempt{Symptom: Denied, Text: permission}
 	}
 	if status.Code == http.StatusTooManyRequests && !denial.MatchString(status.Message) {
 		return throttled
@@ -43,9 +43,9 @@ func passing(status metav1.Status) bool {
 // otherFailure is an error of the API server's that is not about the backend.
 func otherFailure(prefix string, status metav1.Status) Attempt {
 	if passing(status) {
-		return Attempt{Blind, prefix + text.Clip(status.Message)}
+		return Attempt{Symptom: ClientError, Text: prefix + text.Clip(status.Message)}
 	}
-	return Attempt{Inconclusive, prefix + text.Clip(status.Message)}
+	return Attempt{Symptom: Inconclusive, Text: prefix + text.Clip(status.Message)}
 }
 
 func deniedByRBAC(status metav1.Status) bool {

@@ -71,13 +71,13 @@ func (r *Round) observeReplica(ref *refs.Reference, at Address) *Replica {
 	}
 	if seen.Proxied.Symptom == Denied && call.Method != http.MethodGet {
 		// A user who may only GET can still learn whether the control plane gets through.
-		if reach, gone := r.viaProxy(at, reachCall, ref.Call.Timeout); gone || reach.Symptom.Made() && reach.Symptom != Worked {
+		if reach, gone := r.viaProxy(at, reachCall, ref.Call.Timeout); gone || reach.Symptom.Conclusive() && reach.Symptom != Worked {
 			seen.Proxied, seen.Gone = reach, gone
 		}
 	}
 	<-tunnelled
 	// What kept the tunnel from opening may be what failed the request: the API server's errors look like a backend's.
-	if seen.Proxied.Symptom == Errored && seen.Handshake.Symptom == Blind {
+	if seen.Proxied.Symptom == Errored && seen.Handshake.Symptom == ClientError {
 		seen.Proxied, seen.Gone = r.viaProxy(at, call, ref.Call.Timeout)
 	}
 	if seen.Proxied.Symptom.Connected() && seen.Proxied.Symptom != Unfinished {
@@ -109,7 +109,7 @@ func (r *Round) viaProxy(at Address, call call, timeout time.Duration) (_ Attemp
 	case errors.Is(err, errTimedOut):
 		return timedOut(reply, timeout), false
 	case err != nil:
-		return blind(err), false
+		return clientError(err), false
 	}
 
 	// An error may be the backend's, the API server's own, or that of a gateway in front of it.
@@ -121,14 +121,14 @@ func (r *Round) viaProxy(at Address, call call, timeout time.Duration) (_ Attemp
 	case noSuchPod(status, at.Pod):
 		return Attempt{}, true
 	case reply.Code == http.StatusBadRequest && status.Message == "address not allowed":
-		return Attempt{Inconclusive, "the API server does not proxy to the pod's address"}, false
+		return Attempt{Symptom: Inconclusive, Text: "the API server does not proxy to the pod's address"}, false
 	default:
 		if control := r.control(controlKey{at.Namespace, call.Method}); control.obstacle.Symptom != NotTried {
 			return control.obstacle, false
 		}
 		// A webhook with one bad replica rejects only some probes. These may be a backend's words, so they blame nobody.
 		if callError.MatchString(status.Message) {
-			return Attempt{Blind, text.Clip(status.Message)}, false
+			return Attempt{Symptom: ClientError, Text: text.Clip(status.Message)}, false
 		}
 	}
 	return call.judge(reply), false
@@ -136,9 +136,9 @@ func (r *Round) viaProxy(at Address, call call, timeout time.Duration) (_ Attemp
 
 func timedOut(begun *kube.Reply, timeout time.Duration) Attempt {
 	if begun != nil {
-		return Attempt{Unfinished, "the reply does not end in " + timeout.String()}
+		return Attempt{Symptom: Unfinished, Text: "the reply does not end in " + timeout.String()}
 	}
-	return Attempt{TimedOut, "no answer in " + timeout.String()}
+	return Attempt{Symptom: TimedOut, Text: "no answer in " + timeout.String()}
 }
 
 // causeOf prefers the reason for which a request was ended to the error that this gave.
@@ -149,11 +149,11 @@ func causeOf(ctx context.Context, err error) error {
 	return cmp.Or(context.Cause(ctx), err)
 }
 
-func blind(err error) Attempt {
+func clientError(err error) Attempt {
 	if apierrors.IsTooManyRequests(err) {
 		return throttled
 	}
-	return Attempt{Blind, text.Clip(fleeting.ReplaceAllString(err.Error(), ""))}
+	return Attempt{Symptom: ClientError, Text: text.Clip(fleeting.ReplaceAllString(err.Error(), ""))}
 }
 
 func noSuchPod(status metav1.Status, name string) bool {

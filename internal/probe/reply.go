@@ -27,14 +27,15 @@ import (
 func judgeReply(reply *kube.Reply, judgeBody func([]byte) Attempt) Attempt {
 	switch {
 	case reply.Code == http.StatusNotFound:
-		return Attempt{NotFound, "404 Not Found"}
+		return Attempt{Symptom: NotFound, Text: "404 Not Found", Status: reply.Code}
 	case reply.Code < http.StatusOK || reply.Code > http.StatusPartialContent:
 		status, _ := reply.Status()
-		return Attempt{Errored, text.Clip(fmt.Sprintf("%d %s %.120s", reply.Code, http.StatusText(reply.Code), status.Message))}
+		message := fmt.Sprintf("%d %s %.120s", reply.Code, http.StatusText(reply.Code), status.Message)
+		return Attempt{Symptom: Errored, Text: text.Clip(message), Status: reply.Code}
 	case reply.Endless:
-		return Attempt{Unfinished, "the reply goes on and on"}
+		return Attempt{Symptom: Unfinished, Text: "the reply goes on and on"}
 	case reply.Cut && startsAnObject(reply.Body):
-		return Attempt{Inconclusive, "the reply is too long to check"}
+		return Attempt{Symptom: Inconclusive, Text: "the reply is too long to check"}
 	case len(reply.Body) == 0:
 		return malformed("the reply is empty")
 	}
@@ -48,7 +49,7 @@ func startsAnObject(start []byte) bool {
 }
 
 func malformed(format string, args ...any) Attempt {
-	return Attempt{Malformed, text.Clip(fmt.Sprintf(format, args...))}
+	return Attempt{Symptom: Malformed, Text: text.Clip(fmt.Sprintf(format, args...))}
 }
 
 // judgeOwnDiscovery takes a refusal as a good answer, since plumb lacks the aggregator's certificate.
@@ -122,7 +123,7 @@ func judgeAdmission(body []byte, hook *refs.Admission, sent *sample.Review) Atte
 	}
 	// A server that cannot read a review has no uid to repeat.
 	if !response.Allowed && response.UID == "" && response.Result != nil && hook.ReviewVersion == "v1" {
-		return Attempt{Errored, text.Clip("a refusal without the request's uid: " + response.Result.Message)}
+		return Attempt{Symptom: Errored, Text: text.Clip("a refusal without the request's uid: " + response.Result.Message)}
 	}
 	if wrapped := judgeEnvelope(envelopeOf(body, review.TypeMeta, hook.ReviewVersion, response.UID), admissionv1.GroupName, hook.ReviewVersion, "AdmissionReview", sent.UID); wrapped.Symptom != Worked {
 		return wrapped
@@ -161,7 +162,7 @@ func judgePatch(encoded, object []byte) (attempt Attempt) {
 		}
 	}()
 	if _, err := patch.Apply(object); err != nil {
-		return Attempt{Errored, text.Clip("a patch that misses the object: " + err.Error())}
+		return Attempt{Symptom: Errored, Text: text.Clip("a patch that misses the object: " + err.Error())}
 	}
 	return Attempt{Symptom: Worked}
 }
@@ -176,7 +177,7 @@ func judgeConversion(body []byte, conversion *refs.Conversion, uid types.UID) At
 		return malformed("the reply has no response")
 	}
 	if response.Result.Status == metav1.StatusFailure {
-		return Attempt{Errored, text.Clip("a failed conversion: " + response.Result.Message)}
+		return Attempt{Symptom: Errored, Text: text.Clip("a failed conversion: " + response.Result.Message)}
 	}
 	if wrapped := judgeEnvelope(envelopeOf(body, review.TypeMeta, conversion.ReviewVersion, response.UID), apiextensionsv1.GroupName, conversion.ReviewVersion, "ConversionReview", uid); wrapped.Symptom != Worked {
 		return wrapped

@@ -33,8 +33,8 @@ type Options struct {
 	RequestIngress bool
 	// Retried is for a caller that looks again anyway: a call that fails is not repeated at once.
 	Retried bool
-	// Patient is for a caller that needs every outcome more than a quick answer: it waits out throttling, and other webhooks' timeouts.
-	Patient bool
+	// Thorough is for a caller that needs every outcome more than a quick answer: it waits out throttling, and other webhooks' timeouts.
+	Thorough bool
 	// Home is the namespace in which the user most likely has rights.
 	Home string
 }

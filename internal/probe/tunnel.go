@@ -74,9 +74,9 @@ func (r *Round) viaTunnel(wanted context.Context, ref *refs.Reference, at Addres
 		case errors.Is(context.Cause(ctx), errTimedOut):
 			return timedOut(begun, ref.Call.Timeout)
 		case errors.As(err, &forward) && strings.Contains(forward.Message, "connection refused"):
-			return Attempt{Refused, "connection refused"}
+			return Attempt{Symptom: Refused, Text: "connection refused"}
 		case forward != nil || ctx.Err() != nil:
-			return blind(causeOf(ctx, err))
+			return clientError(causeOf(ctx, err))
 		}
 		return classifyTransport(err.Error())
 	}
@@ -137,9 +137,9 @@ func (r *Round) dial(ctx context.Context, cancel context.CancelCauseFunc, at Add
 		case err == nil:
 			return conn, Attempt{}
 		case at.Pod != "" && errors.Is(err, syscall.ECONNREFUSED):
-			return nil, Attempt{Refused, "connection refused"}
+			return nil, Attempt{Symptom: Refused, Text: "connection refused"}
 		}
-		return nil, Attempt{Inconclusive, blind(causeOf(ctx, err)).Text}
+		return nil, Attempt{Symptom: Inconclusive, Text: clientError(causeOf(ctx, err)).Text}
 	}
 	var conn net.Conn
 	err := r.unthrottled(func() (err error) {
@@ -156,6 +156,6 @@ func (r *Round) dial(ctx context.Context, cancel context.CancelCauseFunc, at Add
 	case errors.As(err, &refusal):
 		return nil, r.refusal(refusal.ErrStatus, "create pods/portforward")
 	default:
-		return nil, Attempt{Blind, "port-forward: " + blind(err).Text}
+		return nil, Attempt{Symptom: ClientError, Text: "port-forward: " + clientError(err).Text}
 	}
 }

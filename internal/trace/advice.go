@@ -2,6 +2,7 @@ package trace
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -73,7 +74,7 @@ func mayBeKubelets(f *fault) bool {
 // cannotAuthorize reports whether an aggregated server failed to ask the API server what a caller may do. It
 // then fails everyone but system:masters, to which administrators and the aggregator's own check belong.
 func cannotAuthorize(reply probe.Attempt) bool {
-	return reply.Symptom == probe.Errored && strings.HasPrefix(reply.Text, "500 ") && strings.Contains(reply.Text, "subjectaccessreviews")
+	return reply.Status == http.StatusInternalServerError && strings.Contains(reply.Text, "subjectaccessreviews")
 }
 
 // adviseOnAuth knows the two ways in which an aggregated server's delegation to the API server goes wrong.

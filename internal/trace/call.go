@@ -122,7 +122,7 @@ func (w *walk) external(at probe.Address, doubt *fault) *fault {
 	s := w.sight(Replica{Endpoint: state.Endpoint{Address: at.Host, Serving: true}, Port: at.Port}, at)
 	// Whether the API server calls an ExternalName at all depends on its routing mode.
 	if w.ref.URL != "" {
-		if doubt = nil; !s.seen.Handshake.Symptom.Made() {
+		if doubt = nil; !s.seen.Handshake.Symptom.Conclusive() {
 			doubt = unverified("", "%s cannot be reached from here, which says nothing of the API server.", w.ref.URL)
 		}
 	}
@@ -212,11 +212,11 @@ func (w *walk) endToEnd(replicas []Replica, sightings ...sighting) probe.EndToEn
 	if w.noCall.Symptom == probe.Denied {
 		w.note("Not allowed to make the requests that test a backend end to end, such as %s.", calls.Failure.Text)
 	}
-	if w.noCall.Symptom == probe.Blind {
+	if w.noCall.Symptom == probe.ClientError {
 		w.note("A real call did not get as far as its backend, which was therefore not tested end to end: %s.", w.noCall.Text)
 	}
-	if w.noCall.Text == probe.SlowDryRun {
-		w.note("Webhook %s: %s.", w.ref.Subject, probe.SlowDryRun)
+	if w.noCall.SlowDryRun() {
+		w.note("Webhook %s: %s.", w.ref.Subject, w.noCall.Text)
 	}
 	// The condition is the API server's word on its own last call.
 	if aggregation := w.ref.Call.Aggregation; aggregation != nil && !w.unapplied() {

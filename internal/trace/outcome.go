@@ -22,9 +22,9 @@ type Outcome struct {
 	Ref *refs.Reference
 	// Notes say what plumb could not see on the way.
 	Notes []string
-	// Obstacle is what kept a probe from a replica, and NoCall what kept the API server from making a telling call.
-	Obstacle, NoCall probe.Attempt
-	Stop             Stop
+	// SkipReason is what kept a probe from a replica, and NoCall what kept the API server from making a telling call.
+	SkipReason, NoCall probe.Attempt
+	Stop               Stop
 	// UID is the referrer's.
 	UID types.UID
 	// Awaited is set for a doubt that time may remove.
@@ -47,7 +47,7 @@ func (w *walk) outcome(field, subject string, f *fault) Outcome {
 	f = w.orAwaited(f)
 	out := Outcome{
 		From: from, UID: from.UID, Ref: w.ref, Stop: w.stop, Awaited: f != nil && f == w.awaited, LooksWide: w.looksWide,
-		Notes: w.notes, Obstacle: w.obstacle, NoCall: w.noCall, Unread: w.unread,
+		Notes: w.notes, SkipReason: w.obstacle, NoCall: w.noCall, Unread: w.unread,
 		Result: finding.Result{
 			Kind: from.Kind.Kind, Namespace: text.Printable(from.Namespace), Name: text.Printable(from.Name), Field: field, Subject: text.Printable(subject),
 			Target: w.target(), Verdict: finding.Healthy, Evidence: cmp.Or(w.evidence, finding.Objects), Trace: w.account(f),

@@ -25,7 +25,7 @@ func (s sighting) failed() bool { return s.fault != nil && s.fault.verdict == fi
 
 // answer is the more faithful of the two replies, unless the other was good.
 func answer(seen *probe.Replica) probe.Attempt {
-	if seen.Proxied.Symptom == probe.Worked || !seen.Tunnelled.Symptom.Made() {
+	if seen.Proxied.Symptom == probe.Worked || !seen.Tunnelled.Symptom.Conclusive() {
 		return seen.Proxied
 	}
 	return seen.Tunnelled
@@ -40,7 +40,7 @@ func (w *walk) sight(replica Replica, at probe.Address) sighting {
 	w.noteObstacle(seen.Proxied, "that the control plane reaches each replica")
 	tunnel := seen.Handshake.Attempt
 	// Where the replica answers and only the tunnel fails, port-forward may never work.
-	if tunnel.Symptom == probe.Blind && !tunnel.Throttled() && seen.Proxied.Symptom == probe.Worked {
+	if tunnel.Symptom == probe.ClientError && !tunnel.Throttled() && seen.Proxied.Symptom == probe.Worked {
 		tunnel.Symptom = probe.Inconclusive
 	}
 	w.noteObstacle(tunnel, "each replica's certificate")
@@ -60,20 +60,20 @@ func (w *walk) sight(replica Replica, at probe.Address) sighting {
 		if unfit := w.unfit(replica); unfit != nil {
 			s.fault = unfit.as(finding.Broken)
 		}
-	case !answer(seen).Symptom.Made():
+	case !answer(seen).Symptom.Conclusive():
 		s.fault = worse(s.fault, w.unfit(replica))
 	}
 	return s
 }
 
 func (w *walk) noteObstacle(attempt probe.Attempt, unseen string) {
-	if !attempt.Symptom.Made() && attempt.Symptom > w.obstacle.Symptom || attempt.Throttled() {
+	if !attempt.Symptom.Conclusive() && attempt.Symptom > w.obstacle.Symptom || attempt.Throttled() {
 		w.obstacle = attempt
 	}
 	switch attempt.Symptom {
 	case probe.Denied:
 		w.note("Not allowed to %s, so plumb could not check %s.", attempt.Text, unseen)
-	case probe.Blind, probe.Inconclusive:
+	case probe.ClientError, probe.Inconclusive:
 		// The errors of many replicas differ in their names alone.
 		lead := "A probe failed on plumb's side, so it could not check " + unseen
 		if !slices.ContainsFunc(w.notes, func(note string) bool { return strings.HasPrefix(note, lead) }) {
@@ -148,11 +148,11 @@ func (w *walk) judgeTLS(seen *probe.Replica) *fault {
 		return worse(risk, unverified(finding.TLSHandshakeFailed, "it demands a client certificate, and only a real call shows whether the API server has one."))
 	case symptom == probe.InvalidCertificate:
 		return broken(finding.CertificateInvalid, "its certificate is not acceptable: %s.", handshake.Text)
-	case symptom == probe.HandshakeFailed, symptom == probe.Dropped && !proxied.Symptom.Answered() && proxied.Symptom.Made():
+	case symptom == probe.HandshakeFailed, symptom == probe.Dropped && !proxied.Symptom.Answered() && proxied.Symptom.Conclusive():
 		return broken(finding.TLSHandshakeFailed, "the TLS handshake fails (%s).", handshake.Text)
-	case symptom == probe.Refused && !proxied.Symptom.Made():
+	case symptom == probe.Refused && !proxied.Symptom.Conclusive():
 		return unverified(finding.ConnectionRefused, "port-forward is refused, which alone is no fault: a sandboxed pod refuses it too.")
-	case symptom.Made() && symptom != probe.Worked && proxied.Symptom.Answered() && !w.ref.Call.SkipVerify:
+	case symptom.Conclusive() && symptom != probe.Worked && proxied.Symptom.Answered() && !w.ref.Call.SkipVerify:
 		return unverified("", "it answers, but port-forward does not reach its TLS (%s), so its certificate is not verified.", handshake.Text)
 	case symptom != probe.Worked && proxied.Symptom.Connected() && !proxied.Symptom.Answered():
 		// The proxy sends no server name, and a server may need one.
@@ -165,7 +165,7 @@ func (w *walk) judgeTLS(seen *probe.Replica) *fault {
 
 func demandsCertificate(seen *probe.Replica) bool {
 	return seen.Proxied.Symptom == probe.ClientCertificate ||
-		seen.Handshake.AskedForCertificate && !answer(seen).Symptom.Answered() && answer(seen).Symptom.Made() && answer(seen).Symptom != probe.TimedOut
+		seen.Handshake.AskedForCertificate && !answer(seen).Symptom.Answered() && answer(seen).Symptom.Conclusive() && answer(seen).Symptom != probe.TimedOut
 }
 
 func (w *walk) judgeAnswer(seen *probe.Replica) *fault {

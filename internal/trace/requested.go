@@ -27,17 +27,17 @@ func (w *walk) orRequested(f *fault) *fault {
 
 // requested judges requests through the address of an Ingress or of a route's Gateways, where the user asked for them.
 func (w *walk) requested() *fault {
-	var visits []probe.Visit
+	var visits []probe.IngressRequest
 	var f *fault
 	switch {
 	case !w.Probes.RequestIngress:
 	case w.from.Entrance != nil && w.from.Entrance.Address != "":
-		visits = []probe.Visit{ingressVisit(w.ref)}
+		visits = []probe.IngressRequest{ingressVisit(w.ref)}
 	case w.from.Route != nil:
 		visits, f = w.routeVisits()
 	}
 	for _, visit := range visits {
-		if attempt := w.Probes.Entrance(w.ref, visit); attempt != nil {
+		if attempt := w.Probes.RequestThroughIngress(w.ref, visit); attempt != nil {
 			w.evidence = finding.EndToEnd
 			f = worse(f, w.judgeVisit(visit, *attempt))
 		}
@@ -45,7 +45,7 @@ func (w *walk) requested() *fault {
 	return f
 }
 
-func (w *walk) judgeVisit(visit probe.Visit, attempt probe.Attempt) *fault {
+func (w *walk) judgeVisit(visit probe.IngressRequest, attempt probe.Attempt) *fault {
 	reason := cmp.Or(tlsReasons[attempt.Symptom], finding.BadResponse)
 	switch attempt.Symptom {
 	case probe.Worked:
@@ -67,7 +67,7 @@ func someHost(host string) string {
 	return strings.Replace(host, "*", sample.Name, 1)
 }
 
-func ingressVisit(ref *refs.Reference) probe.Visit {
+func ingressVisit(ref *refs.Reference) probe.IngressRequest {
 	entrance := ref.From.Entrance
 	host, path, isRule := strings.Cut(ref.Subject, "/")
 	if !isRule {
@@ -77,7 +77,7 @@ func ingressVisit(ref *refs.Reference) probe.Visit {
 	if at := strings.IndexAny(path, `*(^$[?+\{|`); at >= 0 {
 		path = strings.TrimSuffix(path[:at], ".")
 	}
-	visit := probe.Visit{Address: entrance.Address, Port: 80, Host: someHost(host), Path: "/" + path, Fallback: !isRule}
+	visit := probe.IngressRequest{Address: entrance.Address, Port: 80, Host: someHost(host), Path: "/" + path, Fallback: !isRule}
 	_, parent, _ := strings.Cut(host, ".")
 	if at := slices.IndexFunc(entrance.TLS, func(entry networkingv1.IngressTLS) bool {
 		return slices.Contains(entry.Hosts, host) || slices.Contains(entry.Hosts, "*."+parent)
@@ -88,7 +88,7 @@ func ingressVisit(ref *refs.Reference) probe.Visit {
 }
 
 // routeVisits has one for each listener, host and path that lead to the reference's rule.
-func (w *walk) routeVisits() (visits []probe.Visit, _ *fault) {
+func (w *walk) routeVisits() (visits []probe.IngressRequest, _ *fault) {
 	backend := w.ref.Backend
 	if backend.Role != refs.Serves {
 		return nil, nil
@@ -126,8 +126,8 @@ func (a *attachment) serves() bool {
 		!slices.ContainsFunc(a.outcomes, func(o Outcome) bool { return o.Verdict.AtLeast(finding.Degraded) })
 }
 
-func (a *attachment) visit(address string, l listener, host, path string) probe.Visit {
-	visit := probe.Visit{Address: address, Port: l.Port, Host: someHost(host), Path: path, TLS: l.Protocol == gatewayv1.HTTPSProtocolType}
+func (a *attachment) visit(address string, l listener, host, path string) probe.IngressRequest {
+	visit := probe.IngressRequest{Address: address, Port: l.Port, Host: someHost(host), Path: path, TLS: l.Protocol == gatewayv1.HTTPSProtocolType}
 	// A made-up host need not be in the certificate.
 	visit.OwnCertificate = visit.Host == host && len(l.Certificates) > 0
 	// Traefik's listeners must name its pods' ports, which its Service usually maps to the standard ones.

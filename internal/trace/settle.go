@@ -78,7 +78,7 @@ func (w *walk) awaitDoubts(sightings []sighting, doubted []failure, route *fault
 }
 
 func probeFoundFault(s sighting) bool {
-	return s.fault != nil && (s.seen.Proxied.Symptom.Made() || s.seen.Handshake.Symptom.Made() || s.seen.Gone)
+	return s.fault != nil && (s.seen.Proxied.Symptom.Conclusive() || s.seen.Handshake.Symptom.Conclusive() || s.seen.Gone)
 }
 
 func pick(sightings []sighting, verdict finding.Verdict) []failure {

@@ -76,7 +76,7 @@ func (d *discovery) run(ctx context.Context, set string, c *check) {
 		switch {
 		case ctx.Err() != nil:
 			return
-		case calls.Failure.Throttled(), calls.Passes > 0 && calls.Failure.Symptom == probe.Blind:
+		case calls.Failure.Throttled(), calls.Passes > 0 && calls.Failure.Symptom == probe.ClientError:
 			// A test that the API server did not let finish shows neither a fault nor a repair.
 		case calls.Passes > 0:
 			failures, pause = 0, d.interval

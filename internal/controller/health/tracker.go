@@ -120,7 +120,7 @@ func (e *entry) believes(status *engine.Status, shaken bool, now time.Time) bool
 	repaired := e.faulty() && !status.Verdict.AtLeast(finding.Degraded)
 	sawLess := blind(status) && (!e.blind || repaired) || shaken && hindered(status)
 	// After a restart, the last probe is the previous process's.
-	compared := e.probed || !e.known && (status.Obstacle.Throttled() || status.NoCall.Throttled())
+	compared := e.probed || !e.known && (status.SkipReason.Throttled() || status.NoCall.Throttled())
 	worse := status.Verdict.AtLeast(finding.AtRisk) && status.Verdict.Compare(e.verdict) > 0
 	if !probed || !compared || !sawLess || worse {
 		e.blindSince = time.Time{}
@@ -133,11 +133,11 @@ func (e *entry) believes(status *engine.Status, shaken bool, now time.Time) bool
 }
 
 func blind(status *engine.Status) bool {
-	return status.Obstacle.Symptom == probe.Blind || status.NoCall.Symptom == probe.Blind
+	return status.SkipReason.Symptom == probe.ClientError || status.NoCall.Symptom == probe.ClientError
 }
 
 func hindered(status *engine.Status) bool {
-	return status.Obstacle.Symptom != probe.NotTried || status.NoCall.Symptom != probe.NotTried
+	return status.SkipReason.Symptom != probe.NotTried || status.NoCall.Symptom != probe.NotTried
 }
 
 func (t *tracker) logChange(before, after *result) {

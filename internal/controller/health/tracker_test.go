@@ -56,7 +56,7 @@ func TestWhatIsBelieved(t *testing.T) {
 				status.ProbedAt = now
 			}
 			if m.blind {
-				status.Obstacle.Symptom = probe.Blind
+				status.SkipReason.Symptom = probe.ClientError
 			}
 			snapshot := &engine.Snapshot{Statuses: []*engine.Status{&status}}
 			if m.trouble {
