@@ -48,7 +48,7 @@ demo: lab-programs build
 	@$(LAB) demo
 
 demo-neg: lab-programs controller
-	go build -o bin/demo-neg ./internal/controller/neg/neglab/demo
+	go build -o bin/demo-neg ./internal/lab/neglab/demo
 	@bin/demo-neg bin/plumb-controller
 
 # make lab SCENARIOS=all ROUTING=endpoint RUN='plumb check -A'

@@ -18,15 +18,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/kubeplumb/plumb/internal/controller/neg/neglab"
-	"github.com/kubeplumb/plumb/internal/controller/neg/standin"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/fakecompute"
+	"github.com/kubeplumb/plumb/internal/lab/neglab"
 	"github.com/kubeplumb/plumb/internal/negspec"
 )
 
 func init() {
-	register("neg-1000", "1,000 new Services in 3 zones, then changes among them; the cloud is a stand-in", negAtScale)
-	register("neg-ingresses", "changes to one Service as its Ingresses grow; the cloud is a stand-in", negAmongIngresses)
+	register("neg-1000", "1,000 new Services in 3 zones, then changes among them; the cloud is a fake", negAtScale)
+	register("neg-ingresses", "changes to one Service as its Ingresses grow; the cloud is a fake", negAmongIngresses)
 }
 
 const (
@@ -34,7 +34,7 @@ const (
 	negMetrics   = "127.0.0.1:9090"
 )
 
-var negCloud = standin.Config{
+var negCloud = fakecompute.Config{
 	OperationTime: time.Second, Latency: 20 * time.Millisecond, WriteRate: negWriteRate, ReadRate: 2 * negWriteRate, MaxOperations: 500, Strict: true,
 }
 
@@ -157,16 +157,16 @@ func (n *negBench) converge(ctx context.Context) error {
 
 // churn adds an endpoint to one Service after another. From the second half on, it takes the oldest away.
 // It returns the time from just before each write of a slice until the cloud had the call, and all calls made.
-func (n *negBench) churn(ctx context.Context, changes int) (lags durations, calls []standin.Call, _ error) {
+func (n *negBench) churn(ctx context.Context, changes int) (lags durations, calls []fakecompute.Call, _ error) {
 	earlier, written := len(n.Cloud.Calls()), map[string]time.Time{}
 	key := func(method, ip string) string { return method + " " + ip }
 	for i := range changes {
 		slice := n.slices[i%len(n.slices)]
 		if i < changes/2 {
 			slice.Endpoints = append(slice.Endpoints, negEndpoint(neglab.Zones[i%3]))
-			written[key(standin.Attach, slice.Endpoints[len(slice.Endpoints)-1].Addresses[0])] = time.Now()
+			written[key(fakecompute.Attach, slice.Endpoints[len(slice.Endpoints)-1].Addresses[0])] = time.Now()
 		} else {
-			written[key(standin.Detach, slice.Endpoints[0].Addresses[0])] = time.Now()
+			written[key(fakecompute.Detach, slice.Endpoints[0].Addresses[0])] = time.Now()
 			slice.Endpoints = slice.Endpoints[1:]
 		}
 		if _, err := n.Client.DiscoveryV1().EndpointSlices(slice.Namespace).Update(ctx, slice, metav1.UpdateOptions{}); err != nil {
@@ -187,7 +187,7 @@ func (n *negBench) churn(ctx context.Context, changes int) (lags durations, call
 	return lags, calls, errors.Join(err, negExpect(len(written) == 0, "%d changes never reached the cloud", len(written)))
 }
 
-func negCount(calls []standin.Call, counts func(standin.Call) bool) (n float64) {
+func negCount(calls []fakecompute.Call, counts func(fakecompute.Call) bool) (n float64) {
 	for _, call := range calls {
 		if counts(call) {
 			n++
@@ -211,7 +211,7 @@ func negAtScale(ctx context.Context, b *bench) error {
 		note("from the first Service to the last endpoint and status", fmt.Sprintf("%.1f s", took))
 		note(fmt.Sprintf("%.0f operations at the limit of %d writes a second", operations, negWriteRate), fmt.Sprintf("%.1f s", floor))
 		atMost("longer than the rate limit allows", took/floor, 1.5, times)
-		note("requests refused for their rate", count.of(negCount(n.Cloud.Calls(), func(c standin.Call) bool { return c.Status == http.StatusForbidden })))
+		note("requests refused for their rate", count.of(negCount(n.Cloud.Calls(), func(c fakecompute.Call) bool { return c.Status == http.StatusForbidden })))
 		// A model, not a run: ingress-gce polls each operation at least once, and limits those polls.
 		atLeast("faster than a model of ingress-gce, defaults: 10 polls/s", max(floor, operations/10)/took, 2, times)
 		atLeast("the same, with its reference manifest: 5 polls/s", max(floor, operations/5)/took, 2, times)
@@ -224,10 +224,12 @@ func negAtScale(ctx context.Context, b *bench) error {
 		slices.Sort(lags)
 		note(fmt.Sprintf("from a slice's write to its call, %d changes", changes), lags.String())
 		atMost("at the 99th percentile", inMilliseconds(lags[len(lags)*99/100]), 100, milliseconds)
-		atMost("mutations for each change", negCount(calls, standin.Call.Mutates)/changes, 1, "%.2f")
-		atMost("gets and lists of a NEG, in all", negCount(calls, func(c standin.Call) bool { return c.Method == standin.Get || c.Method == standin.ListEndpoints }), 0, count)
-		note("waits for each change", fmt.Sprintf("%.2f", negCount(calls, func(c standin.Call) bool { return c.Method == standin.Wait })/changes))
-		note("pages listed by garbage collection meanwhile", count.of(negCount(calls, func(c standin.Call) bool { return c.Method == standin.ListGroups })))
+		atMost("mutations for each change", negCount(calls, fakecompute.Call.Mutates)/changes, 1, "%.2f")
+		atMost("gets and lists of a NEG, in all", negCount(calls, func(c fakecompute.Call) bool {
+			return c.Method == fakecompute.Get || c.Method == fakecompute.ListEndpoints
+		}), 0, count)
+		note("waits for each change", fmt.Sprintf("%.2f", negCount(calls, func(c fakecompute.Call) bool { return c.Method == fakecompute.Wait })/changes))
+		note("pages listed by garbage collection meanwhile", count.of(negCount(calls, func(c fakecompute.Call) bool { return c.Method == fakecompute.ListGroups })))
 		return nil
 	})
 }

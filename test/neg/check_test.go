@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubeplumb/plumb/finding"
-	"github.com/kubeplumb/plumb/internal/controller/neg/neglab"
-	"github.com/kubeplumb/plumb/internal/controller/neg/standin"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/fakecompute"
+	"github.com/kubeplumb/plumb/internal/lab/neglab"
 	"github.com/kubeplumb/plumb/internal/negspec"
 )
 
@@ -41,7 +41,7 @@ func same(got, want map[string]string) error {
 }
 
 func TestCheck(t *testing.T) {
-	s := newStage(t, standin.Config{})
+	s := newStage(t, fakecompute.Config{})
 	good := negspec.Status{Groups: map[int32]string{80: "name"}, Zones: neglab.Zones}.String()
 	want, services := map[string]string{}, map[string]*corev1.Service{}
 	for _, c := range []struct{ name, annotation, status, want string }{

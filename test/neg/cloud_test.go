@@ -10,23 +10,23 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/kubeplumb/plumb/internal/controller/neg/neglab"
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
-	"github.com/kubeplumb/plumb/internal/controller/neg/standin"
+	"github.com/kubeplumb/plumb/internal/lab/fakecompute"
+	"github.com/kubeplumb/plumb/internal/lab/neglab"
 )
 
-func (s *stage) failing(fault standin.Fault, when func(standin.Call) bool) {
-	s.Cloud.SetFaults(func(call standin.Call) standin.Fault {
+func (s *stage) failing(fault fakecompute.Fault, when func(fakecompute.Call) bool) {
+	s.Cloud.SetFaults(func(call fakecompute.Call) fakecompute.Fault {
 		if when(call) {
 			return fault
 		}
-		return standin.Fault{}
+		return fakecompute.Fault{}
 	})
 }
 
 func TestZonesComeAndGo(t *testing.T) {
-	s := newStage(t, standin.Config{})
-	s.failing(standin.Fault{Status: http.StatusServiceUnavailable}, func(c standin.Call) bool { return c.Zone == zoneC })
+	s := newStage(t, fakecompute.Config{})
+	s.failing(fakecompute.Fault{Status: http.StatusServiceUnavailable}, func(c fakecompute.Call) bool { return c.Zone == zoneC })
 	p := s.start()
 	web, pods := s.service("web", neglab.Exposed80, zoneA, zoneB)
 	name := nameOf(web, 80)
@@ -43,8 +43,8 @@ func TestZonesComeAndGo(t *testing.T) {
 	s.eventually(func() error { return s.Holds(name, four, 8080, pods[0], pods[1], far) })
 	s.must(s.Patch(s.ctx, node, json.RawMessage(`{"status":{"conditions":[{"type":"Ready","status":"False"}]}}`), "status"))
 	s.must(s.Patch(s.ctx, node, json.RawMessage(`{"metadata":{"labels":{"`+corev1.LabelNodeExcludeBalancers+`":""}},"spec":{"unschedulable":true}}`)))
-	s.more(4, standin.ListGroups, "")
-	s.never(name, standin.Detach)
+	s.more(4, fakecompute.ListGroups, "")
+	s.never(name, fakecompute.Detach)
 
 	s.must(s.Delete(s.ctx, far))
 	s.status(web, neglab.Zones, 80)
@@ -58,7 +58,7 @@ func TestZonesComeAndGo(t *testing.T) {
 }
 
 func TestResyncRepairsTheCloud(t *testing.T) {
-	s := newStage(t, standin.Config{PageSize: 1})
+	s := newStage(t, fakecompute.Config{PageSize: 1})
 	s.start("--resync-period=500ms")
 	web, pods := s.service("web", neglab.Exposed80, zoneA, zoneA, zoneB, zoneC)
 	name := nameOf(web, 80)
@@ -78,69 +78,69 @@ func TestResyncRepairsTheCloud(t *testing.T) {
 }
 
 func TestCollectionNeedsProofAndCompleteReads(t *testing.T) {
-	s := newStage(t, standin.Config{PageSize: 2})
+	s := newStage(t, fakecompute.Config{PageSize: 2})
 	broken, pods := s.service("broken", "{", zoneA)
 	gone := ownerOf(neglab.Service(s.namespace, "gone", ""), 80)
 	orphan, kept := plan.Ref{Zone: zoneA, Name: identity.Name(gone)}, plan.Ref{Zone: zoneA, Name: nameOf(broken, 80)}
 	stale := sets.New(plan.Endpoint{Instance: "vm-a", IP: "10.100.200.1", Port: 8080})
-	s.Cloud.Put(orphan, &standin.Group{Description: identity.Describe(gone), Endpoints: stale})
-	s.Cloud.Put(kept, &standin.Group{Description: identity.Describe(ownerOf(broken, 80)), Endpoints: stale})
+	s.Cloud.Put(orphan, &fakecompute.Group{Description: identity.Describe(gone), Endpoints: stale})
+	s.Cloud.Put(kept, &fakecompute.Group{Description: identity.Describe(ownerOf(broken, 80)), Endpoints: stale})
 	others := map[string]string{
 		"k8s1-01234567-prefix-alone": "", "k8s1-01234567-prose": "ours, honestly",
 		"k8s1-01234567-other-cluster": plan.Cluster{UID: "another"}.Describe(gone), "k8s1-01234567-upstream": upstreamDescription(gone),
 	}
 	for name, description := range others {
-		s.Cloud.Put(plan.Ref{Zone: zoneB, Name: name}, &standin.Group{Description: description, Endpoints: stale})
+		s.Cloud.Put(plan.Ref{Zone: zoneB, Name: name}, &fakecompute.Group{Description: description, Endpoints: stale})
 	}
-	lists := func(c standin.Call) bool { return c.Method == standin.ListGroups }
+	lists := func(c fakecompute.Call) bool { return c.Method == fakecompute.ListGroups }
 
-	s.failing(standin.Fault{Unreachable: "zones/" + zoneC}, lists)
+	s.failing(fakecompute.Fault{Unreachable: "zones/" + zoneC}, lists)
 	s.start()
 	s.eventually(func() error { return s.Holds(orphan.Name, []string{zoneA}, 0) })
-	s.more(12, standin.ListGroups, "")
-	s.failing(standin.Fault{Status: http.StatusInternalServerError}, lists)
-	s.more(3, standin.ListGroups, "")
-	s.never("", standin.Delete)
+	s.more(12, fakecompute.ListGroups, "")
+	s.failing(fakecompute.Fault{Status: http.StatusInternalServerError}, lists)
+	s.more(3, fakecompute.ListGroups, "")
+	s.never("", fakecompute.Delete)
 
 	s.Cloud.SetFaults(nil)
 	s.collected(orphan.Name)
-	s.more(6, standin.ListGroups, "")
+	s.more(6, fakecompute.ListGroups, "")
 	s.eventually(func() error { return s.Holds(kept.Name, []string{zoneA}, 8080, pods...) })
-	s.never(kept.Name, standin.Delete)
+	s.never(kept.Name, fakecompute.Delete)
 	for name := range others {
 		s.never(name, mutations...)
 	}
 }
 
 func TestAttachesDoNotWaitForADrain(t *testing.T) {
-	s := newStage(t, standin.Config{DrainTime: time.Hour})
+	s := newStage(t, fakecompute.Config{DrainTime: time.Hour})
 	s.start("--gc-period=1h")
 	web, pods := s.service("web", neglab.Exposed80, zoneA)
 	name := nameOf(web, 80)
 	s.holds(name, 8080, pods...)
 	s.must(s.Delete(s.ctx, pods[0]))
-	s.eventually(func() error { return check(len(s.calls(standin.Detach, name)) == 1, "no detach") })
+	s.eventually(func() error { return check(len(s.calls(fakecompute.Detach, name)) == 1, "no detach") })
 	s.holds(name, 8080, pods[0], s.pod(web, zoneA))
 
 	successor := neglab.Pod(web, zoneA)
 	successor.Status = pods[0].Status
 	s.create(successor)
 	s.eventually(func() error {
-		return check(len(s.calls(standin.Attach, name)) == 3, "the draining address was not attached again")
+		return check(len(s.calls(fakecompute.Attach, name)) == 3, "the draining address was not attached again")
 	})
-	s.must(check(len(s.calls(standin.ListGroups, "")) == 1, "collection did not wait for its period"))
+	s.must(check(len(s.calls(fakecompute.ListGroups, "")) == 1, "collection did not wait for its period"))
 }
 
 func TestHealthFailsOnlyWhenWorkIsStuck(t *testing.T) {
-	s := newStage(t, standin.Config{})
+	s := newStage(t, fakecompute.Config{})
 	controller, _ := s.startInProcess(300 * time.Millisecond)
 	web, pods := s.service("web", neglab.Exposed80, zoneA)
 	s.service("broken", "{", zoneA)
 	s.holds(nameOf(web, 80), 8080, pods...)
-	s.more(6, standin.ListGroups, "")
+	s.more(6, fakecompute.ListGroups, "")
 	s.eventually(controller.Healthy)
 
-	s.failing(standin.Fault{Status: http.StatusInternalServerError}, standin.Call.Mutates)
+	s.failing(fakecompute.Fault{Status: http.StatusInternalServerError}, fakecompute.Call.Mutates)
 	s.pod(web, zoneB)
 	s.eventually(func() error { return check(controller.Healthy() != nil, "healthy while every change fails") })
 	s.Cloud.SetFaults(nil)

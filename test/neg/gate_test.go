@@ -9,9 +9,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kubeplumb/plumb/internal/controller/neg/neglab"
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
-	"github.com/kubeplumb/plumb/internal/controller/neg/standin"
+	"github.com/kubeplumb/plumb/internal/lab/fakecompute"
+	"github.com/kubeplumb/plumb/internal/lab/neglab"
 )
 
 func (s *stage) gated(service *corev1.Service, zone string) *corev1.Pod {
@@ -40,7 +40,7 @@ func (s *stage) opened(pod *corev1.Pod, reason string) {
 }
 
 func TestGate(t *testing.T) {
-	s := newStage(t, standin.Config{PageSize: 1})
+	s := newStage(t, fakecompute.Config{PageSize: 1})
 	s.start("--gc-period=1h")
 	s.side("no Service selects the pod", func(s *stage) {
 		pod := s.gated(neglab.Service(s.namespace, "nobody", ""), zoneA)
@@ -50,7 +50,7 @@ func TestGate(t *testing.T) {
 	s.side("a backend service in another project holds it", func(s *stage) {
 		web := neglab.Service(s.namespace, "web", neglab.Exposed80)
 		old := s.pod(web, zoneA)
-		s.Cloud.PutBackendService("central", standin.BackendService{Project: "another", Groups: neglab.Refs(nameOf(web, 80)), Health: func(e plan.Endpoint) string {
+		s.Cloud.PutBackendService("central", fakecompute.BackendService{Project: "another", Groups: neglab.Refs(nameOf(web, 80)), Health: func(e plan.Endpoint) string {
 			return map[string]string{old.Status.PodIP: "HEALTHY"}[e.IP]
 		}})
 		s.create(web)
@@ -62,7 +62,7 @@ func TestGate(t *testing.T) {
 		pod := s.gated(web, zoneA)
 		var health atomic.Value
 		health.Store("")
-		s.Cloud.PutBackendService("web", standin.BackendService{
+		s.Cloud.PutBackendService("web", fakecompute.BackendService{
 			Region: "us-central1", Groups: neglab.Refs(nameOf(web, 80))[:2], Health: func(plan.Endpoint) string { return health.Load().(string) },
 		})
 		s.create(web)
@@ -81,9 +81,9 @@ func TestGate(t *testing.T) {
 }
 
 func TestGateNeedsACompleteListOrATimeout(t *testing.T) {
-	s := newStage(t, standin.Config{})
-	lists := func(c standin.Call) bool { return c.Method == standin.ListBackends }
-	s.failing(standin.Fault{Unreachable: "global"}, lists)
+	s := newStage(t, fakecompute.Config{})
+	lists := func(c fakecompute.Call) bool { return c.Method == fakecompute.ListBackends }
+	s.failing(fakecompute.Fault{Unreachable: "global"}, lists)
 	p := s.start()
 	web, _ := s.service("web", neglab.Exposed80)
 	pod := s.gated(web, zoneA)
@@ -91,7 +91,7 @@ func TestGateNeedsACompleteListOrATimeout(t *testing.T) {
 	s.Cloud.SetFaults(nil)
 	s.opened(pod, "LoadBalancerNegWithoutHealthCheck")
 
-	s.failing(standin.Fault{Status: http.StatusForbidden}, lists)
+	s.failing(fakecompute.Fault{Status: http.StatusForbidden}, lists)
 	pod = s.gated(web, zoneA)
 	s.held(pod, "403 forbidden")
 	p.stop()

@@ -1,4 +1,4 @@
-// Package neg runs the NEG controller against a real control plane and the stand-in
+// Package neg runs the NEG controller against a real control plane and the fake
 // for the Compute API. The chart is installed with Helm, and the controller runs with
 // the Deployment's arguments and ServiceAccount. Each test has a cloud of its own.
 package neg
@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
-	"github.com/kubeplumb/plumb/internal/controller/neg/standin"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/fakecompute"
 	"github.com/kubeplumb/plumb/internal/lab/labtest"
 )
 
@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 func setUp(ctx context.Context, started *lab.Lab) (err error) {
 	cluster = started
 	err = cluster.InstallChart(ctx, "../../deploy/chart", home, "--create-namespace", "--skip-crds",
-		"--set", "controllers={neg},neg.credentialsSecret=google,neg.adoptIngressGCE=true,neg.gcPeriod=500ms,neg.project="+standin.Project+",neg.network="+standin.Network)
+		"--set", "controllers={neg},neg.credentialsSecret=google,neg.adoptIngressGCE=true,neg.gcPeriod=500ms,neg.project="+fakecompute.Project+",neg.network="+fakecompute.Network)
 	if err != nil {
 		return err
 	}

@@ -16,9 +16,9 @@ import (
 
 	"github.com/kubeplumb/plumb/internal/controller/neg"
 	"github.com/kubeplumb/plumb/internal/controller/neg/gce"
-	"github.com/kubeplumb/plumb/internal/controller/neg/neglab"
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
-	"github.com/kubeplumb/plumb/internal/controller/neg/standin"
+	"github.com/kubeplumb/plumb/internal/lab/fakecompute"
+	"github.com/kubeplumb/plumb/internal/lab/neglab"
 )
 
 var (
@@ -64,18 +64,18 @@ func (r *referee) update(change func()) {
 	change()
 }
 
-func (r *referee) judge(call standin.Call) standin.Fault {
+func (r *referee) judge(call fakecompute.Call) fakecompute.Fault {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if call.Mutates() && r.foreign.Has(call.Ref) {
 		r.fouls = append(r.fouls, fmt.Sprintf("touched a foreign NEG: %+v", call))
 	}
 	for seat := range r.staying {
-		if seat.Ref == call.Ref && (call.Method == standin.Delete || call.Method == standin.Detach && slices.Contains(call.Endpoints, seat.Endpoint)) {
+		if seat.Ref == call.Ref && (call.Method == fakecompute.Delete || call.Method == fakecompute.Detach && slices.Contains(call.Endpoints, seat.Endpoint)) {
 			r.fouls = append(r.fouls, fmt.Sprintf("%s should stay in %s, which got %s", seat.Endpoint, call.Ref, call.Method))
 		}
 	}
-	faults := []standin.Fault{
+	faults := []fakecompute.Fault{
 		{Status: http.StatusTooManyRequests}, {Status: http.StatusInternalServerError}, {Status: http.StatusServiceUnavailable},
 		{LoseReply: true}, {LoseReply: true}, {OperationError: "INTERNAL_ERROR"}, {Unreachable: "zones/" + zoneB}, {Delay: 100 * time.Millisecond},
 	}
@@ -83,19 +83,19 @@ func (r *referee) judge(call standin.Call) standin.Fault {
 		r.faults++
 		return faults[n]
 	}
-	return standin.Fault{}
+	return fakecompute.Fault{}
 }
 
 // TestModel has resyncs off, so that they cannot cover up a lost update. A seed fixes the changes, but not the timing.
 func TestModel(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			s := newStage(t, standin.Config{OperationTime: 60 * time.Millisecond, Lag: 100 * time.Millisecond, PageSize: 5, Strict: seed%2 == 0})
+			s := newStage(t, fakecompute.Config{OperationTime: 60 * time.Millisecond, Lag: 100 * time.Millisecond, PageSize: 5, Strict: seed%2 == 0})
 			ref := &referee{random: rand.New(rand.NewPCG(seed, 1)), foreign: sets.New[plan.Ref]()}
 			m := newModel(s, rand.New(rand.NewPCG(seed, 2)))
 			for i, description := range []string{"", "prose", plan.Cluster{UID: "another"}.Describe(ownerOf(m.apps[0].service, 80)), upstreamDescription(ownerOf(m.apps[0].service, 80))} {
 				foreign := plan.Ref{Zone: neglab.Zones[i%3], Name: fmt.Sprint("k8s1-01234567-", s.namespace, "-app0-80-", i)}
-				s.Cloud.Put(foreign, &standin.Group{Description: description, Endpoints: sets.New(plan.Endpoint{Instance: "vm", IP: "10.0.0.1", Port: 1})})
+				s.Cloud.Put(foreign, &fakecompute.Group{Description: description, Endpoints: sets.New(plan.Endpoint{Instance: "vm", IP: "10.0.0.1", Port: 1})})
 				ref.foreign.Insert(foreign)
 			}
 			s.Cloud.SetFaults(ref.judge)
@@ -121,7 +121,7 @@ func TestModel(t *testing.T) {
 				ref.update(func() { s.must(check(len(ref.fouls) == 0, "%q", ref.fouls)) })
 			}
 			ref.update(func() { t.Logf("%d faults", ref.faults) })
-			t.Logf("%d calls, %d of them detaches", len(s.Cloud.Calls()), len(s.calls(standin.Detach, "")))
+			t.Logf("%d calls, %d of them detaches", len(s.Cloud.Calls()), len(s.calls(fakecompute.Detach, "")))
 		})
 	}
 }

@@ -11,18 +11,18 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/kubeplumb/plumb/internal/controller/neg/neglab"
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
-	"github.com/kubeplumb/plumb/internal/controller/neg/standin"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/fakecompute"
+	"github.com/kubeplumb/plumb/internal/lab/neglab"
 	"github.com/kubeplumb/plumb/internal/negspec"
 )
 
 func TestServices(t *testing.T) {
-	s := newStage(t, standin.Config{OperationTime: 20 * time.Millisecond, Strict: true, PageSize: 20})
+	s := newStage(t, fakecompute.Config{OperationTime: 20 * time.Millisecond, Strict: true, PageSize: 20})
 	s.start()
 	// Until a list of the NEGs is in, the controller asks after each one.
-	s.more(3, standin.ListGroups, "")
+	s.more(3, fakecompute.ListGroups, "")
 	s.side("endpoints follow pods", endpointsFollowPods)
 	s.side("Ingresses choose the ports", ingressesChoosePorts)
 	s.side("bad requests leave the NEGs serving", badRequests)
@@ -48,8 +48,8 @@ func endpointsFollowPods(s *stage) {
 	s.holds(name, 8080, pods[0], pods[1], starting)
 	s.must(s.Terminate(s.ctx, pods[0]))
 	s.holds(name, 8080, pods[1], starting)
-	s.must(check(len(s.calls(standin.Attach, name)) == 3 && len(s.calls(standin.Detach, name)) == 1, "four changes took %+v", s.Cloud.Calls()))
-	s.never(name, standin.ListEndpoints, standin.Get)
+	s.must(check(len(s.calls(fakecompute.Attach, name)) == 3 && len(s.calls(fakecompute.Detach, name)) == 1, "four changes took %+v", s.Cloud.Calls()))
+	s.never(name, fakecompute.ListEndpoints, fakecompute.Get)
 
 	s.must(s.Patch(s.ctx, web, json.RawMessage(`{"spec":{"ports":[{"name":"http","port":80,"targetPort":9090}]}}`)))
 	s.holds(name, 9090, pods[1], starting)
@@ -87,7 +87,7 @@ func ingressesChoosePorts(s *stage) {
 	s.must(s.Delete(s.ctx, ingress))
 	s.status(next, neglab.Zones, 443)
 	s.collected(nameOf(next, 80))
-	s.never(nameOf(old, 443), standin.Insert)
+	s.never(nameOf(old, 443), fakecompute.Insert)
 }
 
 func badRequests(s *stage) {
@@ -107,7 +107,7 @@ func badRequests(s *stage) {
 		s.holds(name, 8080, pods...)
 		s.status(web, neglab.Zones, 80)
 	}
-	s.never(name, standin.Detach, standin.Delete)
+	s.never(name, fakecompute.Detach, fakecompute.Delete)
 }
 
 func laggingSlices(s *stage) {
@@ -125,7 +125,7 @@ func laggingSlices(s *stage) {
 	})
 	pods = append(pods, s.pod(web, zoneC))
 	s.holds(name, 8080, pods...)
-	s.never(name, standin.Detach)
+	s.never(name, fakecompute.Detach)
 
 	// With no selector, nothing brings the slices back.
 	s.must(s.Patch(s.ctx, web, json.RawMessage(`{"spec":{"selector":null}}`)))
@@ -138,7 +138,7 @@ func laggingSlices(s *stage) {
 
 func takenNames(s *stage) {
 	theirs := plan.Ref{Zone: zoneA, Name: "theirs"}
-	s.Cloud.Put(theirs, &standin.Group{Description: "the warehouse's backends", Endpoints: sets.New(plan.Endpoint{Instance: "vm-a", IP: "10.100.200.1", Port: 1})})
+	s.Cloud.Put(theirs, &fakecompute.Group{Description: "the warehouse's backends", Endpoints: sets.New(plan.Endpoint{Instance: "vm-a", IP: "10.100.200.1", Port: 1})})
 	intruder, _ := s.service("intruder", `{"exposed_ports":{"80":{"name":"theirs"}}}`, zoneA)
 	s.warned(intruder, "ProcessServiceFailed", "does not mark it as this cluster's", 2)
 	s.status(intruder, nil)
@@ -151,14 +151,14 @@ func takenNames(s *stage) {
 	s.must(s.Delete(s.ctx, intruder))
 	s.must(s.Delete(s.ctx, first))
 	s.holds("shared", 8080, secondPods...)
-	s.more(2, standin.ListGroups, "")
+	s.more(2, fakecompute.ListGroups, "")
 	for _, call := range s.Cloud.Calls() {
-		s.must(check(call.Ref != theirs || call.Method == standin.Get, "someone else's NEG got %+v", call))
+		s.must(check(call.Ref != theirs || call.Method == fakecompute.Get, "someone else's NEG got %+v", call))
 	}
 }
 
 func renaming(s *stage) {
-	s.Cloud.Put(plan.Ref{Zone: zoneA, Name: "foreign"}, &standin.Group{Description: "the warehouse's backends"})
+	s.Cloud.Put(plan.Ref{Zone: zoneA, Name: "foreign"}, &fakecompute.Group{Description: "the warehouse's backends"})
 	_, rivalPods := s.service("rival", `{"exposed_ports":{"80":{"name":"rival"}}}`, zoneA)
 	s.holds("rival", 8080, rivalPods...)
 	web, pods := s.service("web", neglab.Exposed80, zoneA)
@@ -171,7 +171,7 @@ func renaming(s *stage) {
 		s.holds(name, 8080, pods...)
 		s.status(web, neglab.Zones, 80)
 	}
-	s.never(name, standin.Detach, standin.Delete)
+	s.never(name, fakecompute.Detach, fakecompute.Delete)
 
 	s.ask(web, `{"exposed_ports":{"80":{"name":"free"}}}`)
 	s.holds("free", 8080, pods...)
@@ -194,12 +194,12 @@ func inUse(s *stage) {
 	name := nameOf(web, 80)
 	s.holds(name, 8080, pods...)
 	s.holds(nameOf(web, 443), 8443, pods...)
-	s.Cloud.PutBackendService("keeper", standin.BackendService{Groups: neglab.Refs(name)})
+	s.Cloud.PutBackendService("keeper", fakecompute.BackendService{Groups: neglab.Refs(name)})
 	s.must(s.Delete(s.ctx, web))
 	s.collected(nameOf(web, 443))
 	s.warned(web, "NetworkEndpointGroupNotDeleted", "still in use", 2)
 	s.holds(name, 8080)
-	s.Cloud.PutBackendService("keeper", standin.BackendService{})
+	s.Cloud.PutBackendService("keeper", fakecompute.BackendService{})
 	s.collected(name)
 }
 

@@ -15,11 +15,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kubeplumb/plumb/internal/controller/neg/neglab"
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
-	"github.com/kubeplumb/plumb/internal/controller/neg/standin"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/fakecompute"
 	"github.com/kubeplumb/plumb/internal/lab/labtest"
+	"github.com/kubeplumb/plumb/internal/lab/neglab"
 	"github.com/kubeplumb/plumb/internal/negspec"
 )
 
@@ -33,7 +33,7 @@ type stage struct {
 	namespace string
 }
 
-func newStage(t *testing.T, config standin.Config) *stage {
+func newStage(t *testing.T, config fakecompute.Config) *stage {
 	world, err := neglab.New(t.Context(), cluster, config)
 	must(t, err)
 	t.Cleanup(func() {
@@ -162,8 +162,8 @@ func (s *stage) warned(service *corev1.Service, reason, text string, times int32
 }
 
 // calls returns the calls of a method about a name, or about any if that is empty.
-func (s *stage) calls(method, name string) []standin.Call {
-	return slices.DeleteFunc(s.Cloud.Calls(), func(c standin.Call) bool { return c.Method != method || name != "" && c.Name != name })
+func (s *stage) calls(method, name string) []fakecompute.Call {
+	return slices.DeleteFunc(s.Cloud.Calls(), func(c fakecompute.Call) bool { return c.Method != method || name != "" && c.Name != name })
 }
 
 // more waits for n further calls, which is how a test knows that the controller has had its chance.
@@ -182,7 +182,7 @@ func (s *stage) never(name string, methods ...string) {
 	}
 }
 
-var mutations = []string{standin.Insert, standin.Attach, standin.Detach, standin.Delete}
+var mutations = []string{fakecompute.Insert, fakecompute.Attach, fakecompute.Detach, fakecompute.Delete}
 
 func check(ok bool, format string, args ...any) error {
 	if ok {
@@ -195,7 +195,7 @@ func storedID() *corev1.ConfigMap {
 	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "ingress-uid"}, Data: map[string]string{"uid": identity.ID}}
 }
 
-// command is the chart's controller, aimed at the stand-in, and not adopting unless flags say so.
+// command is the chart's controller, aimed at the fake, and not adopting unless flags say so.
 func (s *stage) command(flags ...string) *exec.Cmd {
 	s.t.Helper()
 	pod := deployment.Spec.Template.Spec

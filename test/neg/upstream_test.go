@@ -16,10 +16,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/kubeplumb/plumb/internal/controller/neg/neglab"
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
-	"github.com/kubeplumb/plumb/internal/controller/neg/standin"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/fakecompute"
+	"github.com/kubeplumb/plumb/internal/lab/neglab"
 )
 
 func upstreamDescription(owner plan.Owner) string {
@@ -50,24 +50,24 @@ func (s *stage) svcneg(name string) *unstructured.Unstructured {
 }
 
 func TestAdoptionAndDryRun(t *testing.T) {
-	s := newStage(t, standin.Config{})
+	s := newStage(t, fakecompute.Config{})
 	web, pods := s.service("web", neglab.Exposed80, zoneA, zoneB)
 	name, gone := nameOf(web, 80), ownerOf(neglab.Service(s.namespace, "gone", ""), 80)
 	stale := plan.Endpoint{Instance: "vm-a", IP: "10.100.200.1", Port: 8080}
 	for _, ref := range neglab.Refs(name) {
-		s.Cloud.Put(ref, &standin.Group{Description: upstreamDescription(ownerOf(web, 80))})
+		s.Cloud.Put(ref, &fakecompute.Group{Description: upstreamDescription(ownerOf(web, 80))})
 	}
-	s.Cloud.Put(neglab.Refs(name)[0], &standin.Group{Description: upstreamDescription(ownerOf(web, 80)), Endpoints: sets.New(stale, neglab.Endpoint(pods[0], 8080))})
-	s.Cloud.Put(plan.Ref{Zone: zoneA, Name: "leftover"}, &standin.Group{Description: upstreamDescription(gone)})
+	s.Cloud.Put(neglab.Refs(name)[0], &fakecompute.Group{Description: upstreamDescription(ownerOf(web, 80)), Endpoints: sets.New(stale, neglab.Endpoint(pods[0], 8080))})
+	s.Cloud.Put(plan.Ref{Zone: zoneA, Name: "leftover"}, &fakecompute.Group{Description: upstreamDescription(gone)})
 	record := s.svcneg(name)
 
 	p := s.start()
 	s.warned(web, "ProcessServiceFailed", "--adopt-ingress-gce", 1)
-	s.more(2, standin.ListGroups, "")
+	s.more(2, fakecompute.ListGroups, "")
 	p.stop()
 
 	fresh, _ := s.service("fresh", `{"exposed_ports":{"443":{"name":"fresh"}}}`)
-	s.Cloud.Put(plan.Ref{Zone: zoneA, Name: "renamed"}, &standin.Group{Description: identity.Describe(ownerOf(fresh, 443))})
+	s.Cloud.Put(plan.Ref{Zone: zoneA, Name: "renamed"}, &fakecompute.Group{Description: identity.Describe(ownerOf(fresh, 443))})
 	printed, err := s.command("--dry-run", "--adopt-ingress-gce").Output()
 	s.must(err)
 	for _, line := range []string{
@@ -86,8 +86,8 @@ func TestAdoptionAndDryRun(t *testing.T) {
 	s.holds(name, 8080, pods...)
 	s.status(web, neglab.Zones, 80)
 	s.collected("leftover")
-	s.never(name, standin.Insert, standin.Delete)
-	s.must(check(len(s.calls(standin.Detach, name)) == 1 && len(s.calls(standin.Attach, name)) == 1, "adoption took %+v", s.Cloud.Calls()))
+	s.never(name, fakecompute.Insert, fakecompute.Delete)
+	s.must(check(len(s.calls(fakecompute.Detach, name)) == 1 && len(s.calls(fakecompute.Attach, name)) == 1, "adoption took %+v", s.Cloud.Calls()))
 	s.eventually(func() error {
 		return errors.Join(s.Get(s.ctx, record), check(fmt.Sprint(record.GetFinalizers()) == "[example.com/other]", "finalizers: %v", record.GetFinalizers()))
 	})
@@ -105,7 +105,7 @@ func (s *stage) refuses(why string, flags ...string) {
 }
 
 func TestRefusesToRunBesideAnotherController(t *testing.T) {
-	s := newStage(t, standin.Config{})
+	s := newStage(t, fakecompute.Config{})
 	web, pods := s.service("web", neglab.Exposed80, zoneA)
 	s.refuses("--gce-project", "--gce-project=")
 
@@ -136,7 +136,7 @@ func TestRefusesToRunBesideAnotherController(t *testing.T) {
 	renewed(0)
 	s.serves(p.Metrics, "/metrics", "\nplumb_neg_refusing 1")
 	late := s.pod(web, zoneB)
-	s.more(2, standin.ListGroups, "")
+	s.more(2, fakecompute.ListGroups, "")
 	s.must(s.Holds(nameOf(web, 80), neglab.Zones, 8080, pods...))
 	s.serves(p.Health, "/healthz/neg", "ok")
 	renewed(2 * time.Hour)
@@ -144,7 +144,7 @@ func TestRefusesToRunBesideAnotherController(t *testing.T) {
 }
 
 func TestStoresTheIDThatItNamesBy(t *testing.T) {
-	s := newStage(t, standin.Config{})
+	s := newStage(t, fakecompute.Config{})
 	s.must(s.Delete(s.ctx, storedID()))
 	t.Cleanup(func() {
 		s.must(errors.Join(s.Delete(context.Background(), storedID()), s.Create(context.Background(), storedID())))

@@ -13,7 +13,7 @@ import (
 
 	"github.com/kubeplumb/plumb/internal/controller/neg/gce"
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
-	"github.com/kubeplumb/plumb/internal/controller/neg/standin"
+	"github.com/kubeplumb/plumb/internal/lab/fakecompute"
 )
 
 const zone = "us-central1-a"
@@ -31,9 +31,9 @@ func members(n int) func() []gce.Member {
 	}
 }
 
-func start(t *testing.T, config standin.Config) (*standin.Server, *gce.Client) {
+func start(t *testing.T, config fakecompute.Config) (*fakecompute.Server, *gce.Client) {
 	t.Helper()
-	cloud, err := standin.Start(config)
+	cloud, err := fakecompute.Start(config)
 	expect(t, err, "")
 	t.Cleanup(cloud.Close)
 	cloud.PutInstance(zone, "vm", netip.MustParsePrefix("10.0.0.0/16"))
@@ -50,7 +50,7 @@ func expect(t *testing.T, err error, want gce.Cause) {
 }
 
 func TestLifeOfAGroup(t *testing.T) {
-	cloud, client := start(t, standin.Config{OperationTime: 30 * time.Millisecond, WaitLimit: time.Millisecond, PageSize: 7, MaxGroups: 1, Strict: true})
+	cloud, client := start(t, fakecompute.Config{OperationTime: 30 * time.Millisecond, WaitLimit: time.Millisecond, PageSize: 7, MaxGroups: 1, Strict: true})
 	ctx := t.Context()
 	_, err := client.Get(ctx, web)
 	expect(t, err, gce.NotFound)
@@ -69,13 +69,13 @@ func TestLifeOfAGroup(t *testing.T) {
 		t.Errorf("got %+v, %v", group, err)
 	}
 
-	cloud.PutBackendService("regional", standin.BackendService{Region: "us-central1", Groups: []plan.Ref{web}})
-	cloud.PutBackendService("regional-2", standin.BackendService{Groups: []plan.Ref{web}, GroupsProject: "another"})
+	cloud.PutBackendService("regional", fakecompute.BackendService{Region: "us-central1", Groups: []plan.Ref{web}})
+	cloud.PutBackendService("regional-2", fakecompute.BackendService{Groups: []plan.Ref{web}, GroupsProject: "another"})
 	if users, err := client.Users(ctx); err != nil || users[web] != "regional" {
 		t.Errorf("users are %v, %v", users, err)
 	}
 	expect(t, client.Delete(ctx, web, always), gce.InUse)
-	cloud.PutBackendService("regional", standin.BackendService{})
+	cloud.PutBackendService("regional", fakecompute.BackendService{})
 	expect(t, client.Delete(ctx, web, func() bool { return false }), gce.Withdrawn)
 	expect(t, client.Delete(ctx, web, always), "")
 	if len(cloud.Groups())+len(cloud.Violations()) > 0 {
@@ -84,11 +84,11 @@ func TestLifeOfAGroup(t *testing.T) {
 }
 
 func TestAListWithAGapIsAnError(t *testing.T) {
-	cloud, client := start(t, standin.Config{PageSize: 1})
+	cloud, client := start(t, fakecompute.Config{PageSize: 1})
 	for _, name := range []string{"a", "b", "c"} {
-		cloud.Put(plan.Ref{Zone: zone, Name: name}, &standin.Group{})
+		cloud.Put(plan.Ref{Zone: zone, Name: name}, &fakecompute.Group{})
 	}
-	cloud.SetFaults(func(standin.Call) standin.Fault { return standin.Fault{Unreachable: "zones/us-central1-b"} })
+	cloud.SetFaults(func(fakecompute.Call) fakecompute.Fault { return fakecompute.Fault{Unreachable: "zones/us-central1-b"} })
 	groups, err := client.Groups(t.Context())
 	if expect(t, err, gce.Partial); len(groups) != 3 {
 		t.Errorf("saw %v", groups)
@@ -98,9 +98,9 @@ func TestAListWithAGapIsAnError(t *testing.T) {
 }
 
 func TestOnlyAnUnansweredChangeKeepsItsID(t *testing.T) {
-	cloud, client := start(t, standin.Config{})
-	faults := []standin.Fault{{OperationError: "INTERNAL_ERROR"}, {LoseReply: true}}
-	cloud.SetFaults(func(call standin.Call) (fault standin.Fault) {
+	cloud, client := start(t, fakecompute.Config{})
+	faults := []fakecompute.Fault{{OperationError: "INTERNAL_ERROR"}, {LoseReply: true}}
+	cloud.SetFaults(func(call fakecompute.Call) (fault fakecompute.Fault) {
 		if call.Mutates() && len(faults) > 0 {
 			fault, faults = faults[0], faults[1:]
 		}
@@ -109,14 +109,14 @@ func TestOnlyAnUnansweredChangeKeepsItsID(t *testing.T) {
 	for _, want := range []gce.Cause{gce.Unknown, gce.Unknown, ""} {
 		expect(t, client.Create(t.Context(), web, "", always), want)
 	}
-	sent := slices.DeleteFunc(cloud.Calls(), func(call standin.Call) bool { return !call.Mutates() })
+	sent := slices.DeleteFunc(cloud.Calls(), func(call fakecompute.Call) bool { return !call.Mutates() })
 	if sent[0].RequestID == sent[1].RequestID || sent[1].RequestID != sent[2].RequestID {
 		t.Errorf("sent %+v", sent)
 	}
 }
 
 func TestPaceFollowsARateLimit(t *testing.T) {
-	cloud, client := start(t, standin.Config{WriteRate: 100, MaxOperations: 50, OperationTime: 10 * time.Millisecond})
+	cloud, client := start(t, fakecompute.Config{WriteRate: 100, MaxOperations: 50, OperationTime: 10 * time.Millisecond})
 	const groups = 150
 	var all errgroup.Group
 	for i := range groups {
@@ -129,15 +129,15 @@ func TestPaceFollowsARateLimit(t *testing.T) {
 		})
 	}
 	expect(t, all.Wait(), "")
-	refused := slices.DeleteFunc(cloud.Calls(), func(call standin.Call) bool { return call.Status != http.StatusForbidden })
+	refused := slices.DeleteFunc(cloud.Calls(), func(call fakecompute.Call) bool { return call.Status != http.StatusForbidden })
 	if len(cloud.Groups()) != groups || len(refused) > 2*groups {
 		t.Errorf("%d groups were made, with %d refusals", len(cloud.Groups()), len(refused))
 	}
 }
 
-func TestStandInChecksRequestsAgainstTheDiscoveryDocument(t *testing.T) {
-	cloud, _ := start(t, standin.Config{})
-	groups := cloud.Endpoint + "projects/" + standin.Project + "/zones/" + zone + "/networkEndpointGroups"
+func TestFakeChecksRequestsAgainstTheDiscoveryDocument(t *testing.T) {
+	cloud, _ := start(t, fakecompute.Config{})
+	groups := cloud.Endpoint + "projects/" + fakecompute.Project + "/zones/" + zone + "/networkEndpointGroups"
 	for i, c := range []struct{ path, body, want string }{
 		{"", `{"nam":"a"}`, "unknown field 'resource.nam'"},
 		{"", `{"name":7}`, "'resource.name' must be of type string"},

@@ -1,6 +1,6 @@
-// Package standin is a stand-in for the part of the Compute API that NEGs need, on
+// Package fakecompute is a fake of the part of the Compute API that NEGs need, on
 // loopback. It is written from the API's reference, not from its observed behaviour.
-package standin
+package fakecompute
 
 import (
 	"cmp"
@@ -19,7 +19,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
 )
 
-// Project is the stand-in's one project.
+// Project is the fake's one project.
 const Project = "plumb-lab"
 
 // Config sets the cloud's pace and limits. The zero value is instant and unlimited.
@@ -86,7 +86,7 @@ type Fault struct {
 	Delay time.Duration
 }
 
-// Server is a running stand-in. Its methods may be called concurrently.
+// Server is a running fake. Its methods may be called concurrently.
 type Server struct {
 	// Endpoint is the API's base URL.
 	Endpoint string
@@ -133,7 +133,7 @@ func Start(config Config) (*Server, error) {
 	}
 	mux.HandleFunc("POST /token", serveToken)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		s.violation(w, r, errors.New("the stand-in has no such method"))
+		s.violation(w, r, errors.New("the fake has no such method"))
 	})
 	s.http = httptest.NewServer(mux)
 	s.Endpoint = s.http.URL + api.BasePath

@@ -1,4 +1,4 @@
-package standin
+package fakecompute
 
 import (
 	"fmt"
@@ -25,7 +25,7 @@ func (s *Server) insert(req *request) reply {
 			case len(validation.IsDNS1035Label(body.Name)) > 0:
 				return invalid("name", "%q does not comply with RFC 1035", body.Name)
 			case body.NetworkEndpointType != "GCE_VM_IP_PORT":
-				return invalid("networkEndpointType", "the stand-in takes only GCE_VM_IP_PORT")
+				return invalid("networkEndpointType", "the fake takes only GCE_VM_IP_PORT")
 			case !strings.Contains(body.Network, "global/networks/"):
 				return invalid("network", "%q is a malformed URL", body.Network)
 			case body.Subnetwork == "":

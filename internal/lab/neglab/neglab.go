@@ -1,4 +1,4 @@
-// Package neglab puts the lab's cluster in the stand-in's cloud, for the NEG
+// Package neglab puts the lab's cluster in the fake's cloud, for the NEG
 // controller's tests, demo and benchmarks.
 package neglab
 
@@ -17,8 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
-	"github.com/kubeplumb/plumb/internal/controller/neg/standin"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/fakecompute"
 	"github.com/kubeplumb/plumb/internal/negspec"
 )
 
@@ -38,14 +38,14 @@ var allZones = []string{ZoneA, ZoneB, ZoneC, ZoneF}
 // World is a cluster and a cloud.
 type World struct {
 	*lab.Lab
-	Cloud *standin.Server
+	Cloud *fakecompute.Server
 
 	dir string
 }
 
 // New starts an empty cloud, and gives the cluster its nodes unless it has them.
-func New(ctx context.Context, l *lab.Lab, config standin.Config) (*World, error) {
-	cloud, err := standin.Start(config)
+func New(ctx context.Context, l *lab.Lab, config fakecompute.Config) (*World, error) {
+	cloud, err := fakecompute.Start(config)
 	if err != nil {
 		return nil, err
 	}
@@ -77,12 +77,12 @@ func (w *World) Close() {
 
 func (w *World) credentials() string { return filepath.Join(w.dir, "credentials.json") }
 
-// Aim points a plumb-controller command at the stand-in. Flags in more override the command's own.
+// Aim points a plumb-controller command at the fake. Flags in more override the command's own.
 func (w *World) Aim(cmd *exec.Cmd, more ...string) *exec.Cmd {
 	cmd.Env = append(cmd.Env, "GOOGLE_APPLICATION_CREDENTIALS="+w.credentials())
 	cmd.Args = slices.Concat(cmd.Args, []string{
-		"--gce-endpoint=" + w.Cloud.Endpoint, "--gce-project=" + standin.Project,
-		"--gce-network=" + standin.Network, "--gce-subnetwork=" + standin.Subnetwork,
+		"--gce-endpoint=" + w.Cloud.Endpoint, "--gce-project=" + fakecompute.Project,
+		"--gce-network=" + fakecompute.Network, "--gce-subnetwork=" + fakecompute.Subnetwork,
 	}, more)
 	return cmd
 }
@@ -99,7 +99,7 @@ func VM(zone string) string { return "vm-" + zone[len(zone)-1:] }
 func Node(zone, vm string) *corev1.Node {
 	return &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: vm},
-		Spec:       corev1.NodeSpec{ProviderID: "gce://" + standin.Project + "/" + zone + "/" + vm},
+		Spec:       corev1.NodeSpec{ProviderID: "gce://" + fakecompute.Project + "/" + zone + "/" + vm},
 		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
 	}
 }

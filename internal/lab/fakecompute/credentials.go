@@ -1,4 +1,4 @@
-package standin
+package fakecompute
 
 import (
 	"crypto/rand"
@@ -16,9 +16,9 @@ import (
 	"github.com/kubeplumb/plumb/internal/controller/neg/gce"
 )
 
-const accessToken = "stand-in-token"
+const accessToken = "fake-token"
 
-// Network and Subnetwork are the names that the stand-in's clients are set up with.
+// Network and Subnetwork are the names that the fake's clients are set up with.
 const (
 	Network    = "lab"
 	Subnetwork = "lab-nodes"
@@ -34,7 +34,7 @@ func (s *Server) ClientConfig() gce.Config {
 
 var accountKey = sync.OnceValues(func() (*rsa.PrivateKey, error) { return rsa.GenerateKey(rand.Reader, 2048) })
 
-// WriteCredentials writes a service account's key file whose tokens come from the stand-in.
+// WriteCredentials writes a service account's key file whose tokens come from the fake.
 // With GOOGLE_APPLICATION_CREDENTIALS naming it, a client never looks for a metadata server.
 func (s *Server) WriteCredentials(path string) error {
 	key, err := accountKey()

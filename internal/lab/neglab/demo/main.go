@@ -1,4 +1,4 @@
-// Command demo shows the NEG controller through a rollout, in the lab, against the stand-in.
+// Command demo shows the NEG controller through a rollout, in the lab, against the fake.
 package main
 
 import (
@@ -15,10 +15,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeplumb/plumb/internal/controller/neg/gce"
-	"github.com/kubeplumb/plumb/internal/controller/neg/neglab"
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
-	"github.com/kubeplumb/plumb/internal/controller/neg/standin"
 	"github.com/kubeplumb/plumb/internal/lab"
+	"github.com/kubeplumb/plumb/internal/lab/fakecompute"
+	"github.com/kubeplumb/plumb/internal/lab/neglab"
 	"github.com/kubeplumb/plumb/internal/negspec"
 )
 
@@ -40,13 +40,13 @@ func run(ctx context.Context, program string) error {
 	if err := lab.Enter(ctx); err != nil {
 		return err
 	}
-	fmt.Println("Starting a real control plane, and a stand-in for the Compute API. This is not Google Cloud.")
+	fmt.Println("Starting a real control plane, and a fake Compute API. This is not Google Cloud.")
 	cluster, err := lab.Start(ctx, lab.ByClusterIP)
 	if err != nil {
 		return err
 	}
 	defer cluster.Close()
-	world, err := neglab.New(ctx, cluster, standin.Config{OperationTime: 500 * time.Millisecond, Latency: 10 * time.Millisecond})
+	world, err := neglab.New(ctx, cluster, fakecompute.Config{OperationTime: 500 * time.Millisecond, Latency: 10 * time.Millisecond})
 	if err != nil {
 		return err
 	}
@@ -125,7 +125,7 @@ func (d *demo) create(ctx context.Context) error {
 func (d *demo) balance(context.Context) error {
 	fmt.Printf("\n2. A backend service starts to use the three NEGs. It takes %s to pass a new endpoint.\n", healthDelay)
 	var firstSeen sync.Map
-	d.Cloud.PutBackendService("web", standin.BackendService{Groups: neglab.Refs(d.name), Health: func(endpoint plan.Endpoint) string {
+	d.Cloud.PutBackendService("web", fakecompute.BackendService{Groups: neglab.Refs(d.name), Health: func(endpoint plan.Endpoint) string {
 		if at, _ := firstSeen.LoadOrStore(endpoint, time.Now()); time.Since(at.(time.Time)) < healthDelay {
 			return "UNHEALTHY"
 		}
@@ -158,7 +158,7 @@ func (d *demo) roll(ctx context.Context) error {
 
 func (d *demo) remove(ctx context.Context) error {
 	fmt.Println("\n6. The backend service lets go, and the Service is deleted.")
-	d.Cloud.PutBackendService("web", standin.BackendService{})
+	d.Cloud.PutBackendService("web", fakecompute.BackendService{})
 	if err := d.Delete(ctx, d.service); err != nil {
 		return err
 	}
@@ -173,7 +173,7 @@ func (d *demo) inStep(context.Context) error { return d.Holds(d.name, neglab.Zon
 
 // await prints the changes that the cloud is asked for meanwhile.
 func (d *demo) await(ctx context.Context, done func(context.Context) error) error {
-	verbs := map[string]string{standin.Insert: "create", standin.Attach: "attach", standin.Detach: "detach", standin.Delete: "delete"}
+	verbs := map[string]string{fakecompute.Insert: "create", fakecompute.Attach: "attach", fakecompute.Detach: "detach", fakecompute.Delete: "delete"}
 	return lab.Eventually(ctx, func(ctx context.Context) error {
 		err := done(ctx)
 		calls := d.Cloud.Calls()
