@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"regexp"
 	"slices"
@@ -30,12 +31,14 @@ func init() {
 }
 
 const (
-	negWriteRate = 100
-	negMetrics   = "127.0.0.1:9090"
+	// negWriteQuota is a minute's writes.
+	negWriteQuota = 4000
+	negMetrics    = "127.0.0.1:9090"
 )
 
 var negCloud = fakecompute.Config{
-	OperationTime: time.Second, Latency: 20 * time.Millisecond, WriteRate: negWriteRate, ReadRate: 2 * negWriteRate, MaxOperations: 500, Strict: true,
+	OperationTime: time.Second, Latency: 20 * time.Millisecond, WriteQuota: negWriteQuota, ReadQuota: 2 * negWriteQuota,
+	MaxOperations: 500, Strict: true,
 }
 
 // negBench is plumb-controller with its default periods. The benchmark writes the slices itself, to know when each changes.
@@ -207,10 +210,11 @@ func negAtScale(ctx context.Context, b *bench) error {
 		took := time.Since(began).Seconds()
 		// Each NEG needs an insert and an attach.
 		operations := float64(2 * services * len(neglab.Zones))
-		floor := operations / negWriteRate
+		// The quota is full at the start, so the last operation cannot begin before this many refills.
+		floor := (math.Ceil(operations/negWriteQuota) - 1) * time.Minute.Seconds()
 		note("from the first Service to the last endpoint and status", fmt.Sprintf("%.1f s", took))
-		note(fmt.Sprintf("%.0f operations at the limit of %d writes a second", operations, negWriteRate), fmt.Sprintf("%.1f s", floor))
-		atMost("longer than the rate limit allows", took/floor, 1.5, times)
+		note(fmt.Sprintf("%.0f operations at a quota of %d writes a minute", operations, negWriteQuota), fmt.Sprintf("%.1f s", floor))
+		atMost("longer than the quota allows", took/floor, 1.5, times)
 		note("requests refused for their rate", count.of(negCount(n.Cloud.Calls(), func(c fakecompute.Call) bool { return c.Status == http.StatusForbidden })))
 		// A model, not a run: ingress-gce polls each operation at least once, and limits those polls.
 		atLeast("faster than a model of ingress-gce, defaults: 10 polls/s", max(floor, operations/10)/took, 2, times)

@@ -130,19 +130,3 @@ func TestAttachesDoNotWaitForADrain(t *testing.T) {
 	})
 	s.must(check(len(s.calls(fakecompute.ListGroups, "")) == 1, "collection did not wait for its period"))
 }
-
-func TestHealthFailsOnlyWhenWorkIsStuck(t *testing.T) {
-	s := newStage(t, fakecompute.Config{})
-	controller, _ := s.startInProcess(300 * time.Millisecond)
-	web, pods := s.service("web", neglab.Exposed80, zoneA)
-	s.service("broken", "{", zoneA)
-	s.holds(nameOf(web, 80), 8080, pods...)
-	s.more(6, fakecompute.ListGroups, "")
-	s.eventually(controller.Healthy)
-
-	s.failing(fakecompute.Fault{Status: http.StatusInternalServerError}, fakecompute.Call.Mutates)
-	s.pod(web, zoneB)
-	s.eventually(func() error { return check(controller.Healthy() != nil, "healthy while every change fails") })
-	s.Cloud.SetFaults(nil)
-	s.eventually(controller.Healthy)
-}

@@ -42,11 +42,6 @@ func (s *stage) opened(pod *corev1.Pod, reason string) {
 func TestGate(t *testing.T) {
 	s := newStage(t, fakecompute.Config{PageSize: 1})
 	s.start("--gc-period=1h")
-	s.side("no Service selects the pod", func(s *stage) {
-		pod := s.gated(neglab.Service(s.namespace, "nobody", ""), zoneA)
-		s.held(pod, "No Service with a NEG selects the pod yet")
-		s.opened(pod, "LoadBalancerNegReady")
-	})
 	s.side("a backend service in another project holds it", func(s *stage) {
 		web := neglab.Service(s.namespace, "web", neglab.Exposed80)
 		old := s.pod(web, zoneA)
@@ -86,8 +81,11 @@ func TestGateNeedsACompleteListOrATimeout(t *testing.T) {
 	s.failing(fakecompute.Fault{Unreachable: "global"}, lists)
 	p := s.start()
 	web, _ := s.service("web", neglab.Exposed80)
-	pod := s.gated(web, zoneA)
+	pod, unselected := s.gated(web, zoneA), s.gated(neglab.Service(s.namespace, "nobody", ""), zoneA)
+	s.held(unselected, "No Service with a NEG selects the pod yet")
 	s.held(pod, "the list leaves out global")
+	// No backend service can matter to a pod that is in no NEG.
+	s.opened(unselected, "LoadBalancerNegReady")
 	s.Cloud.SetFaults(nil)
 	s.opened(pod, "LoadBalancerNegWithoutHealthCheck")
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/rest"
 
 	"github.com/kubeplumb/plumb/internal/controller/neg"
 	"github.com/kubeplumb/plumb/internal/controller/neg/gce"
@@ -29,10 +30,14 @@ var (
 
 // startInProcess runs a controller whose stop is a crash: it abandons its calls, and the cloud goes on with them.
 func (s *stage) startInProcess(resync time.Duration) (_ *neg.Controller, stop func()) {
+	return s.startInProcessWith(s.Config(), resync)
+}
+
+func (s *stage) startInProcessWith(config *rest.Config, resync time.Duration) (_ *neg.Controller, stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	cloud, err := gce.New(ctx, s.Cloud.ClientConfig())
 	s.must(err)
-	controller, err := neg.New(s.Config(), cloud, neg.Options{ResyncPeriod: resync, GCPeriod: 300 * time.Millisecond, Settle: time.Second})
+	controller, err := neg.New(config, cloud, neg.Options{ResyncPeriod: resync, GCPeriod: 300 * time.Millisecond, Settle: time.Second})
 	s.must(err)
 	ended := make(chan error)
 	go func() { ended <- controller.Run(ctx) }()

@@ -30,7 +30,6 @@ func TestServices(t *testing.T) {
 	s.side("names that are taken", takenNames)
 	s.side("a renamed NEG serves until it is replaced", renaming)
 	s.side("the status keeps a NEG of whole VMs", statusOfVMs)
-	s.side("a NEG in use is emptied and left", inUse)
 	s.side("one bad endpoint holds up no other", badEndpoint)
 }
 
@@ -187,20 +186,6 @@ func statusOfVMs(s *stage) {
 	s.states(web, negspec.Status{Groups: map[int32]string{negspec.VMsPort: "k8s2-vms", 80: nameOf(web, 80)}, Zones: neglab.Zones})
 	s.ask(web, "")
 	s.states(web, vms)
-}
-
-func inUse(s *stage) {
-	web, pods := s.service("web", `{"exposed_ports":{"80":{},"443":{}}}`, zoneA)
-	name := nameOf(web, 80)
-	s.holds(name, 8080, pods...)
-	s.holds(nameOf(web, 443), 8443, pods...)
-	s.Cloud.PutBackendService("keeper", fakecompute.BackendService{Groups: neglab.Refs(name)})
-	s.must(s.Delete(s.ctx, web))
-	s.collected(nameOf(web, 443))
-	s.warned(web, "NetworkEndpointGroupNotDeleted", "still in use", 2)
-	s.holds(name, 8080)
-	s.Cloud.PutBackendService("keeper", fakecompute.BackendService{})
-	s.collected(name)
 }
 
 func badEndpoint(s *stage) {

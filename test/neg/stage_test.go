@@ -98,6 +98,25 @@ func (s *stage) pod(service *corev1.Service, zone string) *corev1.Pod {
 	return pod
 }
 
+// sliced waits until an EndpointSlice lists a pod.
+func (s *stage) sliced(pod *corev1.Pod) {
+	s.t.Helper()
+	s.eventually(func() error {
+		list, err := s.Client.DiscoveryV1().EndpointSlices(pod.Namespace).List(s.ctx, metav1.ListOptions{})
+		if err != nil {
+			return err
+		}
+		for _, slice := range list.Items {
+			for _, endpoint := range slice.Endpoints {
+				if endpoint.TargetRef.Name == pod.Name {
+					return nil
+				}
+			}
+		}
+		return fmt.Errorf("no slice lists %s", pod.Name)
+	})
+}
+
 func (s *stage) ask(service *corev1.Service, annotation string) {
 	s.t.Helper()
 	s.must(s.Annotate(s.ctx, service, negspec.Annotation, annotation))
@@ -145,8 +164,13 @@ func (s *stage) states(service *corev1.Service, want negspec.Status) {
 // warned waits until a warning with a text has been given so many times.
 func (s *stage) warned(service *corev1.Service, reason, text string, times int32) {
 	s.t.Helper()
+	s.reported(service, corev1.EventTypeWarning, reason, text, times)
+}
+
+func (s *stage) reported(service *corev1.Service, eventType, reason, text string, times int32) {
+	s.t.Helper()
 	s.eventually(func() error {
-		events, err := s.Client.CoreV1().Events(s.namespace).List(s.ctx, metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.name=" + service.Name})
+		events, err := s.Client.CoreV1().Events(s.namespace).List(s.ctx, metav1.ListOptions{FieldSelector: "type=" + eventType + ",involvedObject.name=" + service.Name})
 		if err != nil {
 			return err
 		}

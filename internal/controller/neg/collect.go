@@ -43,7 +43,7 @@ func (r *run) resync(ctx context.Context) {
 	}
 }
 
-// collect condemns the NEGs that nothing wants. Each is deleted as soon as it is empty.
+// collect condemns the NEGs that nothing wants. None is emptied first, so Google refuses to delete one that is in use.
 func (r *run) collect(ctx context.Context) {
 	doomed, err := r.garbage(ctx)
 	r.fleet.condemn(doomed)
@@ -83,7 +83,7 @@ func (r *run) garbage(ctx context.Context) (map[plan.Ref]plan.Owner, error) {
 
 func (r *run) wants(owner plan.Owner, ref plan.Ref) bool {
 	judged := r.judged.of(owner.Service)
-	return judged != nil && judged.plan.Wanted(ref, owner.Port).Exists
+	return judged != nil && judged.plan.Wants(ref, owner.Port)
 }
 
 // readServices asks the API server itself, since a watch that has broken looks like a quiet one.

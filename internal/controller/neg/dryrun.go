@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/types"
@@ -29,10 +30,11 @@ func (c *Controller) DryRun(ctx context.Context, out io.Writer) error {
 	p := &preview{Controller: c, cluster: cluster, listed: map[plan.Ref]gce.Group{}, serving: map[types.NamespacedName]map[plan.Ref]int32{}}
 	for _, neg := range listed {
 		p.listed[neg.Ref] = neg
-		if owner, err := cluster.Owner(neg.Description); err == nil {
+		if owner, err := cluster.Listed(neg.Name, neg.Description); err == nil {
 			p.servingOf(owner.Service)[neg.Ref] = owner.Port
 		}
 	}
+	p.users = sync.OnceValues(func() (map[plan.Ref]string, error) { return c.cloud.Users(ctx) })
 	if err := p.readCluster(ctx); err != nil {
 		return err
 	}
@@ -77,6 +79,8 @@ type preview struct {
 	cluster plan.Cluster
 	objects *objects
 	listed  map[plan.Ref]gce.Group
+	// users lists the backend services, the first time that a delete depends on them.
+	users func() (map[plan.Ref]string, error)
 	// serving has an entry for each Service that has NEGs or the annotations.
 	serving map[types.NamespacedName]map[plan.Ref]int32
 }
@@ -108,7 +112,7 @@ func (p *preview) readCluster(ctx context.Context) error {
 }
 
 func (p *preview) service(ctx context.Context, name types.NamespacedName) (lines []string, err error) {
-	in, _ := p.objects.input(name, p.cluster, p.serving[name])
+	in, _ := p.objects.input(name, p.cluster, plan.Known{Serving: p.serving[name]})
 	// A run lets go of renamed NEGs once it has made those that replace them.
 	for ref, group := range plan.ForService(in).Groups {
 		if _, exists := p.listed[ref]; !exists {
@@ -129,7 +133,8 @@ func (p *preview) service(ctx context.Context, name types.NamespacedName) (lines
 		}
 	}
 	for _, ref := range slices.SortedFunc(maps.Keys(ports), compareRefs) {
-		if err := p.group(ctx, ref, plan.Owner{Service: name, Port: ports[ref]}, wanted.Wanted(ref, ports[ref]), say); err != nil {
+		goal, _ := wanted.Wanted(ref, ports[ref]) // The plan was told of every one of them.
+		if err := p.group(ctx, ref, plan.Owner{Service: name, Port: ports[ref]}, goal, say); err != nil {
 			return nil, err
 		}
 	}
@@ -154,9 +159,8 @@ func (p *preview) group(ctx context.Context, ref plan.Ref, asking plan.Owner, wa
 		if _, err := (plan.Cluster{UID: p.cluster.UID}).Owner(neg.Description); err != nil {
 			say("adopt %s", ref)
 		}
-		if neg.Misplaced && wanted.Exists {
-			say("delete %s, which is of another network, subnetwork or type", ref)
-			actual.Exists = false
+		if neg.Misplaced || !wanted.Exists {
+			actual.Exists = !p.delete(neg, wanted, say)
 		}
 	}
 	if actual.Exists {
@@ -165,7 +169,7 @@ func (p *preview) group(ctx context.Context, ref plan.Ref, asking plan.Owner, wa
 			return fmt.Errorf("listing the endpoints of %s: %w", ref, err)
 		}
 		for _, member := range members {
-			actual.Endpoints[member.Endpoint] = plan.Attached
+			actual.Endpoints[member.Endpoint] = listedPresence(member)
 		}
 	}
 	// Each step is taken as done, which may clear the way for more.
@@ -183,11 +187,31 @@ func (p *preview) group(ctx context.Context, ref plan.Ref, asking plan.Owner, wa
 			say("detach %s %s", ref, endpoint)
 			delete(actual.Endpoints, endpoint)
 		}
-		if steps.Delete {
-			say("delete %s", ref)
-		}
-		if len(steps.Detach) == 0 {
+		if len(steps.Attach)+len(steps.Detach) == 0 {
 			return nil
 		}
 	}
+}
+
+// delete says what garbage collection would do with a NEG, and reports whether that removes it.
+func (p *preview) delete(neg gce.Group, wanted plan.Wanted, say func(string, ...any)) bool {
+	subject := neg.String()
+	if wanted.Exists {
+		subject += ", which is of another network, subnetwork or type"
+	}
+	if neg.Description == "" {
+		say("keep %s: a NEG without a description is never deleted", subject)
+		return false
+	}
+	users, err := p.users()
+	switch {
+	case users[neg.Ref] != "":
+		say("keep %s until backend service %s stops using it", subject, users[neg.Ref])
+	case err != nil:
+		say("delete %s, unless a backend service uses it (they cannot be listed: %s)", subject, err)
+	default:
+		say("delete %s", subject)
+		return true
+	}
+	return false
 }

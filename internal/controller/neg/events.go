@@ -15,11 +15,12 @@ import (
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
-// The reasons of warnings on a Service. The first two are ingress-gce's.
+// The reasons of events on a Service. The first two are ingress-gce's.
 const (
 	reasonProcessFailed = "ProcessServiceFailed"
 	reasonSyncFailed    = "SyncNetworkEndpointGroupFailed"
 	reasonSkipped       = "EndpointsSkipped"
+	reasonUnwanted      = "NetworkEndpointGroupUnwanted"
 	reasonNotDeleted    = "NetworkEndpointGroupNotDeleted"
 )
 

@@ -34,8 +34,6 @@ type fleet struct {
 	// others are the NEGs of the last complete survey that are not ours. It is nil before the first.
 	others sets.Set[plan.Ref]
 	paused bool
-	// progressed is when a change last succeeded.
-	progressed time.Time
 }
 
 type index[K, V comparable] map[K]sets.Set[V]
@@ -83,6 +81,7 @@ func (f *fleet) forget(g *group) {
 	delete(f.groups, g.Ref)
 	f.byService.remove(g.owner.Service, g)
 	f.byName.remove(g.Name, g)
+	f.run.services.Add(g.owner.Service)
 	for service := range f.waiting[g.Name] {
 		f.run.services.Add(service)
 	}
@@ -94,29 +93,29 @@ func (f *fleet) forget(g *group) {
 func (f *fleet) found(neg gce.Group, owner plan.Owner) {
 	if claim := f.groups[neg.Ref]; claim != nil {
 		f.forget(claim)
-		f.run.services.Add(claim.owner.Service)
 	}
 	g := f.add(neg.Ref, owner)
 	g.surveyed, g.existed = &neg, true
 	f.run.services.Add(owner.Service)
 }
 
-// serving returns the NEGs that a Service has and has not given up, with their ports.
-func (f *fleet) serving(service types.NamespacedName) map[plan.Ref]int32 {
+// known returns the NEGs that are tracked for a Service.
+func (f *fleet) known(service types.NamespacedName) plan.Known {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	serving := map[plan.Ref]int32{}
+	known := plan.Known{Serving: map[plan.Ref]int32{}, Released: map[plan.Ref]int32{}}
 	for g := range f.byService[service] {
 		if g.serving() {
-			serving[g.Ref] = g.owner.Port
+			known.Serving[g.Ref] = g.owner.Port
+		} else {
+			known.Released[g.Ref] = g.owner.Port
 		}
 	}
-	return serving
+	return known
 }
 
-// want makes a plan the goal of a Service's NEGs. knew is what serving returned for that plan.
-// The error is about a name that another port has; the rest goes ahead.
-func (f *fleet) want(service types.NamespacedName, wanted *plan.Service, knew map[plan.Ref]int32) (conflict error) {
+// want makes a plan the goal of a Service's NEGs. The error is about a name that another port has; the rest goes ahead.
+func (f *fleet) want(service types.NamespacedName, wanted *plan.Service, knew plan.Known) (conflict error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, ref := range slices.SortedFunc(maps.Keys(wanted.Groups), compareRefs) {
@@ -136,13 +135,15 @@ func (f *fleet) want(service types.NamespacedName, wanted *plan.Service, knew ma
 		}
 	}
 	for _, g := range f.byService[service].UnsortedList() {
-		_, known := knew[g.Ref]
-		if _, named := wanted.Groups[g.Ref]; g.serving() && !known && !named {
-			// It turned up after the plan was made, which therefore says nothing about it.
+		goal, planned := wanted.Wanted(g.Ref, g.owner.Port)
+		_, wasServing := knew.Serving[g.Ref]
+		beganToServe := g.serving() && !wasServing
+		if !planned || beganToServe && !goal.Exists {
+			// The plan was made before the NEG turned up, and might have kept it.
 			f.run.services.Add(service)
 			continue
 		}
-		g.want(wanted.Wanted(g.Ref, g.owner.Port))
+		g.want(goal)
 	}
 	return conflict
 }
@@ -183,6 +184,16 @@ func (f *fleet) seated(service types.NamespacedName, seat plan.Seat) (bool, erro
 	return g.endpoints[seat.Endpoint] == plan.Attached, cmp.Or(g.setbacks[seat.Endpoint].lasting(), g.setback.lasting())
 }
 
+// compareListed schedules a read of a NEG if a list that was made for another purpose lacks one of its endpoints.
+func (f *fleet) compareListed(ref plan.Ref, members []gce.Member) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if g := f.groups[ref]; g != nil && g.lacksAttached(members) {
+		g.readSoon()
+		g.advance()
+	}
+}
+
 // pause stops or resumes all changes.
 func (f *fleet) pause(paused bool) {
 	f.mu.Lock()
@@ -190,7 +201,7 @@ func (f *fleet) pause(paused bool) {
 	if f.paused == paused {
 		return
 	}
-	f.paused, f.progressed = paused, time.Now()
+	f.paused = paused
 	for _, g := range f.groups {
 		g.advance()
 	}
@@ -227,7 +238,7 @@ func (f *fleet) take(listed []gce.Group, complete bool) {
 	defer f.mu.Unlock()
 	others := sets.New[plan.Ref]()
 	for _, neg := range listed {
-		owner, err := f.run.cluster.Owner(neg.Description)
+		owner, err := f.run.cluster.Listed(neg.Name, neg.Description)
 		if err != nil {
 			others.Insert(neg.Ref)
 		}

@@ -2,7 +2,6 @@ package neg
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -44,7 +43,7 @@ type standing struct {
 }
 
 func (r *run) standing(pod *corev1.Pod) (s standing) {
-	for _, service := range r.objects.asking(pod.Namespace) {
+	for _, service := range r.objects.synced(pod.Namespace) {
 		name, judged := nameOf(service), r.judged.of(nameOf(service))
 		if !selects(service, pod) && (judged == nil || judged.plan.Seats[pod.Name] == nil) {
 			continue
@@ -54,7 +53,8 @@ func (r *run) standing(pod *corev1.Pod) (s standing) {
 			continue
 		}
 		wanted := judged.plan
-		s.negs = slices.AppendSeq(s.negs, maps.Keys(wanted.Groups))
+		synced := wanted.Synced()
+		s.negs = append(s.negs, synced...)
 		// The greatest is as good as any, and does not depend on the order of the Services.
 		blocked := func(format string, args ...any) { s.obstacle = max(s.obstacle, fmt.Sprintf(format, args...)) }
 		switch {
@@ -63,7 +63,7 @@ func (r *run) standing(pod *corev1.Pod) (s standing) {
 			blocked("Service %s cannot be processed: %s.", name.Name, wanted.Problem)
 		case wanted.Skipped[pod.Name] != "":
 			blocked("The pod cannot be put in a NEG: %s.", wanted.Skipped[pod.Name])
-		case len(wanted.Groups) > 0 && wanted.Seats[pod.Name] == nil:
+		case len(synced) > 0 && wanted.Seats[pod.Name] == nil:
 			blocked("Waiting for the pod to become an endpoint of Service %s.", name.Name)
 		}
 		for _, seat := range wanted.Seats[pod.Name] {
@@ -102,6 +102,8 @@ func (r *run) judgePod(w *waiter) ruling {
 		return ruling{}
 	case len(s.negs) == 0 && patient:
 		return rule(gateHeld, "No Service with a NEG selects the pod yet.")
+	case len(s.negs) == 0:
+		return rule(gateReady, "No Service with a NEG selects the pod.")
 	}
 
 	users := r.gate.users(w)
@@ -110,8 +112,6 @@ func (r *run) judgePod(w *waiter) ruling {
 		return ruling{}
 	case users.err != nil:
 		return rule(gateHeld, "No load balancer reports on the pod, and a complete list of backend services is needed to tell whether one will: %s", users.err)
-	case len(s.negs) == 0:
-		return rule(gateReady, "No Service with a NEG selects the pod.")
 	}
 	used := slices.IndexFunc(s.negs, func(ref plan.Ref) bool { return users.value[ref] != "" })
 	own := slices.IndexFunc(s.seated, func(seat plan.Seat) bool { return users.value[seat.Ref] != "" })

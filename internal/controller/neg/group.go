@@ -36,7 +36,8 @@ type group struct {
 	fleet *fleet
 	owner plan.Owner
 	// wanted is nil until the Service has been judged.
-	wanted *plan.Wanted
+	wanted      *plan.Wanted
+	podVersions plan.PodVersions
 
 	state       groupState
 	existed     bool
@@ -51,12 +52,13 @@ type group struct {
 	// condemned is the collector's leave to delete.
 	condemned bool
 	created   time.Time
-	// reprieve is when a NEG that has been given up may be emptied.
+	// reprieve is when a NEG that has been given up may be deleted.
 	reprieve time.Time
 
 	// readAt is zero while no read is planned. Until doubtUntil, each read is followed by another.
 	readAt, doubtUntil time.Time
 	recheck            time.Duration
+	lastRead           time.Time
 
 	// behind is when the NEG last ceased to be as wanted, and zero while it is.
 	behind time.Time
@@ -79,6 +81,7 @@ func newGroup(f *fleet, ref plan.Ref, owner plan.Owner) *group {
 func (g *group) become(state groupState) {
 	g.state, g.condemned = state, false
 	g.endpoints, g.ipv6 = map[plan.Endpoint]plan.Presence{}, map[plan.Endpoint]string{}
+	g.podGone = sets.New[plan.Endpoint]()
 	g.changing, g.setbacks, g.touched = map[plan.Endpoint]*change{}, map[plan.Endpoint]setback{}, sets.New[plan.Endpoint]()
 }
 
@@ -91,8 +94,39 @@ func (g *group) want(wanted plan.Wanted) {
 	if g.wanted != nil && g.wanted.Exists != wanted.Exists {
 		g.condemned, g.reprieve = false, time.Now().Add(reprieve)
 	}
+	changed, versions := g.podVersions.Update(wanted.PodVersions)
+	g.podVersions = versions
+	g.podsChanged(changed)
+	if !wanted.Orphaned {
+		clear(g.podGone)
+	}
 	g.wanted = &wanted
 	g.advance()
+}
+
+// podsChanged stops trusting what is remembered about some endpoints. The cloud drops an endpoint without notice when
+// its VM is deleted or an earlier leader's detach ends, and may now accept one that it refused while the VM was gone.
+func (g *group) podsChanged(endpoints []plan.Endpoint) {
+	for _, endpoint := range endpoints {
+		if g.endpoints[endpoint] == plan.Attached {
+			g.readSoon()
+		}
+		if retry, failed := g.setbacks[endpoint]; failed {
+			retry.until = time.Time{}
+			g.setbacks[endpoint] = retry
+		}
+	}
+}
+
+// readSoon schedules a read, far enough from the last that a rollout's many pod changes share one.
+func (g *group) readSoon() {
+	at := time.Now()
+	if earliest := g.lastRead.Add(g.fleet.run.options.Settle / 3); earliest.After(at) {
+		at = earliest
+	}
+	if g.readAt.IsZero() || at.Before(g.readAt) {
+		g.readAt = at
+	}
 }
 
 func (g *group) steps() plan.Steps {
@@ -124,6 +158,9 @@ func (g *group) advance() {
 		g.delete()
 	}
 	g.pruneSetbacks(steps)
+	if endpoints := g.unconfirmed(steps, now); len(endpoints) > 0 {
+		g.confirmPodsGone(endpoints)
+	}
 	for _, way := range []direction{attach, detach} {
 		if !g.queued[way] && len(g.batch(way, steps, now)) > 0 {
 			g.send(way)

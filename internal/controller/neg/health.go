@@ -1,55 +1,25 @@
 package neg
 
 import (
-	"errors"
 	"fmt"
 	"time"
 )
 
-// Healthy fails when there has been work to do for a resync period, and none has got done.
-// With no work, or on standby, the controller is healthy for ever.
+// stuckAfter is far longer than any sync that is not deadlocked can take.
+const stuckAfter = 4 * apiTimeout
+
+// Healthy is the liveness check. It fails only for a worker that is stuck, which a restart cures.
+// Errors from Google Cloud or the API server do not fail it: a restart would fix none of them,
+// and would stop the other controllers in the process too. Events and metrics report those.
 func (c *Controller) Healthy() error {
 	r := c.current.Load()
 	if r == nil {
 		return nil
 	}
-	patience := min(max(c.options.ResyncPeriod, c.options.Settle), 10*time.Minute)
-	since := time.Now().Add(-patience)
-	if !r.synced.Load() && time.Since(r.began) > 10*time.Minute {
-		return errors.New("the caches have not filled")
-	}
 	for _, q := range r.queues() {
-		if name, stuck := q.stuck(since); stuck {
-			return fmt.Errorf("no %s sync has succeeded for %s, and that of %s is waiting", q.kind, patience, name)
-		}
-	}
-	r.fleet.mu.Lock()
-	defer r.fleet.mu.Unlock()
-	if r.fleet.paused || r.fleet.progressed.After(since) {
-		return nil
-	}
-	for _, g := range r.fleet.groups {
-		if !g.behind.IsZero() && g.behind.Before(since) && g.stalled() {
-			return fmt.Errorf("no change in the cloud has succeeded for %s, and NEG %s is waiting", patience, g.Ref)
+		if name, stuck := q.runningSince(time.Now().Add(-stuckAfter)); stuck {
+			return fmt.Errorf("the %s sync of %s has been running for more than %s", q.kind, name, stuckAfter)
 		}
 	}
 	return nil
-}
-
-// stalled tells work that gets no answer from work that was refused for a reason, or that drains.
-func (g *group) stalled() bool {
-	if g.state != present || g.setback.err != nil {
-		return !g.setback.refused()
-	}
-	for _, s := range g.setbacks {
-		if !s.refused() {
-			return true
-		}
-	}
-	for endpoint, c := range g.changing {
-		if c.way == attach && !g.setbacks[endpoint].refused() {
-			return true
-		}
-	}
-	return len(g.setbacks) == 0 && (g.queued[attach] || g.queued[detach])
 }

@@ -1,6 +1,7 @@
 package neg
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,57 +17,54 @@ import (
 	"github.com/kubeplumb/plumb/internal/negspec"
 )
 
-// sliceGrace is how long Kubernetes gets to list a live pod again.
-const sliceGrace = 10 * time.Second
-
-// layout is a Service's slices and their ports. When a slice is deleted or its ports
-// change, Kubernetes deals the pods out anew, one slice at a time, and some are in none.
-type layout struct {
-	slices sets.Set[string]
-	upset  time.Time
-}
-
-// input gathers what a Service's plan depends on. recheck is when time alone may change that.
-// It must not be called twice at once for one Service.
-func (o *objects) input(name types.NamespacedName, cluster plan.Cluster, serving map[plan.Ref]int32) (in plan.Input, recheck time.Duration) {
+// input gathers what a Service's plan depends on, and subscribes the Service to changes in that.
+// requeueAfter is when time alone may change it. It must not be called twice at once for one Service.
+func (o *objects) input(name types.NamespacedName, cluster plan.Cluster, known plan.Known) (in plan.Input, requeueAfter time.Duration) {
+	// Each subscription comes before the read of its cache, so that no change falls between the two.
+	hasNEGs := len(known.Serving)+len(known.Released) > 0
+	o.withNEGs.set(name, hasNEGs)
+	o.withOrphans.set(name, false)
 	in = plan.Input{
-		Cluster: cluster, Serving: serving, Service: o.service(name), Backends: o.backends.of(name), Topology: o.topology,
-		Slices: indexed[discoveryv1.EndpointSlice](o.slices, byService, name.String()),
+		Cluster:  cluster,
+		Known:    known,
+		Service:  o.service(name),
+		Slices:   indexed[discoveryv1.EndpointSlice](o.slices, byService, name.String()),
+		Backends: o.backends.of(name),
+		Topology: o.topology,
+		Pods:     namespacePods{o, name},
 	}
-	if !asks(in.Service) {
-		o.layouts.Delete(name)
+	if !asks(in.Service) && !hasNEGs {
+		o.sliceHistories.Delete(name)
 		return in, 0
 	}
-	stored, known := o.layouts.Load(name)
-	last, _ := stored.(layout)
-	now := layout{slices: sets.New[string](), upset: last.upset}
-	for _, slice := range in.Slices {
-		shape := []string{string(slice.UID)}
-		for _, port := range slice.Ports {
-			shape = append(shape, ptr.Deref(port.Name, ""), strconv.Itoa(int(ptr.Deref(port.Port, 0))))
-		}
-		// An empty slice has no pods to lose.
-		if len(slice.Endpoints) > 0 || last.slices.Has(strings.Join(shape, " ")) {
-			now.slices.Insert(strings.Join(shape, " "))
-		}
+	stored, _ := o.sliceHistories.Load(name)
+	last, _ := stored.(*sliceHistory)
+	history := nextSliceHistory(last, in.Service, in.Slices, hasNEGs, time.Now())
+	o.sliceHistories.Store(name, history)
+	if in.Service == nil {
+		return in, 0
 	}
-	if !now.slices.IsSuperset(last.slices) || !known && len(in.Slices) == 0 {
-		now.upset = time.Now()
+
+	// Kubernetes gives every Service with a selector a slice, so to have none means that it is behind.
+	noSlices := len(in.Slices) == 0
+	hasSelector := len(in.Service.Spec.Selector) > 0
+	switch {
+	case noSlices && !hasSelector && time.Since(history.recreated) < sliceGrace:
+		in.Unlisted = o.unlistedIPs(in, func(*corev1.Pod) bool { return true })
+	case noSlices && hasSelector, time.Since(history.reshuffled) < sliceGrace:
+		in.Unlisted = o.unlistedIPs(in, func(pod *corev1.Pod) bool { return selects(in.Service, pod) })
 	}
-	o.layouts.Store(name, now)
-	if time.Since(now.upset) < sliceGrace {
-		if in.Unlisted = o.unlisted(in); len(in.Unlisted) > 0 {
-			recheck = time.Second / 4
-		}
+	if len(in.Unlisted) > 0 {
+		requeueAfter = time.Second / 4
 	}
-	return in, recheck
+	return in, requeueAfter
 }
 
-// unlisted returns the IPs of a Service's live pods that none of its slices has.
-func (o *objects) unlisted(in plan.Input) sets.Set[string] {
+// unlistedIPs returns the IPs of the live pods that match, and that none of the Service's slices has.
+func (o *objects) unlistedIPs(in plan.Input, matches func(*corev1.Pod) bool) sets.Set[string] {
 	ips := sets.New[string]()
 	for _, pod := range indexed[corev1.Pod](o.pods, cache.NamespaceIndex, in.Service.Namespace) {
-		if selects(in.Service, pod) && !negspec.Leaving(pod) {
+		if matches(pod) && !negspec.Leaving(pod) {
 			for _, ip := range pod.Status.PodIPs {
 				ips.Insert(ip.IP)
 			}
@@ -78,4 +76,73 @@ func (o *objects) unlisted(in plan.Input) sets.Set[string] {
 		}
 	}
 	return ips
+}
+
+// namespacePods gives the plan of one Service the cached pods of its namespace.
+type namespacePods struct {
+	objects *objects
+	service types.NamespacedName
+}
+
+func (n namespacePods) All() []*corev1.Pod {
+	n.objects.withOrphans.set(n.service, true)
+	return indexed[corev1.Pod](n.objects.pods, cache.NamespaceIndex, n.service.Namespace)
+}
+
+func (n namespacePods) Version(name, ip string) string {
+	pod := cached[corev1.Pod](n.objects.pods, types.NamespacedName{Namespace: n.service.Namespace, Name: name})
+	if pod == nil || negspec.Leaving(pod) || !slices.Contains(pod.Status.PodIPs, corev1.PodIP{IP: ip}) {
+		return ""
+	}
+	return pod.ResourceVersion
+}
+
+// sliceGrace is how long Kubernetes gets to list a live pod in a slice again.
+const sliceGrace = 10 * time.Second
+
+// sliceHistory notices when a Service's pods may be missing from its slices for a moment. When a slice is deleted,
+// its ports change or the Service is recreated, Kubernetes redistributes the pods one slice at a time.
+type sliceHistory struct {
+	// serviceUID is empty while the Service does not exist.
+	serviceUID types.UID
+	// slices has a key for each slice that has had endpoints: its UID and ports.
+	slices sets.Set[string]
+	// reshuffled is when pods last began to move between slices. A recreation counts as that too.
+	reshuffled, recreated time.Time
+}
+
+// nextSliceHistory adds the present state to a history. last is nil for a Service that is seen for the first time.
+func nextSliceHistory(last *sliceHistory, service *corev1.Service, current []*discoveryv1.EndpointSlice, hasNEGs bool, now time.Time) *sliceHistory {
+	if service == nil {
+		return &sliceHistory{}
+	}
+	if last == nil {
+		last = &sliceHistory{serviceUID: service.UID}
+		if hasNEGs {
+			// The NEGs may be older than the Service, if that was recreated just before the controller started.
+			last.reshuffled, last.recreated = service.CreationTimestamp.Time, service.CreationTimestamp.Time
+		}
+	}
+	next := &sliceHistory{serviceUID: service.UID, slices: sets.New[string](), reshuffled: last.reshuffled, recreated: last.recreated}
+	for _, slice := range current {
+		// A slice that was always empty has no pods to lose.
+		if key := sliceKey(slice); len(slice.Endpoints) > 0 || last.slices.Has(key) {
+			next.slices.Insert(key)
+		}
+	}
+	if last.serviceUID != service.UID {
+		next.reshuffled, next.recreated = now, now
+	}
+	if !next.slices.IsSuperset(last.slices) {
+		next.reshuffled = now
+	}
+	return next
+}
+
+func sliceKey(slice *discoveryv1.EndpointSlice) string {
+	fields := []string{string(slice.UID)}
+	for _, port := range slice.Ports {
+		fields = append(fields, ptr.Deref(port.Name, ""), strconv.Itoa(int(ptr.Deref(port.Port, 0))))
+	}
+	return strings.Join(fields, " ")
 }

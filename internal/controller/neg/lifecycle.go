@@ -19,6 +19,7 @@ func (g *group) lagging(err error) bool {
 func (g *group) read() {
 	r, ctx, began, surveyed := g.fleet.run, g.fleet.ctx, time.Now(), g.surveyed
 	g.busy, g.readAt, g.surveyed = reading, time.Time{}, nil
+	g.lastRead = began
 	clear(g.touched)
 	g.start(func() func() {
 		var neg gce.Group
@@ -119,7 +120,7 @@ func (g *group) create() {
 				f.log.Info("Created", "neg", g.String(), "for", g.owner.String())
 				g.become(present)
 				g.existed, g.description, g.misplaced, g.setback = true, description, false, setback{}
-				g.created, g.readAt, f.progressed = time.Now(), time.Time{}, time.Now()
+				g.created, g.readAt = time.Now(), time.Time{}
 				f.run.statuses.Add(g.owner.Service)
 			case gce.Exists, gce.Unknown:
 				g.state = unread
@@ -132,7 +133,15 @@ func (g *group) create() {
 }
 
 func (g *group) deletable(steps plan.Steps) bool {
-	return g.condemned && g.state == present && (steps.Delete || g.misplaced && g.wanted.Exists)
+	return g.condemned && g.state == present && !time.Now().Before(g.reprieve) && (steps.Delete || g.misplaced && g.wanted.Exists)
+}
+
+// whileInUse tells the user what happens to the endpoints of a NEG that cannot be deleted.
+func (g *group) whileInUse() string {
+	if g.wanted.Orphaned {
+		return "it keeps the endpoints whose pods still run, and gets no new ones"
+	}
+	return "its endpoints are still synced"
 }
 
 // delete is tried once for each time that the collector condemns the NEG.
@@ -154,7 +163,7 @@ func (g *group) delete() {
 			case "", gce.NotFound:
 				f.log.Info("Deleted", "neg", g.String(), "for", g.owner.String())
 				g.become(absent)
-				g.created, f.progressed = time.Time{}, time.Now()
+				g.created = time.Time{}
 				return
 			case gce.Withdrawn:
 				g.readAt = time.Now()
@@ -168,7 +177,7 @@ func (g *group) delete() {
 				syncErrors.WithLabelValues("delete").Inc()
 				why := "could not be deleted"
 				if cause == gce.InUse {
-					why = "is still in use; take it out of its backend service"
+					why = "is still in use, so " + g.whileInUse() + "; take it out of its backend service"
 				}
 				f.run.warn(g.owner.Service, reasonNotDeleted, "NEG %s %s. The next collection will try again: %s", g.Ref, why, err)
 			}

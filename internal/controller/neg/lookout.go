@@ -57,6 +57,7 @@ func (l *lookout) health(w *waiter, ref plan.Ref) *sighting[map[plan.Endpoint]st
 		if err != nil {
 			return nil, err
 		}
+		l.run.fleet.compareListed(ref, members)
 		states := make(map[plan.Endpoint]string, len(members))
 		for _, member := range members {
 			if member.Health != "" {

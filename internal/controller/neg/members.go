@@ -31,6 +31,9 @@ type membership struct {
 	// touched holds the endpoints whose calls ended during the current read, which knows less.
 	touched sets.Set[plan.Endpoint]
 	changed time.Time
+	// podGone holds the endpoints of an orphaned NEG that a live pod list has cleared for detaching.
+	podGone     sets.Set[plan.Endpoint]
+	listingPods bool
 	// queued is set while a call waits for its turn. Whatever comes due meanwhile goes with it.
 	queued [2]bool
 }
@@ -45,6 +48,7 @@ func (m *membership) set(endpoint plan.Endpoint, presence plan.Presence) {
 	if m.endpoints[endpoint] = presence; presence == plan.Absent {
 		delete(m.endpoints, endpoint)
 		delete(m.ipv6, endpoint)
+		delete(m.podGone, endpoint)
 	}
 }
 
@@ -59,7 +63,7 @@ func (m *membership) merge(members []gce.Member) (surprised bool) {
 	unlisted := sets.KeySet(m.endpoints)
 	for _, member := range members {
 		unlisted.Delete(member.Endpoint)
-		if learn(member.Endpoint, plan.Attached); member.IPv6 != "" {
+		if learn(member.Endpoint, listedPresence(member)); member.IPv6 != "" {
 			m.ipv6[member.Endpoint] = member.IPv6
 		}
 	}
@@ -67,6 +71,28 @@ func (m *membership) merge(members []gce.Member) (surprised bool) {
 		learn(endpoint, plan.Absent)
 	}
 	return surprised
+}
+
+// listedPresence does not take a draining endpoint for attached. Someone has detached it, so if it is wanted it must be attached again.
+func listedPresence(member gce.Member) plan.Presence {
+	if member.Health == gce.Draining {
+		return plan.Unsure
+	}
+	return plan.Attached
+}
+
+// lacksAttached reports whether a list leaves out an endpoint that is believed to be attached.
+func (m *membership) lacksAttached(members []gce.Member) bool {
+	listed := make(map[plan.Endpoint]plan.Presence, len(members))
+	for _, member := range members {
+		listed[member.Endpoint] = listedPresence(member)
+	}
+	for endpoint, believed := range m.endpoints {
+		if believed == plan.Attached && listed[endpoint] != plan.Attached {
+			return true
+		}
+	}
+	return false
 }
 
 func (m *membership) pruneSetbacks(steps plan.Steps) {
@@ -79,7 +105,8 @@ func (m *membership) pruneSetbacks(steps plan.Steps) {
 
 // batch returns the endpoints for the next call. Those under suspicion travel apart, and last.
 func (g *group) batch(way direction, steps plan.Steps, now time.Time) []plan.Endpoint {
-	if g.state != present || g.busy == deleting || !g.wanted.Exists && now.Before(g.reprieve) {
+	// A delete under way holds nothing up: it may wait a minute for quota, only to be refused.
+	if g.state != present {
 		return nil
 	}
 	due := steps.Attach
@@ -88,6 +115,9 @@ func (g *group) batch(way direction, steps plan.Steps, now time.Time) []plan.End
 	}
 	bySize, largest := map[int][]plan.Endpoint{}, 0
 	for _, endpoint := range due {
+		if g.wanted.Orphaned && !g.podGone.Has(endpoint) {
+			continue
+		}
 		if s := g.setbacks[endpoint]; !now.Before(s.until) {
 			size := cmp.Or(s.batch, gce.MaxBatch)
 			bySize[size], largest = append(bySize[size], endpoint), max(largest, size)
@@ -186,7 +216,7 @@ func (g *group) finish(c *change, err error) {
 	if worst.err != nil {
 		g.report(c.way.String(), worst)
 	} else if err == nil {
-		g.changed, g.fleet.progressed = now, now
+		g.changed = now
 		g.fleet.log.V(1).Info("Changed endpoints", "neg", g.String(), "call", c.way.String(), "endpoints", slices.Collect(maps.Keys(c.before)))
 	}
 }

@@ -73,17 +73,15 @@ func New(config *rest.Config, cloud *gce.Client, options Options) (*Controller, 
 // run is one term of work.
 type run struct {
 	*Controller
-	cluster plan.Cluster
-	objects *objects
-	fleet   *fleet
-	events  *events
-	judged  judgements
-	gate    *gate
+	cluster   plan.Cluster
+	objects   *objects
+	fleet     *fleet
+	events    *events
+	judged    judgements
+	gate      *gate
+	podLister podLister
 
 	services, statuses, pods *queue
-
-	began  time.Time
-	synced atomic.Bool
 }
 
 // Run works until the context ends. It logs to the context's logger.
@@ -104,7 +102,7 @@ func (c *Controller) Run(ctx context.Context) error {
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r := &run{Controller: c, cluster: cluster, began: time.Now(), events: newEvents(ctx, c.kube)}
+	r := &run{Controller: c, cluster: cluster, podLister: podLister{kube: c.kube}, events: newEvents(ctx, c.kube)}
 	r.services, r.statuses, r.pods = newQueue("service", r.syncService), newQueue("status", r.syncStatus), newQueue("pod", r.syncPod)
 	r.fleet, r.gate = newFleet(ctx, r), newGate(ctx, r)
 	r.objects = newObjects(c.kube, c.options.IngressClasses, r.services.Add, r.pods.Add)
@@ -134,7 +132,6 @@ func (c *Controller) Run(ctx context.Context) error {
 	case <-surveyed:
 	case <-time.After(2 * time.Second):
 	}
-	r.synced.Store(true)
 	logr.FromContextOrDiscard(ctx).Info("Syncing NEGs", "clusterID", cluster.ID, "adopt", cluster.Adopt)
 	for _, q := range r.queues() {
 		q.start(ctx, &tasks)

@@ -24,6 +24,8 @@ const (
 	// byService indexes slices, and byAsking the Services that have the annotation, by namespace.
 	byService = "service"
 	byAsking  = "asking"
+	// byPod indexes slices by the pods that they list.
+	byPod = "pod"
 )
 
 // objects is the cluster as its watches show it. Nothing that it returns may be changed.
@@ -35,8 +37,12 @@ type objects struct {
 
 	serviceChanged, podHeld func(types.NamespacedName)
 
-	// layouts maps a Service to its last layout.
-	layouts sync.Map
+	// withNEGs holds the Services that have NEGs, wanted or not. They are synced even without the annotation.
+	withNEGs serviceSet
+	// withOrphans holds those with an orphaned NEG, whose plan depends on every pod in the namespace.
+	withOrphans serviceSet
+	// sliceHistories maps a Service to its *sliceHistory.
+	sliceHistories sync.Map
 }
 
 func newObjects(kube kubernetes.Interface, classes []string, serviceChanged, podHeld func(types.NamespacedName)) *objects {
@@ -69,7 +75,7 @@ func (o *objects) start(ctx context.Context) error {
 	failures = append(failures,
 		o.slices.AddIndexers(cache.Indexers{byService: func(object any) ([]string, error) {
 			return []string{serviceOf(object.(*discoveryv1.EndpointSlice)).String()}, nil
-		}}),
+		}, byPod: indexSliceByPod}),
 		o.services.AddIndexers(cache.Indexers{byAsking: func(object any) ([]string, error) {
 			if service := object.(*corev1.Service); asks(service) {
 				return []string{service.Namespace, metav1.NamespaceAll}, nil
@@ -84,6 +90,17 @@ func (o *objects) start(ctx context.Context) error {
 		return ctx.Err()
 	}
 	return nil
+}
+
+func indexSliceByPod(object any) ([]string, error) {
+	slice := object.(*discoveryv1.EndpointSlice)
+	var pods []string
+	for _, endpoint := range slice.Endpoints {
+		if target := endpoint.TargetRef; target != nil && target.Kind == "Pod" {
+			pods = append(pods, types.NamespacedName{Namespace: slice.Namespace, Name: target.Name}.String())
+		}
+	}
+	return pods, nil
 }
 
 // onChange calls handle with nil in place of an object that is new or gone.
@@ -104,7 +121,10 @@ func onChange[T any](handle func(before, after *T)) cache.ResourceEventHandler {
 
 func (o *objects) onService(before, after *corev1.Service) {
 	for _, service := range []*corev1.Service{before, after} {
-		if asks(service) || service != nil && metav1.HasAnnotation(service.ObjectMeta, negspec.StatusAnnotation) {
+		if service == nil {
+			continue
+		}
+		if asks(service) || metav1.HasAnnotation(service.ObjectMeta, negspec.StatusAnnotation) || o.withNEGs.has(nameOf(service)) {
 			o.serviceChanged(nameOf(service))
 		}
 	}
@@ -112,19 +132,33 @@ func (o *objects) onService(before, after *corev1.Service) {
 
 func (o *objects) onSlice(before, after *discoveryv1.EndpointSlice) {
 	for _, slice := range []*discoveryv1.EndpointSlice{before, after} {
-		if slice != nil && asks(o.service(serviceOf(slice))) {
-			o.serviceChanged(serviceOf(slice))
+		if slice != nil {
+			o.endpointsChanged(serviceOf(slice))
 		}
 	}
 }
 
+// endpointsChanged queues a Service if it has or asks for NEGs.
+func (o *objects) endpointsChanged(service types.NamespacedName) {
+	if asks(o.service(service)) || o.withNEGs.has(service) {
+		o.serviceChanged(service)
+	}
+}
+
 func (o *objects) onPod(before, after *corev1.Pod) {
+	name := nameOf(cmp.Or(before, after))
+	for _, slice := range indexed[discoveryv1.EndpointSlice](o.slices, byPod, name.String()) {
+		o.endpointsChanged(serviceOf(slice))
+	}
+	for _, service := range o.withOrphans.in(name.Namespace) {
+		o.serviceChanged(service)
+	}
 	for _, pod := range []*corev1.Pod{before, after} {
 		if pod == nil {
 			continue
 		}
 		if _, held := negspec.Held(pod); held {
-			o.podHeld(nameOf(pod))
+			o.podHeld(name)
 		}
 	}
 }
@@ -147,6 +181,20 @@ func (o *objects) touchAll() {
 	for _, service := range o.asking(metav1.NamespaceAll) {
 		o.serviceChanged(nameOf(service))
 	}
+	for _, name := range o.withNEGs.in(metav1.NamespaceAll) {
+		o.serviceChanged(name)
+	}
+}
+
+// synced returns the Services of a namespace that ask for NEGs, or still have some.
+func (o *objects) synced(namespace string) []*corev1.Service {
+	services := o.asking(namespace)
+	for _, name := range o.withNEGs.in(namespace) {
+		if service := o.service(name); service != nil && !asks(service) {
+			services = append(services, service)
+		}
+	}
+	return services
 }
 
 func (o *objects) service(name types.NamespacedName) *corev1.Service {
@@ -167,7 +215,7 @@ func trim(object any) (any, error) {
 	switch o := object.(type) {
 	case *corev1.Pod:
 		o.Annotations, o.OwnerReferences = nil, nil
-		o.Spec = corev1.PodSpec{ReadinessGates: o.Spec.ReadinessGates}
+		o.Spec = corev1.PodSpec{NodeName: o.Spec.NodeName, ReadinessGates: o.Spec.ReadinessGates}
 		gate := slices.DeleteFunc(o.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type != negspec.Gate })
 		o.Status = corev1.PodStatus{Phase: o.Status.Phase, PodIPs: o.Status.PodIPs, Conditions: append([]corev1.PodCondition(nil), gate...)}
 	case *corev1.Node:

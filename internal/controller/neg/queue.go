@@ -28,16 +28,15 @@ type queue struct {
 	sync syncFunc
 
 	mu sync.Mutex
-	// unfinished holds when each name that has not yet succeeded was first tried.
-	unfinished map[types.NamespacedName]time.Time
-	succeeded  time.Time
+	// running holds when each sync that is under way began.
+	running map[types.NamespacedName]time.Time
 }
 
 func newQueue(kind string, sync syncFunc) *queue {
 	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](50*time.Millisecond, 30*time.Second)
 	return &queue{
 		TypedRateLimitingInterface: workqueue.NewTypedRateLimitingQueue(backoff),
-		kind:                       kind, sync: sync, unfinished: map[types.NamespacedName]time.Time{},
+		kind:                       kind, sync: sync, running: map[types.NamespacedName]time.Time{},
 	}
 }
 
@@ -54,10 +53,13 @@ func (q *queue) start(ctx context.Context, tasks *sync.WaitGroup) {
 
 func (q *queue) process(ctx context.Context, name types.NamespacedName) {
 	q.mu.Lock()
-	if _, tried := q.unfinished[name]; !tried {
-		q.unfinished[name] = time.Now()
-	}
+	q.running[name] = time.Now()
 	q.mu.Unlock()
+	defer func() {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		delete(q.running, name)
+	}()
 
 	bounded, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
@@ -74,18 +76,14 @@ func (q *queue) process(ctx context.Context, name types.NamespacedName) {
 	if again > 0 {
 		q.AddAfter(name, again)
 	}
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	delete(q.unfinished, name)
-	q.succeeded = time.Now()
 }
 
-// stuck returns a name that has been unfinished since before a time, if nothing else has succeeded either.
-func (q *queue) stuck(since time.Time) (types.NamespacedName, bool) {
+// runningSince returns the name of a sync that began before a time and has not returned.
+func (q *queue) runningSince(limit time.Time) (types.NamespacedName, bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for name, tried := range q.unfinished {
-		if tried.Before(since) && q.succeeded.Before(since) {
+	for name, began := range q.running {
+		if began.Before(limit) {
 			return name, true
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
-// judgement is the last plan for a Service that asks for NEGs. It never changes once stored.
+// judgement is the last plan for a Service that has or asks for NEGs. It never changes once stored.
 type judgement struct {
 	// from is the version of the Service that was judged.
 	from *corev1.Service
@@ -34,11 +34,11 @@ func (j *judgements) of(name types.NamespacedName) *judgement {
 
 // syncService makes no request, so that nothing can stand between an endpoint's change and its call.
 func (r *run) syncService(_ context.Context, name types.NamespacedName) (time.Duration, error) {
-	in, again := r.objects.input(name, r.cluster, r.fleet.serving(name))
+	in, again := r.objects.input(name, r.cluster, r.fleet.known(name))
 	wanted := plan.ForService(in)
-	conflict := r.fleet.want(name, wanted, in.Serving)
+	conflict := r.fleet.want(name, wanted, in.Known)
 	defer r.statuses.Add(name)
-	if !asks(in.Service) {
+	if in.Service == nil || !asks(in.Service) && len(wanted.Unwanted) == 0 {
 		r.judged.byName.Delete(name)
 		return 0, nil
 	}
@@ -54,12 +54,28 @@ func (r *run) syncService(_ context.Context, name types.NamespacedName) (time.Du
 	if skipped := skippedEndpoints(wanted); now.skipped.due(skipped) {
 		r.events.warn(in.Service, reasonSkipped, skipped.Error())
 	}
+	if released := newlyUnwanted(in.Known, wanted); len(released) > 0 {
+		r.events.Eventf(in.Service, corev1.EventTypeNormal, reasonUnwanted,
+			"Nothing asks for NEG %s any more. It will be deleted once no backend service uses it, and is not emptied first.", text.And(released))
+	}
 	r.judged.byName.Store(name, now)
 	if len(wanted.Outgoing) > 0 {
 		// No object changes when the NEGs that replace these come to exist.
 		again = sooner(again, time.Second)
 	}
 	return sooner(again, now.problem.retryIn()), nil
+}
+
+// newlyUnwanted names the NEGs that were serving until this plan.
+func newlyUnwanted(known plan.Known, wanted *plan.Service) []string {
+	var names []string
+	for ref := range wanted.Unwanted {
+		if _, wasServing := known.Serving[ref]; wasServing {
+			names = append(names, ref.String())
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // sooner takes zero for never.

@@ -12,7 +12,8 @@ import (
 type setback struct {
 	err   error
 	count int
-	until time.Time
+	// since is when the first of them happened, and until when the next try is due.
+	since, until time.Time
 	// batch, if set, is the most endpoints that this one may be sent with.
 	batch int
 }
@@ -29,6 +30,9 @@ func (s setback) refused() bool {
 
 func (s setback) after(err error) setback {
 	s.err = err
+	if s.count == 0 {
+		s.since = time.Now()
+	}
 	longest := 15 * time.Second
 	if s.refused() {
 		longest = 2 * time.Minute
@@ -44,7 +48,8 @@ func (s setback) after(err error) setback {
 
 // lasting returns a failure that is worth telling, which one that a retry or two would cure is not.
 func (s setback) lasting() error {
-	if s.count < 3 || s.count < 8 && gce.CauseOf(s.err) == gce.Throttled {
+	awaitsQuota := gce.CauseOf(s.err) == gce.Throttled && time.Since(s.since) < gce.QuotaWait
+	if s.count < 3 || awaitsQuota {
 		return nil
 	}
 	return s.err

@@ -136,6 +136,22 @@ func (s *Server) PutInstance(zone, name string, aliases netip.Prefix) {
 	s.instances[plan.Ref{Zone: zone, Name: name}] = aliases
 }
 
+// DeleteInstance deletes a VM. As in Compute Engine, its endpoints leave every NEG, and do not return with a new VM of that name.
+func (s *Server) DeleteInstance(zone, name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.instances, plan.Ref{Zone: zone, Name: name})
+	for ref := range s.history {
+		group := s.current(ref)
+		if group == nil || ref.Zone != zone {
+			continue
+		}
+		group = group.clone()
+		maps.DeleteFunc(group.Endpoints, func(endpoint plan.Endpoint, _ sets.Empty) bool { return endpoint.Instance == name })
+		s.store(ref, group)
+	}
+}
+
 // Running counts the operations that have not ended.
 func (s *Server) Running() (n int) {
 	s.mu.Lock()

@@ -14,8 +14,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
 )
 
@@ -32,8 +30,10 @@ type Config struct {
 	WaitLimit time.Duration
 	// PageSize is 500 unless set.
 	PageSize int
-	// WriteRate and ReadRate are requests a second, with a burst of a tenth of that. A wait is a read.
-	WriteRate, ReadRate int
+	// WriteQuota and ReadQuota are the requests allowed in each QuotaWindow. A wait is a read.
+	WriteQuota, ReadQuota int
+	// QuotaWindow is how often the quotas refill, counted from Start. It is a minute, as Google's is, unless set.
+	QuotaWindow time.Duration
 	// MaxOperations bounds the running operations of one type, and MaxGroups the NEGs.
 	MaxOperations, MaxGroups int
 	// Strict rejects attaching what is attached, and detaching what is not. The reference leaves that open.
@@ -94,7 +94,7 @@ type Server struct {
 	config        Config
 	http          *httptest.Server
 	closed        chan struct{}
-	writes, reads *rate.Limiter
+	writes, reads *quota
 
 	mu         sync.Mutex
 	faults     func(Call) Fault
@@ -110,7 +110,11 @@ func Start(config Config) (*Server, error) {
 		return nil, err
 	}
 	config.PageSize, config.WaitLimit = cmp.Or(config.PageSize, 500), cmp.Or(config.WaitLimit, 2*time.Minute)
-	s := &Server{config: config, closed: make(chan struct{}), cloud: newCloud(), writes: limiter(config.WriteRate), reads: limiter(config.ReadRate)}
+	config.QuotaWindow = cmp.Or(config.QuotaWindow, time.Minute)
+	s := &Server{
+		config: config, closed: make(chan struct{}), cloud: newCloud(),
+		writes: newQuota(config.WriteQuota, config.QuotaWindow), reads: newQuota(config.ReadQuota, config.QuotaWindow),
+	}
 	mux := http.NewServeMux()
 	for id, serve := range map[string]func(*request) reply{
 		Insert: s.insert, Delete: s.delete, Attach: s.attach, Detach: s.detach,
@@ -138,13 +142,6 @@ func Start(config Config) (*Server, error) {
 	s.http = httptest.NewServer(mux)
 	s.Endpoint = s.http.URL + api.BasePath
 	return s, nil
-}
-
-func limiter(perSecond int) *rate.Limiter {
-	if perSecond == 0 {
-		return rate.NewLimiter(rate.Inf, 0)
-	}
-	return rate.NewLimiter(rate.Limit(perSecond), max(perSecond/10, 1))
 }
 
 // Close ends the requests that are open.
@@ -209,7 +206,7 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request, id string, body 
 	case req.fault.Status != 0:
 		reasons := map[int]string{http.StatusTooManyRequests: "rateLimitExceeded", http.StatusForbidden: "forbidden"}
 		answer = refuse(req.fault.Status, cmp.Or(reasons[req.fault.Status], "backendError"), "An injected fault")
-	case !quota.Allow():
+	case !quota.allow():
 		answer = refuse(http.StatusForbidden, "rateLimitExceeded", "Too many requests")
 	default:
 		answer = serve(req)

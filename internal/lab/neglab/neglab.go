@@ -50,11 +50,9 @@ func New(ctx context.Context, l *lab.Lab, config fakecompute.Config) (*World, er
 		return nil, err
 	}
 	w := &World{Lab: l, Cloud: cloud}
-	for i, zone := range allZones {
-		// A zone's two VMs share a range, so that an IP can move between them.
-		for _, vm := range []string{VM(zone), VM(zone) + "2"} {
-			cloud.PutInstance(zone, vm, netip.PrefixFrom(netip.AddrFrom4([4]byte{10, byte(100 + i)}), 16))
-		}
+	for _, zone := range allZones {
+		w.CreateVM(zone, VM(zone))
+		w.CreateVM(zone, VM(zone)+"2")
 	}
 	for _, zone := range Zones {
 		if node := Node(zone, VM(zone)); l.Get(ctx, node) != nil {
@@ -67,6 +65,12 @@ func New(ctx context.Context, l *lab.Lab, config fakecompute.Config) (*World, er
 		return nil, err
 	}
 	return w, cloud.WriteCredentials(w.credentials())
+}
+
+// CreateVM makes a VM, without a Node. A zone's VMs share one alias range, so that an IP can move between them.
+func (w *World) CreateVM(zone, name string) {
+	first := netip.AddrFrom4([4]byte{10, byte(100 + slices.Index(allZones, zone))})
+	w.Cloud.PutInstance(zone, name, netip.PrefixFrom(first, 16))
 }
 
 // Close stops the cloud and leaves the cluster.

@@ -115,8 +115,8 @@ func TestOnlyAnUnansweredChangeKeepsItsID(t *testing.T) {
 	}
 }
 
-func TestPaceFollowsARateLimit(t *testing.T) {
-	cloud, client := start(t, fakecompute.Config{WriteRate: 100, MaxOperations: 50, OperationTime: 10 * time.Millisecond})
+func TestPaceFollowsAQuota(t *testing.T) {
+	cloud, client := start(t, fakecompute.Config{WriteQuota: 60, QuotaWindow: time.Second, MaxOperations: 50, OperationTime: 10 * time.Millisecond})
 	const groups = 150
 	var all errgroup.Group
 	for i := range groups {

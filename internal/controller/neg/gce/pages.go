@@ -3,6 +3,7 @@ package gce
 import (
 	"context"
 	"slices"
+	"time"
 
 	"google.golang.org/api/googleapi"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -49,14 +50,18 @@ func (c *Client) pages(ctx context.Context, method, zone string, page pageReader
 	return err
 }
 
-// readTries lets a long list outlive a rate limit that it runs into on the way.
-const readTries = 10
+// QuotaWait is how long a rate limit may last before it counts as a failure. Compute Engine's
+// quotas refill once a minute, and other requests may use up one refill.
+const QuotaWait = 150 * time.Second
 
-func (c *Client) read(ctx context.Context, method, zone string, send func(context.Context) error) (err error) {
-	for range readTries {
-		if err = c.call(ctx, method, zone, send); CauseOf(err) != Throttled {
-			break
+// read sends one read, and repeats it while it is rate limited. A list that gave up would start
+// again from its first page, and never finish if it needs more than one minute's quota.
+func (c *Client) read(ctx context.Context, method, zone string, send func(context.Context) error) error {
+	deadline := time.Now().Add(QuotaWait)
+	for {
+		err := c.call(ctx, method, zone, send)
+		if CauseOf(err) != Throttled || time.Now().After(deadline) {
+			return err
 		}
 	}
-	return err
 }

@@ -31,8 +31,13 @@ type Member struct {
 	Health string
 }
 
-// Healthy is the Health that opens the gate.
-const Healthy = "HEALTHY"
+// The values of Health that the controller acts on.
+const (
+	// Healthy opens the readiness gate.
+	Healthy = "HEALTHY"
+	// Draining marks an endpoint that is being detached.
+	Draining = "DRAINING"
+)
 
 func (c *Client) group(zone string, neg *compute.NetworkEndpointGroup) Group {
 	// Links come back absolute, on another host, and perhaps with the project's number.
@@ -57,18 +62,18 @@ func (c *Client) Get(ctx context.Context, ref plan.Ref) (group Group, err error)
 	return group, err
 }
 
-// Members lists a NEG's endpoints.
+// Members lists a NEG's endpoints. It asks for their health too, which is the only sign of a detach that another process started.
 func (c *Client) Members(ctx context.Context, ref plan.Ref) ([]Member, error) {
-	return c.members(ctx, "list_endpoints", ref, "SKIP")
+	return c.members(ctx, "list_endpoints", ref)
 }
 
-// Health is Members with their Health.
+// Health is Members for the readiness gate, whose frequent polls are paced and counted separately.
 func (c *Client) Health(ctx context.Context, ref plan.Ref) ([]Member, error) {
-	return c.members(ctx, "list_health", ref, "SHOW")
+	return c.members(ctx, "list_health", ref)
 }
 
-func (c *Client) members(ctx context.Context, method string, ref plan.Ref, health string) (members []Member, err error) {
-	body := &compute.NetworkEndpointGroupsListEndpointsRequest{HealthStatus: health}
+func (c *Client) members(ctx context.Context, method string, ref plan.Ref) (members []Member, err error) {
+	body := &compute.NetworkEndpointGroupsListEndpointsRequest{HealthStatus: "SHOW"}
 	call := c.api.NetworkEndpointGroups.ListNetworkEndpoints(c.config.Project, ref.Zone, ref.Name, body)
 	err = c.pages(ctx, method, ref.Zone, func(ctx context.Context, gaps gaps, from ...googleapi.CallOption) (string, error) {
 		page, err := call.Context(ctx).Do(from...)

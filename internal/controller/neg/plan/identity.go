@@ -38,12 +38,36 @@ const nameBudget = 38
 
 // Name is the name that ingress-gce gives a port's NEGs.
 func (c Cluster) Name(owner Owner) string {
-	parts := strings.Split(c.ID, "--")
-	id := parts[len(parts)-1]
-	id = id[:min(len(id), 8)]
+	id := c.shortID()
 	fields := []string{owner.Service.Namespace, owner.Service.Name, strconv.Itoa(int(owner.Port))}
 	hash := sha256.Sum256([]byte(id + ";" + strings.Join(fields, ";")))
 	return fmt.Sprintf("k8s1-%s-%s-%x", id, strings.Join(shorten(fields), "-"), hash[:4])
+}
+
+func (c Cluster) shortID() string {
+	parts := strings.Split(c.ID, "--")
+	id := parts[len(parts)-1]
+	return id[:min(len(id), 8)]
+}
+
+// ownerOfName reverses Name, for a name whose fields were not shortened. The hash shows which hyphen ends the namespace.
+func (c Cluster) ownerOfName(name string) (Owner, bool) {
+	fields := strings.Split(strings.TrimPrefix(name, "k8s1-"+c.shortID()+"-"), "-")
+	portAt := len(fields) - 2
+	if portAt < 2 {
+		return Owner{}, false
+	}
+	port, err := strconv.ParseUint(fields[portAt], 10, 16)
+	if err != nil || port == 0 {
+		return Owner{}, false
+	}
+	for split := 1; split < portAt; split++ {
+		service := types.NamespacedName{Namespace: strings.Join(fields[:split], "-"), Name: strings.Join(fields[split:portAt], "-")}
+		if owner := (Owner{service, int32(port)}); c.Name(owner) == name {
+			return owner, true
+		}
+	}
+	return Owner{}, false
 }
 
 // shorten cuts each field in proportion to its length.
@@ -115,6 +139,18 @@ func (c Cluster) User(name, described string, asking Owner) (Owner, error) {
 		return Owner{}, errNotAdopted
 	}
 	return asking, nil
+}
+
+// Listed is User for a NEG that was found in a list, which no port may be asking for.
+func (c Cluster) Listed(name, described string) (Owner, error) {
+	if described != "" {
+		return c.Owner(described)
+	}
+	owner, generated := c.ownerOfName(name)
+	if !generated {
+		return Owner{}, errNotDescribed
+	}
+	return c.User(name, described, owner)
 }
 
 // NotOurs says why a NEG may not be touched.

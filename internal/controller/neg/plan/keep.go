@@ -16,8 +16,15 @@ import (
 // A stray key may be a misspelt "name", so a port that then names no NEG keeps the one that it has.
 func (b *builder) withServing(ports []negspec.Port, strayKey bool) []negspec.Port {
 	names := map[int32]string{}
+	stated, _ := negspec.ParseStatus(b.Service.Annotations[negspec.StatusAnnotation]) // One that is malformed names nothing.
 	for ref, number := range b.Serving {
-		names[number] = max(names[number], ref.Name)
+		// After a restart, a NEG that was renamed and is still in use looks as if it were serving. The status names the current one.
+		switch current := stated.Groups[number]; {
+		case ref.Name == current:
+			names[number] = current
+		case current == "" || names[number] != current:
+			names[number] = max(names[number], ref.Name)
+		}
 	}
 	for number, name := range names {
 		port, found := negspec.FindPort(b.service.Ports, intstr.FromInt32(number))
@@ -38,19 +45,10 @@ func (b *builder) keepNamedPorts() {
 	for ref, number := range b.Serving {
 		_, found := negspec.FindPort(b.service.Ports, intstr.FromInt32(number))
 		if _, taken := b.out.Groups[ref]; b.out.Problem != nil && !found && !taken && slices.Contains(b.Backends, intstr.FromInt32(number)) {
-			b.out.Groups[ref], b.out.Status.Groups[number] = b.portless(number), ref.Name
+			b.out.Groups[ref], b.out.Status.Groups[number] = b.group(ref, number, true), ref.Name
 			b.out.Status.Zones = sets.List(sets.New(b.out.Status.Zones...).Insert(ref.Zone))
 		}
 	}
-}
-
-// portless has nothing that says what to attach, but the IP of a pod that has gone will pass to another.
-func (b *builder) portless(number int32) Group {
-	live := b.Unlisted.Clone()
-	for _, slice := range b.slices {
-		live.Insert(liveIPs(slice)...)
-	}
-	return Group{Wanted{Exists: true, Spared: live}, number}
 }
 
 // keepRenamed keeps a port's NEGs until all those of its new name exist, which they never will if that is taken.
@@ -68,18 +66,15 @@ func (b *builder) keepRenamed() {
 	b.keep(b.out.Outgoing)
 }
 
+// keepServing keeps the NEGs that are serving, when a problem hides which ones are wanted.
+func (b *builder) keepServing(problem error) {
+	b.out.Problem, b.out.Unjudged = problem, true
+	b.keep(b.Serving)
+}
+
 // keep wants NEGs that there are, and keeps their endpoints current.
 func (b *builder) keep(negs map[Ref]int32) {
-	members := map[string]map[string]sets.Set[Endpoint]{}
 	for ref, number := range negs {
-		port, found := negspec.FindPort(b.service.Ports, intstr.FromInt32(number))
-		if !found {
-			b.out.Groups[ref] = b.portless(number)
-			continue
-		}
-		if members[ref.Name] == nil {
-			members[ref.Name] = b.seat(port, ref.Name)
-		}
-		b.out.Groups[ref] = Group{Wanted{true, members[ref.Name][ref.Zone], b.out.spared}, number}
+		b.out.Groups[ref] = b.group(ref, number, true)
 	}
 }

@@ -21,16 +21,48 @@ func (e Endpoint) String() string { return fmt.Sprintf("%s:%d on %s", e.IP, e.Po
 // socket is unique within a NEG, whatever the instance.
 func (e Endpoint) socket() Endpoint { return Endpoint{IP: e.IP, Port: e.Port} }
 
+// host identifies the endpoint's pod: its VM and IP, without the port.
+func (e Endpoint) host() Endpoint { return Endpoint{Instance: e.Instance, IP: e.IP} }
+
 func compareEndpoints(a, b Endpoint) int {
 	return cmp.Or(cmp.Compare(a.IP, b.IP), cmp.Compare(a.Port, b.Port), cmp.Compare(a.Instance, b.Instance))
 }
 
-// Wanted is what one NEG is to be. The zero value is a NEG to be emptied and then deleted.
+// Wanted is what one NEG is to be.
 type Wanted struct {
-	Exists    bool
-	Endpoints sets.Set[Endpoint]
+	// Exists is false for a NEG that is to be deleted. Its endpoints are kept current until then,
+	// because Google refuses the delete while a backend service sends traffic to them.
+	Exists      bool
+	Endpoints   sets.Set[Endpoint]
+	PodVersions PodVersions
 	// Spared holds the IPs of live pods that cannot be judged. They are neither attached nor detached.
 	Spared sets.Set[string]
+	// Orphaned is set when the NEG's Service or port is gone. Nothing is attached then, and an endpoint stays while Running holds it.
+	Orphaned bool
+	Running  RunningPods
+}
+
+// keeps reports whether an endpoint that is in the NEG may stay.
+func (w Wanted) keeps(endpoint Endpoint) bool {
+	return w.Endpoints.Has(endpoint) || w.Spared.Has(endpoint.IP) || w.Running.Hold(endpoint)
+}
+
+// PodVersions maps each wanted endpoint to the resourceVersion of its pod, which is empty where no live pod is known.
+type PodVersions map[Endpoint]string
+
+// Update returns the endpoints that are new or whose pod has changed, and the versions to compare with next time.
+// An unknown version is no change: the pod is leaving or is not cached yet, and the next known version will tell.
+func (last PodVersions) Update(current PodVersions) (changed []Endpoint, next PodVersions) {
+	next = make(PodVersions, len(current))
+	for endpoint, version := range current {
+		before, wasWanted := last[endpoint]
+		next[endpoint] = cmp.Or(version, before)
+		updated := before != "" && next[endpoint] != before
+		if updated || !wasWanted {
+			changed = append(changed, endpoint)
+		}
+	}
+	return changed, next
 }
 
 // Presence is what is known of an endpoint in a NEG.
@@ -45,6 +77,11 @@ const (
 	Unsure
 )
 
+// mayAttach holds during a detach too: that can drain for an hour, and attaching again cancels it.
+func (p Presence) mayAttach() bool { return p != Attached && p != Attaching }
+
+func (p Presence) mayDetach() bool { return p == Attached || p == Unsure }
+
 // Actual is one NEG in the cloud, with the calls that are under way.
 type Actual struct {
 	Exists    bool
@@ -58,26 +95,39 @@ type Steps struct {
 	Delete         bool
 }
 
+// maxEndpoints is the most endpoints that Compute Engine allows in one NEG.
+const maxEndpoints = 10000
+
 // For returns the steps from actual towards wanted.
 func For(wanted Wanted, actual Actual) Steps {
-	steps := Steps{
-		Create: wanted.Exists && !actual.Exists,
-		Delete: !wanted.Exists && actual.Exists && len(actual.Endpoints) == 0,
+	steps := Steps{Create: wanted.Exists && !actual.Exists, Delete: !wanted.Exists && actual.Exists}
+	if !wanted.Exists && !actual.Exists {
+		return steps
 	}
+	// A pod keeps its old port until the new one is attached, unless a full NEG has no room for both.
+	waitingHosts, waitingSockets := sets.New[Endpoint](), sets.New[Endpoint]()
+	for endpoint := range wanted.Endpoints {
+		if actual.Endpoints[endpoint] != Attached {
+			waitingHosts.Insert(endpoint.host())
+			waitingSockets.Insert(endpoint.socket())
+		}
+	}
+	hasRoom := len(actual.Endpoints) < maxEndpoints
+
 	// An address that moves to another instance must leave the old one first.
 	occupied := sets.New[Endpoint]()
 	for endpoint, presence := range actual.Endpoints {
-		if wanted.Endpoints.Has(endpoint) || wanted.Spared.Has(endpoint.IP) {
+		if wanted.keeps(endpoint) {
 			continue
 		}
 		occupied.Insert(endpoint.socket())
-		if presence == Attached || presence == Unsure {
+		awaitsNewPort := hasRoom && waitingHosts.Has(endpoint.host()) && !waitingSockets.Has(endpoint.socket())
+		if !awaitsNewPort && presence.mayDetach() {
 			steps.Detach = append(steps.Detach, endpoint)
 		}
 	}
 	for endpoint := range wanted.Endpoints {
-		// A detach can drain for an hour, and attaching again cancels it.
-		if presence := actual.Endpoints[endpoint]; presence != Attached && presence != Attaching && !occupied.Has(endpoint.socket()) {
+		if actual.Endpoints[endpoint].mayAttach() && !occupied.Has(endpoint.socket()) {
 			steps.Attach = append(steps.Attach, endpoint)
 		}
 	}

@@ -90,7 +90,7 @@ func TestStepsConvergeAndBreakNoRule(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		wanted := Wanted{Exists: true, Endpoints: sets.New(rapid.SliceOfDistinct(endpoints, Endpoint.socket).Draw(t, "wanted")...)}
 		held := sets.New(rapid.SliceOfDistinct(endpoints, Endpoint.socket).Draw(t, "held")...)
-		for range 2 {
+		for range 3 {
 			actual, taken := Actual{Exists: true, Endpoints: map[Endpoint]Presence{}}, sets.New[Endpoint]()
 			for endpoint := range held {
 				actual.Endpoints[endpoint] = Attached
@@ -149,9 +149,17 @@ func TestWhatCannotBeJudgedIsNotDetached(t *testing.T) {
 			}},
 		}
 		c.edit(service, slice)
-		got := ForService(Input{Service: service, Slices: []*discoveryv1.EndpointSlice{slice}, Topology: oneNode{}, Serving: map[Ref]int32{ref: 80}})
-		full := For(got.Wanted(ref, 80), Actual{true, map[Endpoint]Presence{attached: Attached}})
-		empty := For(got.Wanted(ref, 80), Actual{Exists: true})
+		pods := podList{runningPod("node", attached.IP)}
+		if slice.Endpoints == nil {
+			pods = nil
+		}
+		got := ForService(Input{
+			Service: service, Slices: []*discoveryv1.EndpointSlice{slice}, Topology: oneNode{}, Pods: pods,
+			Known: Known{Serving: map[Ref]int32{ref: 80}},
+		})
+		wanted, _ := got.Wanted(ref, 80)
+		full := For(wanted, Actual{true, map[Endpoint]Presence{attached: Attached}})
+		empty := For(wanted, Actual{Exists: true})
 		if len(full.Detach) > 0 != c.detach || len(empty.Attach) > 0 != c.attach || empty.Delete {
 			t.Errorf("%s: from full %+v, from empty %+v, wanting %v", c.about, full, empty, slices.Collect(maps.Keys(got.Groups)))
 		}

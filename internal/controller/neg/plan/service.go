@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,6 +25,22 @@ type Topology interface {
 	Zones() []string
 }
 
+// Pods is the pods of a Service's namespace.
+type Pods interface {
+	// All is called only for a Service with an orphaned NEG.
+	All() []*corev1.Pod
+	// Version returns a pod's resourceVersion, or nothing unless the pod is known to be live and to hold the IP.
+	Version(name, ip string) string
+}
+
+// Known maps each NEG that the controller tracks for a Service to its port.
+type Known struct {
+	// Serving are those that exist and that the last plan wanted, or that no plan has covered yet.
+	Serving map[Ref]int32
+	// Released are all the others.
+	Released map[Ref]int32
+}
+
 // Input is all that a Service's NEGs depend on.
 type Input struct {
 	Cluster Cluster
@@ -33,8 +50,8 @@ type Input struct {
 	// Backends are the Service's ports that counted Ingresses name.
 	Backends []intstr.IntOrString
 	Topology Topology
-	// Serving maps the NEGs that the Service has, and has not given up, to their ports.
-	Serving map[Ref]int32
+	Pods     Pods
+	Known
 	// Unlisted holds the IPs of live pods that may be between two slices.
 	Unlisted sets.Set[string]
 }
@@ -54,31 +71,46 @@ type Seat struct {
 // Service is what a Service wants of the cloud.
 type Service struct {
 	Groups map[Ref]Group
+	// Unwanted are the known NEGs that are to be deleted.
+	Unwanted map[Ref]Group
 	// Outgoing are those of the Groups that stay only until the NEGs of their port's new name exist.
 	Outgoing map[Ref]int32
 	// Status names the other Groups.
 	Status negspec.Status
-	// Seats and Skipped are by pod. Skipped says why a pod has no seat.
+	// Seats and Skipped are by pod. Skipped says why a pod has no seat. An endpoint in a zone without a NEG has an empty list.
 	Seats   map[string][]Seat
 	Skipped map[string]string
 	// Problem is what the Service's owner must mend.
 	Problem error
 	// Unjudged is set when the Problem hides what is wanted. Groups are then the NEGs that were serving.
 	Unjudged bool
-
-	spared sets.Set[string]
 }
 
-// Wanted returns what one of the Service's NEGs is to be.
-func (s *Service) Wanted(ref Ref, port int32) Wanted {
-	if group, wanted := s.Groups[ref]; wanted && group.Port == port {
-		return group.Wanted
+// Wanted returns what one of the Service's NEGs is to be. It reports false for a NEG that the plan's input did not know.
+func (s *Service) Wanted(ref Ref, port int32) (Wanted, bool) {
+	for _, groups := range []map[Ref]Group{s.Groups, s.Unwanted} {
+		if group, planned := groups[ref]; planned && group.Port == port {
+			return group.Wanted, true
+		}
 	}
-	// When a zone's last node goes missing, its pods may not have.
-	if s.Status.Groups[port] == ref.Name {
-		return Wanted{Spared: s.spared}
+	return Wanted{}, false
+}
+
+// Wants reports whether a NEG is to exist for a port.
+func (s *Service) Wants(ref Ref, port int32) bool {
+	wanted, _ := s.Wanted(ref, port)
+	return wanted.Exists
+}
+
+// Synced returns the NEGs that new pods are attached to. An unwanted one counts, since it may still carry the traffic.
+func (s *Service) Synced() []Ref {
+	refs := slices.Collect(maps.Keys(s.Groups))
+	for ref, group := range s.Unwanted {
+		if !group.Orphaned {
+			refs = append(refs, ref)
+		}
 	}
-	return Wanted{}
+	return refs
 }
 
 // Upheld returns the part of a stated status that still holds.
@@ -94,45 +126,71 @@ func (s *Service) Upheld(stated negspec.Status) negspec.Status {
 
 // ForService works out a Service's NEGs and their endpoints.
 func ForService(in Input) *Service {
-	s := &Service{
-		Groups: map[Ref]Group{}, Status: negspec.Status{Groups: map[int32]string{}},
-		Seats: map[string][]Seat{}, Skipped: map[string]string{}, spared: in.Unlisted.Clone(),
+	b := &builder{
+		Input: in,
+		out: &Service{
+			Groups: map[Ref]Group{}, Unwanted: map[Ref]Group{}, Status: negspec.Status{Groups: map[int32]string{}},
+			Seats: map[string][]Seat{}, Skipped: map[string]string{},
+		},
+		spared: in.Unlisted.Clone(), resolved: map[int32][]podEndpoint{}, running: map[string]RunningPods{},
 	}
-	if in.Service == nil {
-		return s
+	if in.Service != nil {
+		b.service, b.slices = state.NewService(in.Service), ipv4Slices(in.Slices)
+		b.service.Family = discoveryv1.AddressTypeIPv4
+		if annotation, annotated := in.Service.Annotations[negspec.Annotation]; annotated {
+			b.planRequested(annotation)
+		}
 	}
-	value, asks := in.Service.Annotations[negspec.Annotation]
-	if !asks {
-		return s
-	}
-	b := &builder{Input: in, out: s, service: state.NewService(in.Service), slices: ipv4Slices(in.Slices)}
-	b.service.Family = discoveryv1.AddressTypeIPv4
-	selection, err := b.selection(value)
-	if err != nil {
-		s.Problem, s.Unjudged = err, true
-		b.keep(in.Serving)
-		return s
-	}
-	ports := selection.Ports
-	if slips := slices.DeleteFunc([]string{selection.StrayKey, selection.UnknownBackend}, func(s string) bool { return s == "" }); len(slips) > 0 {
-		s.Problem = errors.New(text.And(slips))
-		ports = b.withServing(ports, selection.StrayKey != "")
-	}
-	b.want(ports)
-	b.keepRenamed()
-	b.keepNamedPorts()
-	if len(ports) > 0 && len(s.Groups) == 0 {
-		s.Problem, s.Unjudged = errors.New("no zone to make NEGs in: no node that takes load balancer traffic has a providerID of the form gce://PROJECT/ZONE/INSTANCE"), true
-		b.keep(in.Serving)
-	}
-	return s
+	b.planUnwanted()
+	return b.out
 }
 
+// builder holds the state of one ForService.
 type builder struct {
 	Input
 	out     *Service
 	service *state.Service
 	slices  []*state.Slice
+	// spared is shared by all of the Service's NEGs, and grows as their ports are resolved.
+	spared sets.Set[string]
+	// resolved caches the endpoints of each Service port, and running the pods of each zone.
+	resolved map[int32][]podEndpoint
+	running  map[string]RunningPods
+}
+
+var errNoZone = errors.New("no zone to make NEGs in: " +
+	"no node that takes load balancer traffic has a providerID of the form gce://PROJECT/ZONE/INSTANCE")
+
+// planRequested adds the NEGs that the annotation asks for, and those that a mistake in it must not remove.
+func (b *builder) planRequested(annotation string) {
+	selection, err := b.selection(annotation)
+	if err != nil {
+		b.keepServing(err)
+		return
+	}
+	ports := selection.Ports
+	mistakes := slices.DeleteFunc([]string{selection.StrayKey, selection.UnknownBackend}, func(s string) bool { return s == "" })
+	if len(mistakes) > 0 {
+		b.out.Problem = errors.New(text.And(mistakes))
+		ports = b.withServing(ports, selection.StrayKey != "")
+	}
+	b.want(ports)
+	b.keepRenamed()
+	b.keepNamedPorts()
+	if len(ports) > 0 && len(b.out.Groups) == 0 {
+		b.keepServing(errNoZone)
+	}
+}
+
+// planUnwanted adds the known NEGs that nothing asks for. Their endpoints are planned like any others.
+func (b *builder) planUnwanted() {
+	for _, known := range []map[Ref]int32{b.Serving, b.Released} {
+		for ref, port := range known {
+			if !b.out.Wants(ref, port) {
+				b.out.Unwanted[ref] = b.group(ref, port, false)
+			}
+		}
+	}
 }
 
 func ipv4Slices(all []*discoveryv1.EndpointSlice) []*state.Slice {
@@ -164,36 +222,77 @@ func (b *builder) selection(value string) (negspec.Selection, error) {
 	return selection, err
 }
 
+// want adds a NEG for each port in each zone that has a node or one of the endpoints.
 func (b *builder) want(ports []negspec.Port) {
 	zones := sets.New(b.Topology.Zones()...)
-	members := map[int32]map[string]sets.Set[Endpoint]{}
 	for _, port := range ports {
 		name := port.CustomName
 		if name == "" {
 			name = b.Cluster.Name(Owner{types.NamespacedName{Namespace: b.Service.Namespace, Name: b.Service.Name}, port.Port})
 		}
 		b.out.Status.Groups[port.Port] = name
-		members[port.Port] = b.seat(port.ServicePort, name)
-		for zone := range members[port.Port] {
-			zones.Insert(zone)
+		for _, endpoint := range b.resolve(port.ServicePort) {
+			zones.Insert(endpoint.zone)
 		}
 	}
 	b.out.Status.Zones = sets.List(zones)
 	for port, name := range b.out.Status.Groups {
 		for zone := range zones {
-			b.out.Groups[Ref{zone, name}] = Group{Wanted{true, members[port][zone], b.out.spared}, port}
+			ref := Ref{zone, name}
+			b.out.Groups[ref] = b.group(ref, port, true)
 		}
 	}
 }
 
-// seat returns a port's endpoints by zone. Those that are not ready are among them, or the gate could never open.
-func (b *builder) seat(port corev1.ServicePort, name string) map[string]sets.Set[Endpoint] {
-	for _, slice := range b.slices {
-		if b.predates(slice, port) {
-			b.out.spared.Insert(liveIPs(slice)...)
+// findPort looks up a port by number. A Service that is gone has none.
+func (b *builder) findPort(number int32) (corev1.ServicePort, bool) {
+	if b.service == nil {
+		return corev1.ServicePort{}, false
+	}
+	return negspec.FindPort(b.service.Ports, intstr.FromInt32(number))
+}
+
+// group plans the endpoints of one NEG, and records each pod's place in it.
+func (b *builder) group(ref Ref, number int32, exists bool) Group {
+	port, found := b.findPort(number)
+	if !found {
+		return Group{Wanted{Exists: exists, Orphaned: true, Running: b.runningIn(ref.Zone)}, number}
+	}
+	wanted := Wanted{Exists: exists, Endpoints: sets.New[Endpoint](), PodVersions: PodVersions{}, Spared: b.spared}
+	for _, endpoint := range b.resolve(port) {
+		if endpoint.zone == ref.Zone {
+			wanted.Endpoints.Insert(endpoint.Endpoint)
+			wanted.PodVersions[endpoint.Endpoint] = b.Pods.Version(endpoint.pod, endpoint.IP)
+			b.out.Seats[endpoint.pod] = append(b.out.Seats[endpoint.pod], Seat{ref, endpoint.Endpoint})
 		}
 	}
-	byZone := map[string]sets.Set[Endpoint]{}
+	return Group{wanted, number}
+}
+
+func (b *builder) runningIn(zone string) RunningPods {
+	if _, indexed := b.running[zone]; !indexed {
+		b.running[zone] = RunningIn(zone, b.Pods.All(), b.Topology)
+	}
+	return b.running[zone]
+}
+
+// podEndpoint is an endpoint of a Service port, in any zone.
+type podEndpoint struct {
+	Endpoint
+	zone, pod string
+}
+
+// resolve returns a port's endpoints. Those that are not ready are among them, or the readiness gate could never open.
+func (b *builder) resolve(port corev1.ServicePort) []podEndpoint {
+	if endpoints, done := b.resolved[port.Port]; done {
+		return endpoints
+	}
+	for _, slice := range b.slices {
+		if b.predates(slice, port) {
+			b.spared.Insert(liveIPs(slice)...)
+		}
+	}
+	var endpoints []podEndpoint
 	for _, replica := range trace.Resolve(b.service, port, b.slices) {
 		node, located := b.Topology.Node(replica.Node)
 		switch {
@@ -201,18 +300,17 @@ func (b *builder) seat(port corev1.ServicePort, name string) map[string]sets.Set
 		case replica.Pod == "":
 			b.out.Skipped[replica.Address] = "it is not a pod"
 		case !located:
-			b.out.spared.Insert(replica.Address)
+			b.spared.Insert(replica.Address)
 			b.out.Skipped[replica.Pod] = fmt.Sprintf("its node %q is missing or has no gce:// providerID", replica.Node)
 		default:
-			endpoint := Endpoint{node.Instance, replica.Address, replica.Port}
-			if byZone[node.Zone] == nil {
-				byZone[node.Zone] = sets.New[Endpoint]()
+			endpoints = append(endpoints, podEndpoint{Endpoint{node.Instance, replica.Address, replica.Port}, node.Zone, replica.Pod})
+			if _, listed := b.out.Seats[replica.Pod]; !listed {
+				b.out.Seats[replica.Pod] = []Seat{}
 			}
-			byZone[node.Zone].Insert(endpoint)
-			b.out.Seats[replica.Pod] = append(b.out.Seats[replica.Pod], Seat{Ref{node.Zone, name}, endpoint})
 		}
 	}
-	return byZone
+	b.resolved[port.Port] = endpoints
+	return endpoints
 }
 
 // predates reports whether a slice has yet to follow the renaming of a port.

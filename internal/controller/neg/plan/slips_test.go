@@ -24,10 +24,11 @@ func TestASlipLeavesTheServingNEG(t *testing.T) {
 			Slices: []*discoveryv1.EndpointSlice{{
 				AddressType: discoveryv1.AddressTypeIPv4, Endpoints: []discoveryv1.Endpoint{endpoint}, Ports: []discoveryv1.EndpointPort{{Port: &port}},
 			}},
-			Backends: []intstr.IntOrString{intstr.FromInt32(80)}, Topology: oneNode{}, Serving: map[Ref]int32{serving: 80},
+			Backends: []intstr.IntOrString{intstr.FromInt32(80)}, Topology: oneNode{}, Known: Known{Serving: map[Ref]int32{serving: 80}},
+			Pods: podList{runningPod("node", "10.0.0.1")},
 		})
-		kept := got.Wanted(serving, 80)
-		if got.Problem == nil || !kept.Exists || len(got.Groups) != 1 || got.Status.Groups[80] != "shop" || len(got.Seats["pod"]) == 0 && !kept.Spared.Has("10.0.0.1") {
+		kept, _ := got.Wanted(serving, 80)
+		if got.Problem == nil || !kept.Exists || len(got.Groups) != 1 || got.Status.Groups[80] != "shop" || !kept.keeps(Endpoint{"vm", "10.0.0.1", port}) {
 			t.Errorf("%s: %+v", annotation, got)
 		}
 	}
