@@ -13,6 +13,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -98,6 +100,27 @@ func TestANEGInUseKeepsItsTraffic(t *testing.T) {
 	})
 	s.side("the Service is deleted for good", func(s *stage) {
 		orphaned(s, func(web *corev1.Service) error { return s.Delete(s.ctx, web) })
+	})
+	s.side("a hand-made slice is deleted before its Service", func(s *stage) {
+		web := neglab.Service(s.namespace, "web", neglab.Exposed80)
+		pod, name := s.pod(web, zoneA), nameOf(web, 80)
+		slice := &discoveryv1.EndpointSlice{
+			ObjectMeta:  metav1.ObjectMeta{Namespace: s.namespace, Name: "web", Labels: map[string]string{discoveryv1.LabelServiceName: "web"}},
+			AddressType: discoveryv1.AddressTypeIPv4,
+			Ports:       []discoveryv1.EndpointPort{{Name: new("http"), Port: new(int32(8080))}},
+			Endpoints: []discoveryv1.Endpoint{{
+				Addresses: []string{pod.Status.PodIP}, NodeName: &pod.Spec.NodeName, TargetRef: &corev1.ObjectReference{Kind: "Pod", Name: pod.Name},
+			}},
+		}
+		web.Spec.Selector = nil
+		s.create(web, slice)
+		s.use(name)
+		s.holds(name, 8080, pod)
+		s.must(s.Delete(s.ctx, slice))
+		s.more(2, fakecompute.ListGroups, "")
+		s.must(s.Delete(s.ctx, web))
+		s.deleteRefused(name)
+		s.never(name, fakecompute.Detach)
 	})
 	s.side("its port is removed", func(s *stage) {
 		orphaned(s, func(web *corev1.Service) error {

@@ -97,7 +97,7 @@ func (g *group) want(wanted plan.Wanted) {
 	changed, versions := g.podVersions.Update(wanted.PodVersions)
 	g.podVersions = versions
 	g.podsChanged(changed)
-	if !wanted.Orphaned {
+	if !wanted.NeedsPodList {
 		clear(g.podGone)
 	}
 	g.wanted = &wanted

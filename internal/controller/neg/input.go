@@ -45,14 +45,8 @@ func (o *objects) input(name types.NamespacedName, cluster plan.Cluster, known p
 		return in, 0
 	}
 
-	// Kubernetes gives every Service with a selector a slice, so to have none means that it is behind.
-	noSlices := len(in.Slices) == 0
-	hasSelector := len(in.Service.Spec.Selector) > 0
-	switch {
-	case noSlices && !hasSelector && time.Since(history.recreated) < sliceGrace:
-		in.Unlisted = o.unlistedIPs(in, func(*corev1.Pod) bool { return true })
-	case noSlices && hasSelector, time.Since(history.reshuffled) < sliceGrace:
-		in.Unlisted = o.unlistedIPs(in, func(pod *corev1.Pod) bool { return selects(in.Service, pod) })
+	if in.AwaitsSlices() || time.Since(history.reshuffled) < sliceGrace {
+		in.Unlisted = o.unlistedIPs(in)
 	}
 	if len(in.Unlisted) > 0 {
 		requeueAfter = time.Second / 4
@@ -60,11 +54,13 @@ func (o *objects) input(name types.NamespacedName, cluster plan.Cluster, known p
 	return in, requeueAfter
 }
 
-// unlistedIPs returns the IPs of the live pods that match, and that none of the Service's slices has.
-func (o *objects) unlistedIPs(in plan.Input, matches func(*corev1.Pod) bool) sets.Set[string] {
+// unlistedIPs returns the IPs of the live pods that may belong to the Service, and that none of its slices has.
+func (o *objects) unlistedIPs(in plan.Input) sets.Set[string] {
 	ips := sets.New[string]()
 	for _, pod := range indexed[corev1.Pod](o.pods, cache.NamespaceIndex, in.Service.Namespace) {
-		if matches(pod) && !negspec.Leaving(pod) {
+		// Without a selector, any pod in the namespace may be an endpoint.
+		mayBelong := len(in.Service.Spec.Selector) == 0 || selects(in.Service, pod)
+		if mayBelong && !negspec.Leaving(pod) {
 			for _, ip := range pod.Status.PodIPs {
 				ips.Insert(ip.IP)
 			}
@@ -108,7 +104,7 @@ type sliceHistory struct {
 	// slices has a key for each slice that has had endpoints: its UID and ports.
 	slices sets.Set[string]
 	// reshuffled is when pods last began to move between slices. A recreation counts as that too.
-	reshuffled, recreated time.Time
+	reshuffled time.Time
 }
 
 // nextSliceHistory adds the present state to a history. last is nil for a Service that is seen for the first time.
@@ -120,20 +116,17 @@ func nextSliceHistory(last *sliceHistory, service *corev1.Service, current []*di
 		last = &sliceHistory{serviceUID: service.UID}
 		if hasNEGs {
 			// The NEGs may be older than the Service, if that was recreated just before the controller started.
-			last.reshuffled, last.recreated = service.CreationTimestamp.Time, service.CreationTimestamp.Time
+			last.reshuffled = service.CreationTimestamp.Time
 		}
 	}
-	next := &sliceHistory{serviceUID: service.UID, slices: sets.New[string](), reshuffled: last.reshuffled, recreated: last.recreated}
+	next := &sliceHistory{serviceUID: service.UID, slices: sets.New[string](), reshuffled: last.reshuffled}
 	for _, slice := range current {
 		// A slice that was always empty has no pods to lose.
 		if key := sliceKey(slice); len(slice.Endpoints) > 0 || last.slices.Has(key) {
 			next.slices.Insert(key)
 		}
 	}
-	if last.serviceUID != service.UID {
-		next.reshuffled, next.recreated = now, now
-	}
-	if !next.slices.IsSuperset(last.slices) {
+	if last.serviceUID != service.UID || !next.slices.IsSuperset(last.slices) {
 		next.reshuffled = now
 	}
 	return next

@@ -31,7 +31,7 @@ type membership struct {
 	// touched holds the endpoints whose calls ended during the current read, which knows less.
 	touched sets.Set[plan.Endpoint]
 	changed time.Time
-	// podGone holds the endpoints of an orphaned NEG that a live pod list has cleared for detaching.
+	// podGone holds the endpoints that a live pod list has cleared for detaching.
 	podGone     sets.Set[plan.Endpoint]
 	listingPods bool
 	// queued is set while a call waits for its turn. Whatever comes due meanwhile goes with it.
@@ -115,7 +115,7 @@ func (g *group) batch(way direction, steps plan.Steps, now time.Time) []plan.End
 	}
 	bySize, largest := map[int][]plan.Endpoint{}, 0
 	for _, endpoint := range due {
-		if g.wanted.Orphaned && !g.podGone.Has(endpoint) {
+		if g.wanted.NeedsPodList && !g.podGone.Has(endpoint) {
 			continue
 		}
 		if s := g.setbacks[endpoint]; !now.Before(s.until) {

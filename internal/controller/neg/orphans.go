@@ -7,14 +7,14 @@ import (
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
 )
 
-// An orphaned NEG has lost its Service or port, so nothing would attach an endpoint again after a wrong detach.
+// When a NEG's Service, port or EndpointSlices are gone, only the pods show which endpoints must stay.
 // The pod cache only proposes a detach, since a broken watch hides new pods. A live list must confirm it.
 
 var errPodStillRuns = errors.New("a running pod still holds the IP, which the pod watch has not shown yet")
 
-// unconfirmed returns the endpoints of an orphaned NEG that are due for a live check of their pods.
+// unconfirmed returns the endpoints that are due for a live check of their pods.
 func (g *group) unconfirmed(steps plan.Steps, now time.Time) []plan.Endpoint {
-	if !g.wanted.Orphaned || g.listingPods {
+	if !g.wanted.NeedsPodList || g.listingPods {
 		return nil
 	}
 	var endpoints []plan.Endpoint
@@ -35,7 +35,7 @@ func (g *group) confirmPodsGone(endpoints []plan.Endpoint) {
 		running := plan.RunningIn(g.Zone, pods, r.objects.topology)
 		return func() {
 			g.listingPods = false
-			if g.wanted.Orphaned {
+			if g.wanted.NeedsPodList {
 				g.recordPodList(endpoints, running, err)
 			}
 		}

@@ -40,6 +40,8 @@ type Wanted struct {
 	// Orphaned is set when the NEG's Service or port is gone. Nothing is attached then, and an endpoint stays while Running holds it.
 	Orphaned bool
 	Running  RunningPods
+	// NeedsPodList is set when no EndpointSlice says which pods belong. A live list of the pods must then confirm each detach.
+	NeedsPodList bool
 }
 
 // keeps reports whether an endpoint that is in the NEG may stay.

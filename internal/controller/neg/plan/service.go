@@ -56,6 +56,12 @@ type Input struct {
 	Unlisted sets.Set[string]
 }
 
+// AwaitsSlices reports whether the Service's EndpointSlices are missing. Kubernetes gives every Service with a selector
+// at least one, so either they have yet to be made, or the Service is being deleted.
+func (in Input) AwaitsSlices() bool {
+	return in.Service != nil && len(in.Service.Spec.Selector) > 0 && len(in.Slices) == 0
+}
+
 // Group is a NEG that a Service wants.
 type Group struct {
 	Wanted
@@ -256,9 +262,10 @@ func (b *builder) findPort(number int32) (corev1.ServicePort, bool) {
 func (b *builder) group(ref Ref, number int32, exists bool) Group {
 	port, found := b.findPort(number)
 	if !found {
-		return Group{Wanted{Exists: exists, Orphaned: true, Running: b.runningIn(ref.Zone)}, number}
+		return Group{Wanted{Exists: exists, Orphaned: true, NeedsPodList: true, Running: b.runningIn(ref.Zone)}, number}
 	}
 	wanted := Wanted{Exists: exists, Endpoints: sets.New[Endpoint](), PodVersions: PodVersions{}, Spared: b.spared}
+	wanted.NeedsPodList = b.AwaitsSlices()
 	for _, endpoint := range b.resolve(port) {
 		if endpoint.zone == ref.Zone {
 			wanted.Endpoints.Insert(endpoint.Endpoint)
