@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [browser, install, interop, stress]
+  build-tags: [browser, install, interop, node, stress]
 linters:
   default: standard
   enable:

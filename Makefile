@@ -3,7 +3,7 @@ VERSION := $(shell sed -n 's/^appVersion: //p' deploy/chart/Chart.yaml)
 # gRPC's debug pages, which are never served, use templates, and those make the linker keep every exported method.
 CONTROLLER_TAGS := -tags=grpcnotrace
 # Suites that make test leaves out, since they need more programs or more time.
-SUITE_TAGS := browser,install,interop,stress
+SUITE_TAGS := browser,install,interop,node,stress
 
 # The suites build plumb themselves, which go test's cache cannot see.
 GO_TEST = PATH="$$PATH:$(CURDIR)/bin/tools" go test -count=1 -timeout=60m
@@ -42,7 +42,7 @@ docs:
 
 # The lab; see docs/lab.md.
 
-.PHONY: demo demo-neg lab bench lab-programs helm
+.PHONY: demo demo-neg lab bench lab-programs node-programs helm
 
 demo: lab-programs build
 	@$(LAB) demo
@@ -65,9 +65,14 @@ bench: lab-programs helm
 	go build $(CONTROLLER_TAGS) -o bin/bench/ ./cmd/plumb-controller
 	@PATH="$$PATH:$(CURDIR)/bin/tools" bin/bench/bench -only="$$ONLY"
 
+# The check of the host comes before any build, so that what is missing is named at once.
 lab-programs:
+	@internal/lab/packages.sh host >/dev/null
 	go build -o bin/lab ./internal/lab/cmd/lab
 	@bin/lab programs
+
+node-programs:
+	@internal/lab/packages.sh node >/dev/null
 
 helm:
 	@command -v helm >/dev/null || [ -x bin/tools/helm ] || { \
@@ -76,7 +81,7 @@ helm:
 
 # Checks; see CONTRIBUTING.md.
 
-.PHONY: test test-extras test-browser test-alerts test-image test-library test-install test-interop test-stress test-race fuzz lint
+.PHONY: test test-extras test-browser test-alerts test-image test-library test-install test-node test-interop test-stress test-race fuzz lint
 
 test: lab-programs helm
 	$(GO_TEST) ./...
@@ -97,6 +102,9 @@ test-library:
 
 test-install: lab-programs
 	$(GO_TEST) -tags install ./test/install
+
+test-node: node-programs lab-programs helm
+	$(GO_TEST) -tags node ./test/node
 
 test-interop: lab-programs helm
 	$(GO_TEST) -tags interop ./test/interop

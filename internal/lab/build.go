@@ -28,8 +28,35 @@ func Tools(ctx context.Context, module string, progress io.Writer) (string, erro
 	if err := json.Unmarshal([]byte(text), &goMod); err != nil {
 		return "", err
 	}
-	sum, files := sha256.New(), os.DirFS(module)
-	err = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+	b, err := newBuild(module)
+	if err != nil {
+		return "", err
+	}
+	for _, tool := range goMod.Tool {
+		b.packages[path.Base(tool.Path)] = tool.Path
+	}
+	return b.ensure(ctx, progress)
+}
+
+// buildWebApp returns the path of the program in cmd/webapp.
+func buildWebApp(ctx context.Context) (string, error) {
+	source, err := sourceDir(ctx)
+	if err != nil {
+		return "", err
+	}
+	b, err := newBuild(filepath.Join(source, "cmd", "webapp"))
+	if err != nil {
+		return "", err
+	}
+	b.packages["webapp"] = "."
+	dir, err := b.ensure(ctx, os.Stderr)
+	return filepath.Join(dir, "webapp"), err
+}
+
+// newBuild returns a build with no programs yet, whose directory depends on every file under dir.
+func newBuild(dir string) (build, error) {
+	sum, files := sha256.New(), os.DirFS(dir)
+	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -37,15 +64,8 @@ func Tools(ctx context.Context, module string, progress io.Writer) (string, erro
 		sum.Write(content)
 		return err
 	})
-	if err != nil {
-		return "", err
-	}
-	name := filepath.Base(module)
-	b := build{what: name, module: module, cache: fmt.Sprintf("%s-%.6x", name, sum.Sum(nil)), packages: map[string]string{}}
-	for _, tool := range goMod.Tool {
-		b.packages[path.Base(tool.Path)] = tool.Path
-	}
-	return b.ensure(ctx, progress)
+	name := filepath.Base(dir)
+	return build{what: name, module: dir, cache: fmt.Sprintf("%s-%.6x", name, sum.Sum(nil)), packages: map[string]string{}}, err
 }
 
 // build is a set of programs that are built once, from one module.

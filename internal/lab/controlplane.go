@@ -89,8 +89,7 @@ func (l *Lab) startAPIServer(ctx context.Context) error {
 		"--proxy-client-cert-file=" + l.path("client.crt"),
 		"--proxy-client-key-file=" + l.path("client.key"),
 		"--admission-control-config-file=" + l.path("admission.yaml"),
-		// Pods need not wait for their namespace's default account.
-		"--disable-admission-plugins=ServiceAccount",
+		"--disable-admission-plugins=" + l.disabledAdmissionPlugin(),
 		"--kubelet-preferred-address-types=InternalIP",
 		"--enable-aggregator-routing=" + strconv.FormatBool(l.routing == ByEndpoint),
 	}
@@ -109,6 +108,9 @@ func (l *Lab) startControllers(ctx context.Context) error {
 		return err
 	}
 	controllers := "endpoint,endpointslice,endpointslicemirroring,namespace,serviceaccount,garbagecollector,clusterrole-aggregation"
+	if l.realNode {
+		controllers += ",deployment,replicaset,statefulset,daemonset,job,root-ca-cert-publisher"
+	}
 	if l.images != nil {
 		controllers += ",deployment,replicaset"
 	}

@@ -3,7 +3,6 @@ package lab
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,6 +17,8 @@ const (
 	logsEnv = "PLUMB_LAB_LOGS"
 	// dirEnv is set only inside the lab, to its private directory.
 	dirEnv = "PLUMB_LAB_DIR"
+	// webAppEnv is set only inside a lab with a real node, to the path of the test app.
+	webAppEnv = "PLUMB_LAB_WEB_APP"
 )
 
 // Inside reports whether this process already runs in the lab's namespaces.
@@ -31,9 +32,28 @@ func Enter(ctx context.Context) error {
 	if Inside() {
 		return nil
 	}
-	if err := checkHost(ctx); err != nil {
-		return fmt.Errorf("the lab cannot run here: %w", err)
+	if err := usePackages(ctx, hostPackages); err != nil {
+		return err
 	}
+	return enter(ctx, runInNamespaces)
+}
+
+// EnterWithRealNode is [Enter] for a lab whose node is real: a kubelet runs its pods in containers.
+func EnterWithRealNode(ctx context.Context) error {
+	if Inside() {
+		return nil
+	}
+	if err := usePackages(ctx, nodePackages); err != nil {
+		return err
+	}
+	webApp, err := buildWebApp(ctx)
+	if err != nil {
+		return err
+	}
+	return enter(ctx, runInNodeNamespaces, webAppEnv+"="+webApp)
+}
+
+func enter(ctx context.Context, run func(*exec.Cmd) error, env ...string) error {
 	bin, err := Programs(ctx, os.Stderr)
 	if err != nil {
 		return err
@@ -51,7 +71,8 @@ func Enter(ctx context.Context) error {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), namesProxy),
 		binEnv+"="+bin, dirEnv+"="+dir, "PATH="+bin+string(filepath.ListSeparator)+os.Getenv("PATH"))
-	err = runInNamespaces(cmd)
+	cmd.Env = append(cmd.Env, env...)
+	err = run(cmd)
 	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
 		return err
 	}

@@ -2,43 +2,12 @@ package lab
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
-	"strings"
 	"syscall"
 )
-
-const allowNamespaces = `Allow unprivileged user namespaces, or use a Linux virtual machine:
-  Ubuntu 23.10 and later:  sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-  other distributions:     sudo sysctl user.max_user_namespaces=15000
-  in a container:          start it with --privileged`
-
-func checkHost(ctx context.Context) error {
-	// Some distributions keep ip and nft off an ordinary user's PATH.
-	if err := os.Setenv("PATH", os.Getenv("PATH")+":/usr/sbin:/sbin"); err != nil {
-		return err
-	}
-	var missing []string
-	for _, need := range [][2]string{{"ip", "iproute2"}, {"nft", "nftables"}, {"nsenter", "util-linux"}} {
-		if _, err := exec.LookPath(need[0]); err != nil {
-			missing = append(missing, fmt.Sprintf("%s is missing: install the package %s", need[0], need[1]))
-		}
-	}
-	if len(missing) > 0 {
-		return errors.New(strings.Join(missing, "; "))
-	}
-	// AppArmor lets the namespaces be made and then refuses their use, so use them.
-	var output strings.Builder
-	trial := exec.CommandContext(ctx, "ip", "link", "set", "lo", "up")
-	trial.Stderr = &output
-	if err := runInNamespaces(trial); err != nil {
-		return fmt.Errorf("no private network namespace: %w %s\n%s", err, strings.TrimSpace(output.String()), allowNamespaces)
-	}
-	return nil
-}
 
 // runInNamespaces makes cmd the first process of a PID namespace and ties its
 // life to ours. However either ends, the kernel kills all that cmd started.
@@ -49,6 +18,11 @@ func runInNamespaces(cmd *exec.Cmd) error {
 		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
 		Pdeathsig:   syscall.SIGKILL,
 	}
+	return runTied(cmd)
+}
+
+// runTied runs a command that has a Pdeathsig.
+func runTied(cmd *exec.Cmd) error {
 	// The parent in Pdeathsig is a thread, which must outlive the child.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()

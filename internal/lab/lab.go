@@ -3,6 +3,7 @@
 //
 // A program calls [Enter] and then [Start]. It installs apps made by
 // [Lab.NewApp], and runs commands against them with [Lab.Laptop].
+// With [EnterWithRealNode], a kubelet takes the simulated node's place.
 package lab
 
 import (
@@ -47,6 +48,7 @@ type Lab struct {
 	kubelet   *server
 	tunnel    *deadTunnel
 
+	realNode  bool
 	addresses atomic.Uint32
 	replicas  sync.Map // "namespace/name" → *Replica
 
@@ -69,18 +71,29 @@ func Start(ctx context.Context, routing Routing) (*Lab, error) {
 		bin:       os.Getenv(binEnv),
 		dir:       os.Getenv(dirEnv),
 		routing:   routing,
+		realNode:  os.Getenv(webAppEnv) != "",
 		processes: map[string]*process{},
 	}
-	for _, step := range []func(context.Context) error{
-		l.isolate, l.createNetwork, l.writeCredentials, l.adaptToRelease,
-		l.startEtcd, l.startAPIServer, l.registerNode, l.StartKubelet, l.startControllers,
-	} {
-		if err := step(ctx); err != nil {
-			l.Close()
-			return nil, fmt.Errorf("starting the lab: %w", err)
-		}
+	startNode := l.startSimulatedNode
+	if l.realNode {
+		startNode = l.startRealNode
+	}
+	err := inOrder(ctx, l.isolate, l.createNetwork, l.writeCredentials, l.adaptToRelease, l.startEtcd, l.startAPIServer, startNode)
+	if err != nil {
+		l.Close()
+		return nil, fmt.Errorf("starting the lab: %w", err)
 	}
 	return l, nil
+}
+
+// inOrder runs steps until one fails.
+func inOrder(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Close stops the cluster. The kernel does the same if the process just ends.

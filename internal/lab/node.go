@@ -22,6 +22,10 @@ const (
 	KubeletPort = 10250
 )
 
+func (l *Lab) startSimulatedNode(ctx context.Context) error {
+	return inOrder(ctx, l.registerNode, l.StartKubelet, l.startControllers)
+}
+
 func (l *Lab) registerNode(ctx context.Context) error {
 	return l.Create(ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: NodeName, Labels: map[string]string{corev1.LabelHostname: NodeName}},

@@ -21,6 +21,7 @@ import (
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 )
 
 // Object is a typed object of a built-in kind, or an unstructured one.
@@ -31,17 +32,17 @@ type Object interface {
 
 var scheme = func() *runtime.Scheme {
 	s := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(clientscheme.AddToScheme, apiextensionsv1.AddToScheme, apiregistrationv1.AddToScheme)
+	builder := runtime.NewSchemeBuilder(clientscheme.AddToScheme, apiextensionsv1.AddToScheme, apiregistrationv1.AddToScheme, gatewayv1.Install)
 	utilruntime.Must(builder.AddToScheme(s))
 	return s
 }()
 
-// Create creates the objects in order, and leaves the arguments unchanged. It
-// also writes the status of the kinds whose controllers the lab does not run.
+// Create creates the objects in order, and leaves the arguments unchanged. On the
+// simulated node, it also writes the status of the kinds whose controllers do not run.
 func (l *Lab) Create(ctx context.Context, objects ...Object) error {
 	for _, object := range objects {
 		err := l.request("POST", object).Body(encode(object)).Do(ctx).Error()
-		if status := simulatedStatus(object); err == nil && status != nil {
+		if status := simulatedStatus(object); err == nil && status != nil && !l.realNode {
 			err = l.Patch(ctx, object, map[string]any{"status": status}, "status")
 		}
 		if err != nil {
@@ -99,6 +100,9 @@ func (l *Lab) Delete(ctx context.Context, object Object) error {
 // the resource from the kind, because discovery is often broken on purpose.
 func (l *Lab) request(verb string, object Object, under ...string) *rest.Request {
 	resource, _ := meta.UnsafeGuessKindToResource(kindOf(object))
+	if resource.Resource == "gatewaies" {
+		resource.Resource = "gateways"
+	}
 	location := path.Join("/apis", resource.Group, resource.Version)
 	if resource.Group == "" {
 		location = path.Join("/api", resource.Version)

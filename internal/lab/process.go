@@ -19,19 +19,26 @@ type process struct {
 // start runs a program until ready returns nil, and leaves it running. If the
 // program ends or never gets ready, the error has the end of its log.
 func (l *Lab) start(ctx context.Context, name string, args []string, ready func(context.Context) error) error {
-	logs := cmp.Or(os.Getenv(logsEnv), l.dir)
-	if err := os.MkdirAll(logs, 0o755); err != nil {
+	return l.startAs(ctx, name, exec.Command(filepath.Join(l.bin, name), args...), ready)
+}
+
+func (l *Lab) logPath(name string) string {
+	return filepath.Join(cmp.Or(os.Getenv(logsEnv), l.dir), name+".log")
+}
+
+// startAs is start for a command with an environment, or a second one of a program.
+func (l *Lab) startAs(ctx context.Context, name string, cmd *exec.Cmd, ready func(context.Context) error) error {
+	if err := os.MkdirAll(filepath.Dir(l.logPath(name)), 0o755); err != nil {
 		return err
 	}
-	log, err := os.OpenFile(filepath.Join(logs, name+".log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
+	log, err := os.OpenFile(l.logPath(name), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = log.Close() }()
 
-	cmd := exec.Command(filepath.Join(l.bin, name), args...)
 	cmd.Stdout, cmd.Stderr = log, log
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "SSL_CERT_FILE=" + l.path("public-ca.crt"), "SSL_CERT_DIR=" + l.path("none")}
+	cmd.Env = append(cmd.Env, "PATH="+os.Getenv("PATH"), "SSL_CERT_FILE="+l.path("public-ca.crt"), "SSL_CERT_DIR="+l.path("none"))
 	detach(cmd)
 	if err := cmd.Start(); err != nil {
 		return err

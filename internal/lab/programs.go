@@ -36,9 +36,6 @@ func Programs(ctx context.Context, progress io.Writer) (string, error) {
 		}
 		return filepath.Abs(dir)
 	}
-	if err := checkHost(ctx); err != nil {
-		return "", fmt.Errorf("the lab cannot run here: %w", err)
-	}
 	tools, err := findTools(ctx)
 	if err != nil {
 		return "", err
@@ -54,12 +51,18 @@ func Programs(ctx context.Context, progress io.Writer) (string, error) {
 // because building Kubernetes takes replace lines, which break go install.
 type toolsModule struct{ dir, kubernetes, etcd string }
 
-func findTools(ctx context.Context) (toolsModule, error) {
+// sourceDir returns the directory of this package's source.
+func sourceDir(ctx context.Context) (string, error) {
 	mainModule, err := output(exec.CommandContext(ctx, "go", "env", "GOMOD"))
+	return filepath.Join(filepath.Dir(mainModule), "internal", "lab"), err
+}
+
+func findTools(ctx context.Context) (toolsModule, error) {
+	source, err := sourceDir(ctx)
 	if err != nil {
 		return toolsModule{}, err
 	}
-	tools := toolsModule{dir: filepath.Join(filepath.Dir(mainModule), "internal", "lab", "tools")}
+	tools := toolsModule{dir: filepath.Join(source, "tools")}
 	goMod, err := os.ReadFile(filepath.Join(tools.dir, "go.mod"))
 	if err != nil {
 		return toolsModule{}, fmt.Errorf("run the lab in plumb's source tree, or set %s: %w", binEnv, err)

@@ -20,6 +20,8 @@ type Suite struct {
 	Tools []string
 	// Helm says that the tests need helm on the PATH.
 	Helm bool
+	// RealNode says that a kubelet runs the pods. See [EnterWithRealNode].
+	RealNode bool
 	// SetUp runs in the started lab, before the first test.
 	SetUp func(context.Context, *Lab) error
 }
@@ -49,7 +51,11 @@ func (s Suite) run(ctx context.Context, m *testing.M) error {
 			}
 		}
 	}
-	if err := Enter(ctx); err != nil {
+	enter := Enter
+	if s.RealNode {
+		enter = EnterWithRealNode
+	}
+	if err := enter(ctx); err != nil {
 		return err
 	}
 	cluster, err := Start(ctx, ByClusterIP)

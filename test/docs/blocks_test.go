@@ -121,6 +121,10 @@ var surroundings = map[string]struct{ pkg, file string }{
 	"app := cluster.NewApp(": {"test/e2e", `package e2e
 		import ("testing"; "github.com/kubeplumb/plumb/internal/lab")
 		func _(t *testing.T) { ctx := t.Context(); BLOCK; _ = report }`},
+	"traefik := web.NewTraefik(": {"internal/lab/web", `package web_test
+		import ("testing"; "github.com/kubeplumb/plumb/internal/lab"; "github.com/kubeplumb/plumb/internal/lab/web")
+		func _(t *testing.T, cluster *lab.Lab, must func(*testing.T, error)) { ctx := t.Context(); BLOCK
+		}`},
 	"{\n\tname: ": {"internal/lab/scenario", `package scenario
 		import "github.com/kubeplumb/plumb/finding"
 		var _ = []row{BLOCK}`},
