@@ -90,7 +90,7 @@ func wordsInCode(t *testing.T, keep func(path string) bool) map[string]bool {
 	words, word := map[string]bool{}, regexp.MustCompile(`\w+`)
 	must(t, fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
-		case name == "bin" || name == ".git" || name == "test/docs":
+		case entry != nil && entry.IsDir() && slices.Contains([]string{"bin", ".git", "test/docs"}, name):
 			return fs.SkipDir
 		case err != nil || path.Ext(name) != ".go" || !keep(name):
 			return err
