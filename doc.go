@@ -5,6 +5,7 @@
 //   - [Check] traces a cluster once, and [CheckFiles] manifests, alone or laid over a cluster.
 //   - [Wait] returns when the next request will work.
 //   - [Why] explains an object or an error message, hop by hop.
+//   - [Impact] says what deleting an object or draining a node would break.
 //
 // Each returns a [finding.Report]. A fault in the cluster is a result in it; an error means that the job was not done.
 //

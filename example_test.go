@@ -61,6 +61,30 @@ func ExampleWhy() {
 	}
 }
 
+// A maintenance tool drains a node only if every Service in use keeps a ready endpoint.
+func ExampleImpact() {
+	removal, err := plumb.ParseRemoval("node/worker-3")
+	if err != nil {
+		log.Fatal(err)
+	}
+	report, err := plumb.Impact(context.Background(), currentCluster(), removal, plumb.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	if report.Breaks() || report.Partial {
+		for _, result := range report.Results {
+			fmt.Println(result.Referrer(), result.Verdict, result.Message)
+		}
+		log.Fatal("it is not safe to drain ", report.Removal)
+	}
+}
+
+func ExampleParseRemoval() {
+	_, err := plumb.ParseRemoval("pod/api-0")
+	fmt.Println(err)
+	// Output: unknown kind "pod": use service, namespace, node or deployment
+}
+
 // An operator's test waits for its webhook before it creates the first object.
 func ExampleWait() {
 	_, err := plumb.Wait(context.Background(), currentCluster(), plumb.WaitOptions{

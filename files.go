@@ -3,6 +3,7 @@ package plumb
 import (
 	"context"
 	"io"
+	"time"
 
 	"k8s.io/client-go/rest"
 
@@ -16,6 +17,8 @@ type Files struct {
 	// Paths are files, folders, and "-" for Stdin.
 	Paths []string
 	Stdin io.Reader
+	// ReadTimeout, if set, is how long to wait for more data from Stdin or from a path that is a pipe.
+	ReadTimeout time.Duration
 }
 
 // CheckFiles traces manifests as a whole release, with endpoints predicted from their pod templates. Nothing is probed.
@@ -31,16 +34,20 @@ func CheckFiles(ctx context.Context, config *rest.Config, files Files, options O
 		return nil, err
 	}
 	read, err := manifest.Read(ctx, manifest.Input{
-		Paths: files.Paths, Stdin: files.Stdin, Namespace: job.Probes.Home, Guessed: options.Namespace == "" && config == nil,
+		Paths: files.Paths, Stdin: files.Stdin, ReadTimeout: files.ReadTimeout,
+		Namespace: job.Probes.Home, Guessed: options.Namespace == "" && config == nil,
 	})
 	if err != nil {
 		return nil, err
 	}
-	if config != nil {
-		if job.Client, err = connect(config); err != nil {
-			return nil, err
-		}
-		defer job.Client.Close()
+	if config == nil {
+		return engine.CheckFiles(ctx, job, read, everywhere)
 	}
-	return engine.CheckFiles(ctx, job, read, everywhere)
+	job.Client, err = connect(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	defer job.Client.Close()
+	report, err := engine.CheckFiles(ctx, job, read, everywhere)
+	return report, withPendingCredentials(job.Client, err)
 }

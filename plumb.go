@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/blocking"
 	"github.com/kubeplumb/plumb/internal/engine"
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/probe"
@@ -73,21 +74,25 @@ var (
 // Check follows every reference in scope once. A fault in the cluster is a
 // result in the report, not an error: see [finding.Report.Fails].
 //
-// The config's Timeout, if set, is how long a read may hear nothing from the API server.
+// The config's Timeout, if set, is how long to wait for data from the API server or for a credential plugin.
 // With [ErrForbidden] there may be a report as well.
 func Check(ctx context.Context, config *rest.Config, options Options) (*finding.Report, error) {
 	job, err := options.parse()
 	if err != nil {
 		return nil, err
 	}
-	if job.Client, err = connect(config); err != nil {
+	job.Client, err = connect(ctx, config)
+	if err != nil {
 		return nil, err
 	}
 	defer job.Client.Close()
-	return engine.Check(ctx, job, func(doing string) { options.tell(Progress{Text: doing}) })
+	report, err := engine.Check(ctx, job, options.reportActivity)
+	return report, withPendingCredentials(job.Client, err)
 }
 
-func (o Options) tell(progress Progress) {
+func (o Options) reportActivity(activity string) { o.reportProgress(Progress{Text: activity}) }
+
+func (o Options) reportProgress(progress Progress) {
 	if o.Progress != nil {
 		o.Progress(progress)
 	}
@@ -99,12 +104,17 @@ func (o Options) Validate() error {
 	return err
 }
 
+// namespace is the namespace of objects that name none.
+func (o Options) namespace() string {
+	return cmp.Or(o.Namespace, o.DefaultNamespace, metav1.NamespaceDefault)
+}
+
 func (o Options) parse() (job engine.Job, err error) {
 	level := cmp.Or(o.Probe, ProbeCall)
 	if level != ProbeNone && level != ProbeConnect && level != ProbeCall {
 		return job, fmt.Errorf("unknown probe level %q: use none, connect or call", level)
 	}
-	home := cmp.Or(o.Namespace, o.DefaultNamespace, metav1.NamespaceDefault)
+	home := o.namespace()
 	job.Probes = probe.Options{Level: probe.Level(level), DialExternal: o.DialExternal, Home: home}
 
 	job.Hops = o.Hops
@@ -117,9 +127,24 @@ func (o Options) parse() (job engine.Job, err error) {
 	return job, err
 }
 
-func connect(config *rest.Config) (*kube.Client, error) {
+// connect makes a client. It sends no request.
+func connect(ctx context.Context, config *rest.Config) (*kube.Client, error) {
 	if config == nil {
 		return nil, errors.New("no cluster configuration")
 	}
-	return kube.New(config)
+	// kube.New reads the files that the config names, and any of them may be a FIFO.
+	return blocking.Call(ctx, "a token or certificate file", config.Timeout, func() (*kube.Client, error) { return kube.New(config) })
+}
+
+// withPendingCredentials adds the cause to a timeout or cancellation that came while requests were waiting for credentials.
+func withPendingCredentials(client *kube.Client, err error) error {
+	if _, explained := errors.AsType[*blocking.Error](err); explained {
+		return err
+	}
+	gaveUp := errors.Is(err, ErrTimeout) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+	source := client.PendingCredentials()
+	if !gaveUp || source == "" {
+		return err
+	}
+	return &blocking.Error{What: source, Err: err}
 }

@@ -90,13 +90,19 @@ func Wait(ctx context.Context, config *rest.Config, options WaitOptions) (*findi
 	if err != nil {
 		return nil, err
 	}
-	if job.Client, err = connect(config); err != nil {
+	connecting, cancel := context.WithTimeoutCause(ctx, job.Timeout, fmt.Errorf("%w after %s", ErrTimeout, job.Timeout))
+	defer cancel()
+	job.Client, err = connect(connecting, config)
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
+		return nil, fmt.Errorf("%w: %w", ErrTimeout, err)
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer job.Client.Close()
 	report, unmet, err := engine.Wait(ctx, job)
 	if err != nil {
-		return report, &WaitError{Err: err, Report: report, Unmet: publish(unmet)}
+		return report, &WaitError{Err: withPendingCredentials(job.Client, err), Report: report, Unmet: publish(unmet)}
 	}
 	return report, nil
 }
@@ -143,7 +149,7 @@ func (o WaitOptions) progress(unmet []engine.Unmet, trouble error) {
 	} else {
 		progress.Text = fmt.Sprintf("[%d/%d] waiting for %s", unmet[0].Step, Steps, unmet[0].Awaited)
 	}
-	o.tell(progress)
+	o.reportProgress(progress)
 }
 
 func publish(unmet []engine.Unmet) []Unmet {

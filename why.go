@@ -26,9 +26,11 @@ func Why(ctx context.Context, config *rest.Config, question Question, options Op
 	if err != nil {
 		return nil, err
 	}
-	if job.Client, err = connect(config); err != nil {
+	job.Client, err = connect(ctx, config)
+	if err != nil {
 		return nil, err
 	}
 	defer job.Client.Close()
-	return why.Ask(ctx, job, question.parsed, options.AllNamespaces, func(doing string) { options.tell(Progress{Text: doing}) })
+	report, err := why.Ask(ctx, job, question.parsed, options.AllNamespaces, options.reportActivity)
+	return report, withPendingCredentials(job.Client, err)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
@@ -72,7 +73,7 @@ cluster and a user work too. Nothing is stored in the cluster.`,
 		var config *rest.Config
 		several := len(*files) == 0 && (*allContexts || len(cluster.contexts) > 1)
 		if !several && (len(*files) == 0 || *withCluster) {
-			if config, err = job.connect(); err != nil {
+			if config, err = job.connect(cmd.Context()); err != nil {
 				return err
 			}
 		}
@@ -81,7 +82,8 @@ cluster and a user work too. Nothing is stored in the cluster.`,
 		case several:
 			result, err = cluster.checkContexts(cmd.Context(), *allContexts, options)
 		case len(*files) > 0:
-			result, err = plumb.CheckFiles(cmd.Context(), config, plumb.Files{Paths: *files, Stdin: stdin(cmd.Context(), *files)}, options)
+			input := plumb.Files{Paths: *files, Stdin: os.Stdin, ReadTimeout: cluster.inputTimeout(*files...)}
+			result, err = plumb.CheckFiles(cmd.Context(), config, input, options)
 		default:
 			done := job.showProgress()
 			result, err = plumb.Check(cmd.Context(), config, options)

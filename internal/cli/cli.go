@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
+	"github.com/kubeplumb/plumb/internal/blocking"
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
@@ -39,17 +40,31 @@ func Main() int {
 	root := newRoot()
 	invoked.adapt(root, os.Args[1:])
 	err := root.ExecuteContext(ctx)
+	if err != nil {
+		stopCredentialPlugins()
+	}
 	switch {
 	case err == nil:
 		return exitFine
 	case errors.Is(err, errFault):
 		return exitFault
 	case ctx.Err() != nil:
-		err = errors.New("interrupted before the job was done")
+		err = interruptedError(err, "interrupted before the job was done")
 	}
-	fmt.Fprintln(os.Stderr, "plumb:", invoked.spell(text.Printable(strings.Join(strings.Fields(err.Error()), " "))))
+	fmt.Fprintln(os.Stderr, "plumb:", invoked.spell(oneLine(err)))
 	return exitUnable
 }
+
+// interruptedError replaces the error of a command that got a signal. It says what plumb was blocked on, if that is known.
+func interruptedError(err error, otherwise string) error {
+	if blocked, ok := errors.AsType[*blocking.Error](err); ok {
+		return &blocking.Error{What: blocked.What, Err: errors.New("interrupted")}
+	}
+	return errors.New(otherwise)
+}
+
+// oneLine returns an error's text as a single line that is safe to print.
+func oneLine(err error) string { return text.Printable(strings.Join(strings.Fields(err.Error()), " ")) }
 
 func newRoot() *cobra.Command {
 	root := &cobra.Command{

@@ -1,28 +1,21 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"os"
 	"slices"
 	"strings"
 	"sync"
-	"time"
-	"unicode"
 
 	"github.com/kubeplumb/plumb"
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
-// firstAnswer is how long one of several clusters may take to say anything, its credential plugin included.
-const firstAnswer = 10 * time.Second
-
-// contextFlag is --context, which may repeat.
+// contextFlag is --context, which may be repeated.
 type contextFlag struct{ cluster *clusterFlags }
 
 func (f contextFlag) Type() string   { return "string" }
@@ -30,168 +23,130 @@ func (f contextFlag) String() string { return strings.Join(f.cluster.contexts, "
 
 func (f contextFlag) Set(name string) error {
 	if name != "" && !slices.Contains(f.cluster.contexts, name) {
-		f.cluster.contexts, f.cluster.overrides.CurrentContext = append(f.cluster.contexts, name), name
+		f.cluster.contexts = append(f.cluster.contexts, name)
+		f.cluster.overrides.CurrentContext = name
 	}
 	return nil
 }
 
-// severalContexts returns the contexts to check side by side.
-func (c *clusterFlags) severalContexts(all bool) ([]string, error) {
+// selectContexts returns the names of the contexts to check.
+func (c *clusterFlags) selectContexts(ctx context.Context, all bool) ([]string, error) {
 	switch {
 	case all && len(c.contexts) > 0:
 		return nil, errors.New("give either --context or --all-contexts, not both")
 	case c.overrides.ClusterInfo.Server != "" || c.overrides.Context.Cluster != "" || c.overrides.AuthInfo.Token != "":
 		return nil, errors.New("--server, --cluster and --token are for one cluster, not for several contexts")
 	}
-	raw, err := c.loader().RawConfig()
+	config, err := c.readKubeconfig(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("kubeconfig: %w", err)
+		return nil, err
 	}
 	for _, name := range c.contexts {
-		if raw.Contexts[name] == nil {
+		if config.Contexts[name] == nil {
 			return nil, fmt.Errorf("kubeconfig: context %q does not exist", name)
 		}
 	}
 	if !all {
 		return c.contexts, nil
 	}
-	if len(raw.Contexts) == 0 {
+	if len(config.Contexts) == 0 {
 		return nil, errors.New("no kubeconfig with a context was found; set KUBECONFIG, or pass --kubeconfig")
 	}
-	return slices.Sorted(maps.Keys(raw.Contexts)), nil
+	return slices.Sorted(maps.Keys(config.Contexts)), nil
 }
 
-// in returns the flags as they would be with this one context.
-func (c *clusterFlags) in(context string) *clusterFlags {
-	one := &clusterFlags{rules: new(*c.rules), overrides: c.overrides}
-	one.overrides.CurrentContext = context
-	return one
-}
-
-// checkContexts checks clusters side by side, into one report. A cluster that cannot
-// be checked is an Unverified result in it, so that no format passes it for healthy, and an error too.
+// checkContexts checks clusters concurrently, and merges their reports.
+// A cluster that cannot be checked gives an error and also an Unverified result, so that no output format shows it as healthy.
 func (c *clusterFlags) checkContexts(ctx context.Context, all bool, options plumb.Options) (*finding.Report, error) {
-	names, err := c.severalContexts(all)
+	names, err := c.selectContexts(ctx, all)
 	if err != nil {
 		return nil, err
 	}
 	var (
-		group   sync.WaitGroup
-		mu      sync.Mutex
-		results []finding.Result
-		notes   []string
-		failed  []string
+		group  sync.WaitGroup
+		mu     sync.Mutex
+		merged mergedReport
 	)
-	status, pending := newLive(os.Stderr), slices.Clone(names)
-	status.show("checking " + text.Printable(text.And(pending)) + "…")
-	defer status.show()
+	status := newStatusLines(os.Stderr)
+	pending := slices.Clone(names)
+	showPending := func() { status.show("checking " + text.Printable(text.And(pending)) + "…") }
+	showPending()
+	defer status.clear()
 	for _, name := range names {
 		group.Go(func() {
-			report, err := c.in(name).checkOne(ctx, options)
+			report, err := c.checkContext(ctx, name, options)
 			mu.Lock()
 			defer mu.Unlock()
-			shown := text.Printable(name)
-			if err != nil {
-				failed = append(failed, shown)
-			}
-			if report == nil {
-				report = unchecked(shown, err)
-			}
-			if len(report.Results) == 0 {
-				report.Summary.Notes = append(report.Summary.Notes, "Nothing in scope names a Service.")
-			}
-			for _, result := range report.Results {
-				result.Context, result.Fix = shown, savedApart(result.Fix, name)
-				results = append(results, result)
-			}
-			for _, note := range report.Summary.Notes {
-				notes = append(notes, "["+shown+"] "+note)
-			}
+			merged.add(text.Printable(name), report, err)
 			pending = slices.DeleteFunc(pending, func(other string) bool { return other == name })
-			status.show("checking " + text.Printable(text.And(pending)) + "…")
+			showPending()
 		})
 	}
 	group.Wait()
-	if err := ctx.Err(); err != nil {
+	if ctx.Err() != nil {
+		// The contexts' errors say what each was waiting for.
+		return nil, errors.Join(append(merged.errs, ctx.Err())...)
+	}
+	if len(merged.failed) > 0 {
+		slices.Sort(merged.failed)
+		err = fmt.Errorf("could not check %s; the report says why", text.And(merged.failed))
+	}
+	return finding.NewReport(merged.results, merged.notes), err
+}
+
+// checkContext checks one of several contexts.
+func (c *clusterFlags) checkContext(ctx context.Context, name string, options plumb.Options) (*finding.Report, error) {
+	one := &clusterFlags{kubeconfig: c.kubeconfig, overrides: c.overrides, oneOfSeveral: true}
+	one.overrides.CurrentContext = name
+	config, namespace, err := one.load(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if slices.Sort(failed); len(failed) > 0 {
-		err = fmt.Errorf("could not check %s; the report says why", text.And(failed))
+	options.DefaultNamespace = namespace
+	report, err := plumb.Check(ctx, config, options)
+	if report != nil {
+		one.addClusterFlags(report.Results)
 	}
-	return finding.NewReport(results, notes), err
+	return report, err
 }
 
-// savedApart keeps one cluster's fix from overwriting the file that another's has saved.
-func savedApart(fix, context string) string {
-	const guard, save = "\ntest ! -s ", " -o yaml > "
-	if !strings.Contains(fix, save) {
-		return fix
-	}
-	words := strings.FieldsFunc(context, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	prefix := strings.Join(append(words, ""), "-")
-	return strings.NewReplacer(save, save+prefix, guard, guard+prefix).Replace(fix)
+// mergedReport collects the reports of several contexts.
+type mergedReport struct {
+	results []finding.Result
+	notes   []string
+	// failed names the contexts that gave errs.
+	failed []string
+	errs   []error
 }
 
-func unchecked(context string, err error) *finding.Report {
+func (m *mergedReport) add(contextName string, report *finding.Report, err error) {
+	if err != nil {
+		m.failed = append(m.failed, contextName)
+		m.errs = append(m.errs, err)
+	}
+	if report == nil {
+		report = notCheckedReport(contextName, err)
+	}
+	if len(report.Results) == 0 {
+		report.Summary.Notes = append(report.Summary.Notes, "Nothing in scope names a Service.")
+	}
+	for _, result := range report.Results {
+		result.Context = contextName
+		m.results = append(m.results, result)
+	}
+	for _, note := range report.Summary.Notes {
+		m.notes = append(m.notes, "["+contextName+"] "+note)
+	}
+}
+
+// notCheckedReport stands in for the report of a cluster that could not be checked.
+func notCheckedReport(contextName string, err error) *finding.Report {
 	result := finding.Result{
-		Kind: finding.ClusterKind, Name: context, Verdict: finding.Unverified, Evidence: finding.Objects,
-		Message: text.Printable("Not checked: " + strings.Join(strings.Fields(err.Error()), " ") + "."),
+		Kind: finding.ClusterKind, Name: contextName, Verdict: finding.Unverified, Evidence: finding.Objects,
+		Message: "Not checked: " + oneLine(err) + ".",
 	}
 	if errors.Is(err, plumb.ErrForbidden) {
 		result.Reason = finding.Forbidden
 	}
 	return finding.NewReport([]finding.Result{result}, nil)
 }
-
-// checkOne gives up on a cluster that never answers. It does not wait for the check to end then, since a credential plugin cannot be interrupted.
-func (c *clusterFlags) checkOne(ctx context.Context, options plumb.Options) (*finding.Report, error) {
-	config, namespace, err := c.load()
-	if err != nil {
-		return nil, err
-	}
-	options.DefaultNamespace = namespace
-	patience := cmp.Or(config.Timeout, firstAnswer)
-	silence := time.NewTimer(patience)
-	defer silence.Stop()
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return listening{next, silence} })
-
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	type ending struct {
-		report *finding.Report
-		err    error
-	}
-	ended := make(chan ending, 1)
-	go func() {
-		report, err := plumb.Check(ctx, config, options)
-		ended <- ending{report, err}
-	}()
-	select {
-	case end := <-ended:
-		if end.report != nil {
-			c.aim(end.report.Results)
-		}
-		return end.report, end.err
-	case <-silence.C:
-		return nil, fmt.Errorf("no answer from %s, or from its credential plugin, within %s; --request-timeout allows longer", config.Host, patience)
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-// listening stops a timer at the first reply.
-type listening struct {
-	next    http.RoundTripper
-	silence *time.Timer
-}
-
-func (l listening) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := l.next.RoundTrip(request)
-	if err == nil {
-		l.silence.Stop()
-	}
-	return response, err
-}
-
-// WrappedRoundTripper lets client-go find the transport underneath.
-func (l listening) WrappedRoundTripper() http.RoundTripper { return l.next }

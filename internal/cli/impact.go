@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,11 +8,9 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubeplumb/plumb/internal/engine"
-	"github.com/kubeplumb/plumb/internal/impact"
-	"github.com/kubeplumb/plumb/internal/kube"
+	"github.com/kubeplumb/plumb"
+	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/report"
 )
 
@@ -35,7 +32,7 @@ which order to remove things. It exits 1 if any would break, and changes nothing
 	complete(cmd, "output", "text", "json", "yaml")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		write := map[string]func(io.Writer, *impact.Report) error{
+		write := map[string]func(io.Writer, *finding.ImpactReport) error{
 			"text": styleOf(os.Stdout).Impact, "json": report.ImpactJSON, "yaml": report.ImpactYAML,
 		}[strings.ToLower(*output)]
 		if write == nil {
@@ -44,24 +41,22 @@ which order to remove things. It exits 1 if any would break, and changes nothing
 		if len(args) == 0 {
 			return errors.New("name what would go, such as service/api, namespace/shop, node/a or deployment/api")
 		}
-		// A slip on the command line is named even without a cluster.
-		config, namespace, loadErr := cluster.load()
-		removal, err := impact.Parse(args, cmp.Or(namespace, metav1.NamespaceDefault))
-		if err := cmp.Or(err, loadErr); err != nil {
-			return err
-		}
-		client, err := kube.New(config)
+		removal, err := plumb.ParseRemoval(args...)
 		if err != nil {
 			return err
 		}
-		defer client.Close()
-		result, err := engine.Impact(cmd.Context(), client, removal, cmp.Or(removal.Within(), namespace))
+		config, namespace, err := cluster.load(cmd.Context())
+		if err != nil {
+			return err
+		}
+		result, err := plumb.Impact(cmd.Context(), config, removal, plumb.Options{Namespace: namespace})
 		if result == nil {
 			return err
 		}
-		cluster.aim(result.Results)
+		cluster.addClusterFlags(result.Results)
+		rewrite := cluster.rewriteCommands()
 		for i, step := range result.Order {
-			result.Order[i] = cluster.aimer()(step)
+			result.Order[i] = rewrite(step)
 		}
 		if err := write(os.Stdout, result); err != nil {
 			return fmt.Errorf("writing the report: %w", err)

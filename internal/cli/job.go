@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -66,16 +67,16 @@ func (j *jobFlags) prepare(args []string, failOn finding.Verdict) error {
 
 // connect returns the cluster's configuration. Call it after the options are
 // validated, so that a slip on the command line is named even without a cluster.
-func (j *jobFlags) connect() (config *rest.Config, err error) {
-	config, j.options.DefaultNamespace, err = j.cluster.load()
+func (j *jobFlags) connect(ctx context.Context) (config *rest.Config, err error) {
+	config, j.options.DefaultNamespace, err = j.cluster.load(ctx)
 	return config, err
 }
 
 // showProgress keeps what the job is doing on a terminal's last line, until done is called.
 func (j *jobFlags) showProgress() (done func()) {
-	status := newLive(os.Stderr)
+	status := newStatusLines(os.Stderr)
 	j.options.Progress = func(progress plumb.Progress) { status.show(progress.Text + "…") }
-	return func() { status.show() }
+	return status.clear
 }
 
 // finish prints the report, which may come with an error, and returns what decides the exit code.
@@ -93,7 +94,7 @@ func (j *jobFlags) finish(result *finding.Report, err error) error {
 }
 
 func (j *jobFlags) print(result *finding.Report) error {
-	j.cluster.aim(result.Results)
+	j.cluster.addClusterFlags(result.Results)
 	for i, sentence := range result.Summary.Answer {
 		result.Summary.Answer[i] = invoked.spell(sentence)
 	}

@@ -18,14 +18,14 @@ func lacksAddress(unmet plumb.Unmet) bool { return unmet.Result.Reason == findin
 // steps shows what a wait is waiting for: in place on a terminal, and a line per change in a log.
 type steps struct {
 	out     *os.File
-	live    *live
+	live    *statusLines
 	cluster *clusterFlags
 	// logged holds the entries of the last progress, which a log does not repeat.
 	logged map[string]bool
 }
 
 func newSteps(out *os.File, cluster *clusterFlags) *steps {
-	return &steps{out: out, live: newLive(out), cluster: cluster}
+	return &steps{out: out, live: newStatusLines(out), cluster: cluster}
 }
 
 func (s *steps) show(progress plumb.Progress) {
@@ -53,7 +53,7 @@ func (s *steps) show(progress plumb.Progress) {
 	s.logged = logged
 }
 
-func (s *steps) clear() { s.live.show() }
+func (s *steps) clear() { s.live.clear() }
 
 // entry is `Ingress shop/web (shop.example.com/api): PodsNotReady: Service shop/api has no ready pod. …`
 func (s *steps) entry(unmet plumb.Unmet, withFix bool) string {
@@ -67,7 +67,7 @@ func (s *steps) entry(unmet plumb.Unmet, withFix bool) string {
 	}
 	entry += result.Message
 	if withFix && result.Fix != "" {
-		entry += "\n    This will not heal by itself. " + strings.ReplaceAll(s.cluster.aimer()(result.Fix), "\n", "\n      ")
+		entry += "\n    This will not heal by itself. " + strings.ReplaceAll(s.cluster.rewriteCommands()(result.Fix), "\n", "\n      ")
 	}
 	return entry
 }

@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/mitchellh/go-wordwrap"
@@ -13,6 +10,8 @@ import (
 
 	"github.com/kubeplumb/plumb/internal/report"
 )
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 // terminalSize is zero for anything but a terminal that understands escape sequences.
 func terminalSize(file *os.File) (width, height int) {
@@ -31,16 +30,18 @@ func styleOf(file *os.File) report.Style {
 	return report.Style{Width: width, Colour: width > 0 && os.Getenv("NO_COLOR") == ""}
 }
 
-// live is a few lines on a terminal that are redrawn in place. Anywhere else it shows nothing.
-type live struct {
+// statusLines is a few lines on a terminal that are redrawn in place. Anywhere else it shows nothing.
+type statusLines struct {
 	out   *os.File
 	drawn int
 }
 
-func newLive(out *os.File) *live { return &live{out: out} }
+func newStatusLines(out *os.File) *statusLines { return &statusLines{out: out} }
+
+func (l *statusLines) clear() { l.show() }
 
 // show replaces what was shown before.
-func (l *live) show(entries ...string) {
+func (l *statusLines) show(entries ...string) {
 	width, height := terminalSize(l.out)
 	if width == 0 {
 		return
@@ -88,18 +89,4 @@ func fit(entries []string, width, height int) (rows []string) {
 		rows[i] = fmt.Sprintf("%.*s", width, row)
 	}
 	return rows
-}
-
-// stdin is standard input if files name it. It ends with ctx, so that an interrupt need not wait for the writer.
-func stdin(ctx context.Context, files []string) io.Reader {
-	if !slices.Contains(files, "-") {
-		return nil
-	}
-	reader, writer := io.Pipe()
-	context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
-	go func() {
-		_, err := io.Copy(writer, os.Stdin)
-		writer.CloseWithError(err)
-	}()
-	return reader
 }

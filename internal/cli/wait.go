@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
 
 	"github.com/kubeplumb/plumb"
 	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/blocking"
 	"github.com/kubeplumb/plumb/internal/state/manifest"
 )
 
@@ -41,18 +44,8 @@ it lacks a permission or cannot reach the cluster.`,
 	flags.BoolVar(&options.AllowNoAddress, "allow-no-address", false, "Do not wait for an Ingress's or a Gateway's address, or for a route's first status, for controllers that publish none")
 	flags.BoolVar(&options.RequestIngress, "request-ingress", false, "Also wait until an HTTP request from here to an Ingress's or an HTTPRoute's address works, for each host and path")
 
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if options.Named, err = namedIn(cmd.Context(), *files); err != nil {
-			return err
-		}
-		options.Once = options.Timeout == 0
-		if err := job.prepare(args, finding.Degraded); err != nil {
-			return err
-		}
-		if err := options.Validate(); err != nil {
-			return orAFile(err, args)
-		}
-		config, err := job.connect()
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		config, err := prepareWait(cmd.Context(), job, &options, args, *files)
 		if err != nil {
 			return err
 		}
@@ -63,32 +56,67 @@ it lacks a permission or cannot reach the cluster.`,
 		if err == nil {
 			return job.print(result)
 		}
-
-		var ended *plumb.WaitError
-		switch {
-		case !errors.As(err, &ended):
-			return err
-		case errors.Is(err, plumb.ErrForbidden) && !slices.ContainsFunc(result.Results, func(r finding.Result) bool { return r.Reason == finding.Forbidden }):
-			return fmt.Errorf("%w; --probe=none accepts objects alone", ended.Err)
-		case errors.Is(err, context.Canceled):
-			ended.Err = errors.New("interrupted")
-		case !errors.Is(err, plumb.ErrTimeout) && !errors.Is(err, plumb.ErrNeedsFix) && !errors.Is(err, plumb.ErrNotFound):
-			return ended.Err
-		}
-		if err := job.print(result); err != nil {
+		ended, began := errors.AsType[*plumb.WaitError](err)
+		if !began {
 			return err
 		}
-		steps.unmet(ended)
-		return errFault
+		return reportFailedWait(job, steps, ended)
 	}
 	return cmd
 }
 
-func namedIn(ctx context.Context, files []string) ([]plumb.Object, error) {
+// prepareWait reads the files and the kubeconfig, and completes the options. That counts towards --timeout, since either may be a pipe.
+func prepareWait(ctx context.Context, job *jobFlags, options *plumb.WaitOptions, args, files []string) (*rest.Config, error) {
+	start := time.Now()
+	if options.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, options.Timeout, blocking.TimeoutError(options.Timeout))
+		defer cancel()
+	}
+	var err error
+	options.Named, err = referrersIn(ctx, files, job.cluster.inputTimeout(files...))
+	if err != nil {
+		return nil, err
+	}
+	options.Once = options.Timeout == 0
+	if err := job.prepare(args, finding.Degraded); err != nil {
+		return nil, err
+	}
+	if err := options.Validate(); err != nil {
+		return nil, orAFile(err, args)
+	}
+	config, err := job.connect(ctx)
+	if options.Timeout > 0 {
+		// Only whole seconds are taken off, so that messages usually show the timeout as it was given.
+		options.Timeout = max(time.Millisecond, options.Timeout-time.Since(start).Truncate(time.Second))
+	}
+	return config, err
+}
+
+// reportFailedWait prints the last report and what was still unmet, unless the wait failed because plumb could not do its job.
+func reportFailedWait(job *jobFlags, steps *steps, ended *plumb.WaitError) error {
+	readForbidden := slices.ContainsFunc(ended.Report.Results, func(r finding.Result) bool { return r.Reason == finding.Forbidden })
+	switch {
+	case errors.Is(ended, plumb.ErrForbidden) && !readForbidden:
+		return fmt.Errorf("%w; --probe=none accepts objects alone", ended.Err)
+	case errors.Is(ended, context.Canceled):
+		ended.Err = interruptedError(ended.Err, "interrupted")
+	case !errors.Is(ended, plumb.ErrTimeout) && !errors.Is(ended, plumb.ErrNeedsFix) && !errors.Is(ended, plumb.ErrNotFound):
+		return ended.Err
+	}
+	if err := job.print(ended.Report); err != nil {
+		return err
+	}
+	steps.unmet(ended)
+	return errFault
+}
+
+// referrersIn returns the objects in the files that refer to a Service.
+func referrersIn(ctx context.Context, files []string, readTimeout time.Duration) ([]plumb.Object, error) {
 	if len(files) == 0 {
 		return nil, nil
 	}
-	input := manifest.Input{Paths: files, Stdin: stdin(ctx, files), ReferrersOnly: true}
+	input := manifest.Input{Paths: files, Stdin: os.Stdin, ReadTimeout: readTimeout, ReferrersOnly: true}
 	read, err := manifest.Read(ctx, input)
 	if err != nil {
 		return nil, err

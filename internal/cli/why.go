@@ -8,14 +8,15 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/kubeplumb/plumb"
 	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/blocking"
 )
 
 // maxPiped is how much of the end of a log is searched for errors.
@@ -61,11 +62,11 @@ read from standard input. It exits 1 if what it shows is Degraded or Broken.`,
 		if err := options.Validate(); err != nil {
 			return err
 		}
-		question, err := questionIn(cmd.Context(), args)
+		question, err := questionIn(cmd.Context(), args, cluster.inputTimeout("-"))
 		if err != nil {
 			return err
 		}
-		config, err := job.connect()
+		config, err := job.connect(cmd.Context())
 		if err != nil {
 			return err
 		}
@@ -77,14 +78,14 @@ read from standard input. It exits 1 if what it shows is Degraded or Broken.`,
 	return cmd
 }
 
-func questionIn(ctx context.Context, args []string) (plumb.Question, error) {
+func questionIn(ctx context.Context, args []string, timeout time.Duration) (plumb.Question, error) {
 	if len(args) > 0 && !slices.Equal(args, []string{"-"}) {
 		return plumb.ParseQuestion(args...)
 	}
-	if term.IsTerminal(int(os.Stdin.Fd())) {
+	if isTerminal(os.Stdin) {
 		fmt.Fprintln(os.Stderr, "Paste the error, and press "+endOfInput+" on a new line.")
 	}
-	return questionInLog(stdin(ctx, []string{"-"}))
+	return questionInLog(blocking.NewReader(ctx, "standard input", timeout, os.Stdin))
 }
 
 func questionInLog(log io.Reader) (plumb.Question, error) {
@@ -94,7 +95,7 @@ func questionInLog(log io.Reader) (plumb.Question, error) {
 	for {
 		more, err := io.ReadAll(io.LimitReader(log, maxPiped))
 		if err != nil {
-			return plumb.Question{}, fmt.Errorf("reading standard input: %w", err)
+			return plumb.Question{}, fmt.Errorf("reading the error message: %w", err)
 		}
 		tail = append(tail, more...)
 		if tail = tail[max(0, len(tail)-maxPiped):]; len(more) < maxPiped {

@@ -27,7 +27,7 @@ var (
 )
 
 func (c *Client) limitRead(ctx context.Context) (context.Context, context.CancelFunc) {
-	limit := longestRead * c.patience
+	limit := longestRead*c.patience + c.credentials.timeout
 	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("the reply does not end in %s", limit))
 }
 
@@ -51,7 +51,14 @@ func (c *Client) open(ctx context.Context, request *rest.Request) (body *watched
 func (c *Client) send(ctx context.Context, request *rest.Request) (*watchedBody, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	body := &watchedBody{ctx: ctx, cancel: cancel, patience: c.patience}
-	body.timer = time.AfterFunc(time.Hour, func() { cancel(errSilent) })
+	body.timer = time.AfterFunc(time.Hour, func() {
+		// After a 401, client-go runs the credential plugin again before it returns the response. That has its own timeout.
+		if c.PendingCredentials() != "" {
+			body.timer.Reset(c.patience)
+			return
+		}
+		cancel(errSilent)
+	})
 	// The clock starts after a credential plugin has run, since that may be waiting for a person.
 	stream, err := request.MaxRetries(0).Stream(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn: func(string) { body.timer.Reset(c.patience) },

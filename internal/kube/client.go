@@ -44,6 +44,8 @@ type Client struct {
 	served served
 	clock  serverClock
 
+	credentials *credentialGuard
+
 	// answered is set by the first reply to a read, and audited by the first that has the API server's mark.
 	answered, audited atomic.Bool
 	// lost is when a request last failed without a reply, unless the API server has been ready since.
@@ -64,6 +66,7 @@ func New(from *rest.Config) (*Client, error) {
 func NewLasting(from *rest.Config) (*Client, error) {
 	config := rest.CopyConfig(from)
 	c := &Client{config: config, patience: cmp.Or(config.Timeout, defaultPatience), ownDial: config.Dial != nil}
+	c.credentials = newCredentialGuard(config)
 	dial := config.Dial
 	if dial == nil {
 		dial = (&net.Dialer{}).DialContext
@@ -84,12 +87,13 @@ func NewLasting(from *rest.Config) (*Client, error) {
 	if c.transport, err = rest.TransportFor(config); err != nil {
 		return nil, err
 	}
-	c.transport = lossTransport{c, c.transport}
+	c.transport = c.credentials.wrap(lossTransport{c, c.transport})
 	http1 := rest.CopyConfig(config)
 	http1.NextProtos = []string{"http/1.1"}
 	if c.upgrades, err = rest.TransportFor(http1); err != nil {
 		return nil, err
 	}
+	c.upgrades = c.credentials.wrap(c.upgrades)
 	c.reads, err = rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{
 		Transport:     readTransport{c},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },

@@ -7,19 +7,18 @@ import (
 	"strings"
 
 	"github.com/kubeplumb/plumb/finding"
-	"github.com/kubeplumb/plumb/internal/impact"
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
 // ImpactJSON writes a report with the removal and its order beside the results.
-func ImpactJSON(w io.Writer, report *impact.Report) error {
+func ImpactJSON(w io.Writer, report *finding.ImpactReport) error {
 	head := *report
 	head.Report = withoutResults(report.Report)
 	return streamJSON(w, head, report.Results)
 }
 
 // ImpactYAML writes the same document as ImpactJSON does.
-func ImpactYAML(w io.Writer, report *impact.Report) error {
+func ImpactYAML(w io.Writer, report *finding.ImpactReport) error {
 	head := *report
 	head.Report = nil
 	if err := writeYAML(w, head); err != nil {
@@ -29,7 +28,7 @@ func ImpactYAML(w io.Writer, report *impact.Report) error {
 }
 
 // Impact writes for a person what would break, what would not, the order of removal, and the answer.
-func (s Style) Impact(w io.Writer, report *impact.Report) error {
+func (s Style) Impact(w io.Writer, report *finding.ImpactReport) error {
 	p := &page{Style: s, out: bufio.NewWriter(w)}
 	var breaking, others []finding.Result
 	for _, r := range report.Results {

@@ -239,7 +239,7 @@ func TestImpactGivesTheOrderForFinalizers(t *testing.T) {
 	args := []string{"impact", "service/operator", "-n", app.Name}
 	var report impact.Report
 	must(t, yaml.Unmarshal([]byte(plumb(t, append(args, "-o", "yaml")...).ExpectExit(t, 1).Stdout), &report))
-	if len(report.Order) != 3 || !strings.HasSuffix(report.Order[0], ":\nkubectl -n operator get widgets.operator.example.com/held") ||
+	if len(report.Order) != 3 || !strings.HasSuffix(report.Order[0], " -n operator get widgets.operator.example.com/held") ||
 		!strings.Contains(report.Results[0].Consequence, "finalizers") {
 		t.Fatalf("order %q; %+v", report.Order, report.Results)
 	}

@@ -14,12 +14,14 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/blocking"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
 	"github.com/kubeplumb/plumb/internal/yamldoc"
@@ -36,6 +38,8 @@ type Input struct {
 	// Paths are files, folders, and "-" for Stdin.
 	Paths []string
 	Stdin io.Reader
+	// ReadTimeout, if set, is how long to wait for more data from Stdin or from a path that is a pipe.
+	ReadTimeout time.Duration
 	// Namespace is that of objects which name none. Guessed is set when nobody chose it.
 	Namespace string
 	Guessed   bool
@@ -121,7 +125,7 @@ func (r *reader) readPath(path string) error {
 		if r.Stdin == nil {
 			return errors.New("no standard input was given")
 		}
-		return r.read(finding.Stdin, r.Stdin, 0)
+		return r.read(finding.Stdin, blocking.NewReader(r.ctx, "standard input", r.ReadTimeout, r.Stdin), 0)
 	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return r.open(path)
@@ -145,16 +149,31 @@ func (r *reader) readPath(path string) error {
 }
 
 func (r *reader) open(path string) error {
+	info, err := os.Stat(path)
+	if err == nil && !info.Mode().IsRegular() {
+		return r.openPipe(path)
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	info, err := file.Stat()
+	info, err = file.Stat()
 	if err != nil {
 		return err
 	}
 	return r.read(path, file, info.Size())
+}
+
+// openPipe reads a FIFO or a device. Opening one blocks until it has a writer, and reading it until the writer sends data.
+func (r *reader) openPipe(path string) error {
+	what := "input from " + path
+	file, err := blocking.Call(r.ctx, what, r.ReadTimeout, func() (*os.File, error) { return os.Open(path) })
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return r.read(path, blocking.NewReader(r.ctx, what, r.ReadTimeout, file), 0)
 }
 
 func (r *reader) read(name string, from io.Reader, size int64) error {
@@ -163,7 +182,7 @@ func (r *reader) read(name string, from io.Reader, size int64) error {
 		content.Grow(int(size))
 		limited := &io.LimitedReader{R: from, N: MaxFile + 1}
 		if _, err := io.Copy(&content, transform.NewReader(limited, unicode.BOMOverride(transform.Nop))); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			return withFileName(name, err)
 		}
 		size = MaxFile + 1 - limited.N
 	}
@@ -183,6 +202,14 @@ func (r *reader) read(name string, from io.Reader, size int64) error {
 	}
 	r.start(next)
 	return r.ctx.Err()
+}
+
+// withFileName adds the file's name to an error that does not have it yet.
+func withFileName(name string, err error) error {
+	if _, named := errors.AsType[*blocking.Error](err); named {
+		return err
+	}
+	return fmt.Errorf("%s: %w", name, err)
 }
 
 func (r *reader) start(b *batch) {
