@@ -129,7 +129,7 @@ func (c *Client) upgradeToWebSocket(ctx context.Context, request Request) (io.Re
 	if err != nil {
 		return nil, err
 	}
-	conn, err := websocket.Negotiate(transport, holder, outgoing, portforwardnames.WebsocketsSPDYTunnelingPortForwardV1)
+	conn, err := websocket.Negotiate(c.credentials.wrap(transport), holder, outgoing, portforwardnames.WebsocketsSPDYTunnelingPortForwardV1)
 	if err != nil {
 		return nil, err
 	}
