@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/kubeplumb/plumb"
 	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
@@ -103,6 +105,8 @@ func (c *clusterFlags) checkContext(ctx context.Context, name string, options pl
 		return nil, err
 	}
 	options.DefaultNamespace = namespace
+	// Without a timeout, one context that waits for a login would delay the report of all others by minutes.
+	config.Timeout = cmp.Or(config.Timeout, kube.DefaultReadTimeout)
 	report, err := plumb.Check(ctx, config, options)
 	if report != nil {
 		one.addClusterFlags(report.Results)

@@ -96,7 +96,7 @@ func (j *jobFlags) finish(result *finding.Report, err error) error {
 func (j *jobFlags) print(result *finding.Report) error {
 	j.cluster.addClusterFlags(result.Results)
 	for i, sentence := range result.Summary.Answer {
-		result.Summary.Answer[i] = invoked.spell(sentence)
+		result.Summary.Answer[i] = invoked.spell(j.cluster.rewriteAnswer(sentence))
 	}
 	if err := j.write(os.Stdout, result); err != nil {
 		return fmt.Errorf("writing the report: %w", err)

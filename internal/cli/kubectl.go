@@ -23,20 +23,22 @@ const serviceAccountCA = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt"
 //
 // It is "kubectl" and flags. "env KUBECONFIG=…" comes first only if several files are needed, which no flag can express.
 // A secret is replaced by a placeholder, so the command fails until that is filled in and never falls back to other credentials.
-func (c *clusterFlags) kubectlCommand() []string {
+func (c *clusterFlags) kubectlCommand() []string { return c.command("kubectl") }
+
+// command is kubectlCommand for any program that takes kubectl's flags.
+func (c *clusterFlags) command(program ...string) []string {
 	if c.loaded == nil {
 		// Only files were checked.
 		flags := flagList{}.add("context", c.overrides.CurrentContext).add("kubeconfig", reusablePath(c.kubeconfig.ExplicitPath))
-		return append([]string{"kubectl"}, flags...)
+		return slices.Concat(program, flags)
 	}
 	selected := selectEntries(c.loaded, &c.overrides)
 	if selected.server == "" {
 		// In a pod, kubectl uses the service account when it has no kubeconfig. Anywhere else, the missing CA file stops it.
 		flags := flagList{}.add("certificate-authority", serviceAccountCA).add("kubeconfig", os.DevNull)
-		return append([]string{"kubectl"}, flags.addSecret("token", c.overrides.AuthInfo.Token)...)
+		return slices.Concat(program, flags.addSecret("token", c.overrides.AuthInfo.Token))
 	}
 
-	program := []string{"kubectl"}
 	flags := overrideFlags(&c.overrides).add("context", selected.context)
 	_, variableIsSet := os.LookupEnv(clientcmd.RecommendedConfigPathEnvVar)
 	switch {
@@ -44,12 +46,12 @@ func (c *clusterFlags) kubectlCommand() []string {
 		// Otherwise kubectl would send the credentials of the shell's current context to --server.
 		flags = flags.add("kubeconfig", os.DevNull)
 	case len(selected.files) > 1:
-		program = []string{"env", "KUBECONFIG=" + c.mergedPath(selected.files), "kubectl"}
+		program = slices.Concat([]string{"env", "KUBECONFIG=" + c.mergedPath(selected.files)}, program)
 	case variableIsSet || c.kubeconfig.ExplicitPath != "":
 		flags = flags.add("kubeconfig", reusablePath(selected.files[0]))
 	}
 	slices.Sort(flags)
-	return append(program, flags...)
+	return slices.Concat(program, flags)
 }
 
 // selectedEntries describes the context, cluster and user that were taken from the kubeconfig.
@@ -187,4 +189,10 @@ func (c *clusterFlags) rewriteCommands() func(fix string) string {
 		"\ntest ! -s ", "\ntest ! -s "+prefix,
 		" -o yaml > ", " -o yaml > "+prefix,
 	).Replace
+}
+
+// rewriteAnswer puts the cluster's flags into the plumb command that a sentence of why's answer suggests.
+func (c *clusterFlags) rewriteAnswer(sentence string) string {
+	check := text.Printable(text.Command(c.command("plumb", "check")...))
+	return strings.Replace(sentence, "run: plumb check ", "run: "+check+" ", 1)
 }

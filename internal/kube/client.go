@@ -21,8 +21,8 @@ import (
 	"github.com/kubeplumb/plumb/internal/version"
 )
 
-// defaultPatience is how long a read may hear nothing from the API server.
-const defaultPatience = 15 * time.Second
+// DefaultReadTimeout is how long a read waits for data from the API server.
+const DefaultReadTimeout = 15 * time.Second
 
 // maxRefusal is the most bytes that are read of an error. client-go would read them all.
 const maxRefusal = 64 << 10
@@ -65,7 +65,7 @@ func New(from *rest.Config) (*Client, error) {
 // NewLasting is New for a process that outlives its certificates: client-go reloads their files, in goroutines that Close does not end.
 func NewLasting(from *rest.Config) (*Client, error) {
 	config := rest.CopyConfig(from)
-	c := &Client{config: config, patience: cmp.Or(config.Timeout, defaultPatience), ownDial: config.Dial != nil}
+	c := &Client{config: config, patience: cmp.Or(config.Timeout, DefaultReadTimeout), ownDial: config.Dial != nil}
 	c.credentials = newCredentialGuard(config)
 	dial := config.Dial
 	if dial == nil {

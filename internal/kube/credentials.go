@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -11,7 +10,6 @@ import (
 
 	"golang.org/x/term"
 	"k8s.io/client-go/rest"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/transport"
 
 	"github.com/kubeplumb/plumb/internal/blocking"
@@ -56,7 +54,8 @@ func newCredentialGuard(config *rest.Config) *credentialGuard {
 	if g.source == "" {
 		return g
 	}
-	g.timeout = credentialTimeout(config, isTerminal(os.Stdin), isTerminal(os.Stderr))
+	// A login in a browser needs no stdin, so either terminal counts.
+	g.timeout = credentialTimeout(config, isTerminal(os.Stdin) || isTerminal(os.Stderr))
 	inner := func(next http.RoundTripper) http.RoundTripper { return afterCredentials{g, next} }
 	config.WrapTransport = transport.Wrappers(inner, config.WrapTransport)
 	return g
@@ -77,21 +76,12 @@ func credentialSource(config *rest.Config) string {
 	return ""
 }
 
-// credentialTimeout allows for a login wherever a person may be completing one.
-func credentialTimeout(config *rest.Config, stdinIsTerminal, stderrIsTerminal bool) time.Duration {
-	plugin := config.ExecProvider
-	if plugin == nil {
-		return cmp.Or(config.Timeout, defaultCredentialTimeout)
-	}
-	mayPrompt := plugin.InteractiveMode != clientcmdapi.NeverExecInteractiveMode && !plugin.StdinUnavailable
+// credentialTimeout is the config's timeout. Without one, it allows for a login if a person may be at a terminal to complete it.
+func credentialTimeout(config *rest.Config, onTerminal bool) time.Duration {
 	switch {
-	case mayPrompt && stdinIsTerminal:
-		// client-go hands the terminal to this plugin.
-		return max(loginTimeout, config.Timeout)
 	case config.Timeout > 0:
 		return config.Timeout
-	case stdinIsTerminal || stderrIsTerminal:
-		// A login in a browser needs no stdin.
+	case config.ExecProvider != nil && onTerminal:
 		return loginTimeout
 	}
 	return defaultCredentialTimeout

@@ -13,24 +13,47 @@ import (
 	"github.com/kubeplumb/plumb/internal/blocking"
 )
 
-func TestCredentialTimeoutAllowsForAPerson(t *testing.T) {
-	const never, ifAvailable = clientcmdapi.NeverExecInteractiveMode, clientcmdapi.IfAvailableExecInteractiveMode
+func TestCredentialTimeout(t *testing.T) {
 	for name, c := range map[string]struct {
-		mode          clientcmdapi.ExecInteractiveMode
-		stdin, stderr bool
-		given, want   time.Duration
+		onTerminal  bool
+		given, want time.Duration
 	}{
-		"in CI":                         {ifAvailable, false, false, 0, defaultCredentialTimeout},
-		"in CI, with a timeout":         {ifAvailable, false, false, time.Second, time.Second},
-		"a prompt":                      {ifAvailable, true, true, time.Second, loginTimeout},
-		"a prompt, with a long timeout": {ifAvailable, true, true, time.Hour, time.Hour},
-		"a browser, with stdin piped":   {ifAvailable, false, true, 0, loginTimeout},
-		"a browser, with stderr piped":  {never, true, false, 0, loginTimeout},
-		"cannot prompt, with a timeout": {never, true, true, time.Second, time.Second},
+		"in CI":                         {false, 0, defaultCredentialTimeout},
+		"in CI, with a timeout":         {false, time.Second, time.Second},
+		"on a terminal":                 {true, 0, loginTimeout},
+		"on a terminal, with a timeout": {true, time.Second, time.Second},
 	} {
-		config := &rest.Config{Timeout: c.given, ExecProvider: &clientcmdapi.ExecConfig{InteractiveMode: c.mode}}
-		if got := credentialTimeout(config, c.stdin, c.stderr); got != c.want {
+		config := &rest.Config{Timeout: c.given, ExecProvider: &clientcmdapi.ExecConfig{}}
+		if got := credentialTimeout(config, c.onTerminal); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestASlowLoginDoesNotCountAgainstTheReadTimeout(t *testing.T) {
+	// Each run takes longer than the read timeout. The second comes after a 401, in the middle of a request.
+	const plugin = `sleep 1.2; token=second; mkdir "$0/ran" 2>&- && token=first
+echo '{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"'$token'"}}'`
+	client := clientOf(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer second" {
+			answer(http.StatusUnauthorized, status(401, "Unauthorized", ""))(w, r)
+			return
+		}
+		answer(http.StatusOK, "{}")(w, r)
+	}, withPlugin(t, plugin))
+	client.patience = time.Second
+	if _, err := GetJSON[struct{}](t.Context(), client, "/version", ""); err != nil {
+		t.Error(err)
+	}
+}
+
+// withPlugin takes credentials from a shell script, whose $0 is a temporary directory.
+func withPlugin(t *testing.T, script string) func(*rest.Config) {
+	return func(config *rest.Config) {
+		config.BearerToken, config.Timeout = "", 0
+		config.ExecProvider = &clientcmdapi.ExecConfig{
+			APIVersion: "client.authentication.k8s.io/v1", InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+			Command: "sh", Args: []string{"-c", script, t.TempDir()},
 		}
 	}
 }
@@ -40,11 +63,8 @@ func TestAPluginThatHangsAfterA401EndsEveryKindOfRequest(t *testing.T) {
 	const plugin = `exec 2>&-; mkdir "$0/ran" || while test -d "$0"; do sleep 0.1; done
 echo '{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"expired"}}'`
 	client := clientOf(t, answer(http.StatusUnauthorized, status(401, "Unauthorized", "")), func(config *rest.Config) {
-		config.BearerToken, config.Timeout = "", time.Second
-		config.ExecProvider = &clientcmdapi.ExecConfig{
-			APIVersion: "client.authentication.k8s.io/v1", InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
-			Command: "sh", Args: []string{"-c", plugin, t.TempDir()},
-		}
+		withPlugin(t, plugin)(config)
+		config.Timeout = time.Second
 	})
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()

@@ -100,7 +100,7 @@ func TestACredentialPluginThatHangs(t *testing.T) {
 	})
 }
 
-func TestAPersonMayTakeLongerToLogInThanTheRequestTimeout(t *testing.T) {
+func TestACredentialPluginThatPromptsOnATerminal(t *testing.T) {
 	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
 	must(t, err)
 	defer keyboard.Close()
@@ -113,17 +113,21 @@ func TestAPersonMayTakeLongerToLogInThanTheRequestTimeout(t *testing.T) {
 
 	const plugin = `echo Token: >&2; read -r token
 echo '{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"'$token'"}}'`
-	cmd := boundedPlumb(t, "check apiservice/v1. --request-timeout=2s --kubeconfig="+kubeconfigWithPlugin(t, plugin))
+	check := "check apiservice/v1. --kubeconfig=" + kubeconfigWithPlugin(t, plugin)
+	cmd := boundedPlumb(t, check)
 	cmd.Stdin = terminal
 	p := labtest.Start(t, cmd)
 	// After a wrong token, client-go asks again in the middle of the request.
 	for i, token := range []string{"mistyped", cluster.Config().BearerToken} {
 		p.HoldsOn(t, strings.Repeat("Token:\n", i+1))
-		time.Sleep(2500 * time.Millisecond)
 		_, err = keyboard.WriteString(token + "\n")
 		must(t, err)
 	}
 	p.Finish().ExpectExit(t, 0)
+
+	unanswered := boundedPlumb(t, check+" --request-timeout=500ms")
+	unanswered.Stdin = terminal
+	labtest.Run(t, unanswered).ExpectExit(t, 2).ExpectSaid(t, "timed out after 500ms while waiting for the credential plugin")
 }
 
 func TestInputThatNeverComes(t *testing.T) {

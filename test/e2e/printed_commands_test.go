@@ -147,6 +147,11 @@ func TestPrintedCommandsReachTheCheckedCluster(t *testing.T) {
 			t.Errorf("the command runs as %+v", got)
 		}
 	})
+	t.Run("a plumb command that why suggests", func(t *testing.T) {
+		answer := f.shell(t, f.dir, "KUBECONFIG=prod plumb why namespace/pasted -o json").Report(t).Summary.Answer
+		_, command, _ := strings.Cut(answer[0], "run: ")
+		f.paste(t, command+" --probe=none").ExpectExit(t, 1).ExpectPrinted(t, string(finding.SelectorMatchesNoPods))
+	})
 	t.Run("several contexts", func(t *testing.T) {
 		commands := f.printed(t, "KUBECONFIG=prod plumb check --context lab --context viewing")
 		if len(commands) != 2 || f.userOf(t, commands[0]).Username != "admin" || f.userOf(t, commands[1]).Username != viewerName {
