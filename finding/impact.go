@@ -1,6 +1,6 @@
 package finding
 
-// ImpactReport holds the references that a removal affects, each with the verdict that it would get.
+// ImpactReport lists the references that a removal affects, each with the verdict that it would get.
 type ImpactReport struct {
 	// Removal is what would be removed: "Deployment shop/api".
 	Removal string `json:"removal"`

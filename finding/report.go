@@ -10,7 +10,7 @@ type Report struct {
 	APIVersion string  `json:"apiVersion"`
 	Kind       string  `json:"kind"`
 	Summary    Summary `json:"summary"`
-	// Results are ordered by context, kind, namespace and name, and within one object as its fields are.
+	// Results are ordered by context, kind, namespace and name, and then by the order of the fields in the object.
 	Results []Result `json:"results"`
 }
 
@@ -24,19 +24,22 @@ type Summary struct {
 	Degraded   int `json:"degraded"`
 	Broken     int `json:"broken"`
 	Ignored    int `json:"ignored"`
-	// Answer is what plumb why says of the question as a whole.
+	// Answer is the overall answer of plumb why, in sentences.
 	Answer []string `json:"answer,omitempty"`
 	// Notes say what plumb could not read or probe, and what it would need.
 	Notes []string `json:"notes,omitempty"`
 }
 
-// NewReport sorts and counts results. It keeps both slices.
+// NewReport sorts and counts results. It sorts both slices in place, and the report refers to them.
 func NewReport(results []Result, notes []string) *Report {
 	if results == nil {
 		results = []Result{}
 	}
 	slices.SortStableFunc(results, func(a, b Result) int {
-		return cmp.Or(cmp.Compare(a.Context, b.Context), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(
+			cmp.Compare(a.Context, b.Context), cmp.Compare(a.Kind, b.Kind),
+			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name),
+		)
 	})
 	slices.Sort(notes)
 	summary := Summary{Total: len(results), Notes: slices.Compact(notes)}
@@ -50,7 +53,7 @@ func NewReport(results []Result, notes []string) *Report {
 	return &Report{APIVersion: "kubeplumb.io/v1alpha1", Kind: "Report", Summary: summary, Results: results}
 }
 
-// Fails reports whether any result fails at threshold.
+// Fails reports whether any result has the threshold verdict or a worse one: see [Result.Fails].
 func (r *Report) Fails(threshold Verdict) bool {
 	return slices.ContainsFunc(r.Results, func(result Result) bool { return result.Fails(threshold) })
 }

@@ -7,7 +7,7 @@ const IgnoreAnnotation = "kubeplumb.io/ignore"
 // ProbeAnnotation on a referring object, or on the Namespace of its Service, lowers the probe level to "none" or "connect".
 const ProbeAnnotation = "kubeplumb.io/probe"
 
-// ClusterKind is the Kind of the Unverified result that stands for one of several clusters, where it could not be checked.
+// ClusterKind is the Kind of the Unverified result for a cluster that could not be checked, in a report of several.
 const ClusterKind = "Cluster"
 
 // Result is the outcome of following one reference.
@@ -29,7 +29,7 @@ type Result struct {
 	Target *Target `json:"target,omitempty"`
 
 	Verdict Verdict `json:"verdict"`
-	// Reason is empty for Healthy, and for Idle or Unverified where no fault is in question.
+	// Reason is empty for Healthy, and for Idle or Unverified when no fault is suspected.
 	Reason   Reason   `json:"reason,omitempty"`
 	Evidence Evidence `json:"evidence"`
 	// Message names the cause. Results that share a cause share their message.
@@ -44,16 +44,16 @@ type Result struct {
 	Path []string `json:"path,omitempty"`
 	// FailingReplicas names the pods, or the addresses, that fail.
 	FailingReplicas []string `json:"failingReplicas,omitempty"`
-	// Trace holds every hop and replica, where those were asked for.
+	// Trace holds every hop and replica, if the options ask for hops.
 	Trace *Trace `json:"trace,omitempty"`
 	// Ignored is set when the referrer's IgnoreAnnotation lists Reason.
 	Ignored bool `json:"ignored,omitempty"`
 
-	// File, Line and Column are where in the manifests the reference stands, counting from 1.
+	// File, Line and Column are the position of the reference in the manifests, counting from 1.
 	File   string `json:"file,omitempty"`
 	Line   int    `json:"line,omitempty"`
 	Column int    `json:"column,omitempty"`
-	// Change is set on faults when manifests are laid over a cluster.
+	// Change is set on faults when manifests are checked together with a cluster.
 	Change Change `json:"change,omitempty"`
 }
 
@@ -78,7 +78,7 @@ type Target struct {
 	URL  string `json:"url,omitempty"`
 }
 
-// Fails reports whether the result is at or past threshold, and neither ignored nor unchanged.
+// Fails reports whether the result has the threshold verdict or a worse one, and is neither ignored nor unchanged.
 func (r *Result) Fails(threshold Verdict) bool {
 	return !r.Ignored && r.Change != Unchanged && r.Verdict.AtLeast(threshold)
 }

@@ -2,13 +2,13 @@ package finding
 
 import "time"
 
-// Trace is the whole way that a reference took, and not only where it ended.
+// Trace lists every hop and replica of a reference, including those that passed.
 type Trace struct {
 	// Hops are those that all replicas share, in order.
 	Hops     []Hop     `json:"hops"`
 	Replicas []Replica `json:"replicas,omitempty"`
 
-	// Only plumb why looks for the rest, and only behind a fault.
+	// Only plumb why fills in these fields, and only for a fault.
 	Events   []Event   `json:"events,omitempty"`
 	Policies []Policy  `json:"networkPolicies,omitempty"`
 	Blocked  []Blocked `json:"blocked,omitempty"`
@@ -21,7 +21,7 @@ type Hop struct {
 	Detail string   `json:"detail,omitempty"`
 }
 
-// The hops that most references have. Connection, TLS and answer are a replica's.
+// The hops that most references have. Connection, TLS and answer are checked for each replica.
 const (
 	HopBundle     = "caBundle"
 	HopService    = "Service"
@@ -41,9 +41,9 @@ const (
 	Passed HopState = "passed"
 	// Failed is a hop at which requests fail.
 	Failed HopState = "failed"
-	// Risky is a hop that works now and is set to fail.
+	// Risky is a hop that works now but is expected to fail.
 	Risky HopState = "risky"
-	// Unseen is a hop that plumb could not judge.
+	// Unseen is a hop that plumb could not verify.
 	Unseen HopState = "unseen"
 	// Skipped is a hop that the trace did not reach, or that nothing uses.
 	Skipped HopState = "skipped"
@@ -57,13 +57,13 @@ type Replica struct {
 	Port    int32    `json:"port,omitempty"`
 	Node    string   `json:"node,omitempty"`
 	State   HopState `json:"state"`
-	// Detail is what the objects say of it, such as "ready".
+	// Detail is its state according to the API objects, such as "ready".
 	Detail string `json:"detail,omitempty"`
 	// Hops is empty for a replica that was not probed.
 	Hops []Hop `json:"hops,omitempty"`
 }
 
-// Event is a recent warning about an object on the way.
+// Event is a recent warning about an object in the trace.
 type Event struct {
 	// Object is as kubectl names it: "pod/api-0".
 	Object   string    `json:"object"`
@@ -73,14 +73,14 @@ type Event struct {
 	LastSeen time.Time `json:"lastSeen"`
 }
 
-// Policy is a NetworkPolicy that may be what keeps the API server from a pod.
+// Policy is a NetworkPolicy that may block traffic from the API server to a pod.
 type Policy struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	Message   string `json:"message"`
 }
 
-// Blocked is an object that a fault holds up.
+// Blocked is an object that cannot make progress because of a fault.
 type Blocked struct {
 	Namespace string `json:"namespace,omitempty"`
 	// Object is as kubectl names it: "deployment/api".

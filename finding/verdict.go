@@ -15,9 +15,9 @@ const (
 	Healthy Verdict = "Healthy"
 	// Idle means down on purpose, or never called.
 	Idle Verdict = "Idle"
-	// Unverified means that plumb could not see.
+	// Unverified means that plumb could not read or probe enough to decide.
 	Unverified Verdict = "Unverified"
-	// AtRisk means that it works now and is set to fail.
+	// AtRisk means that it works now but is expected to fail.
 	AtRisk Verdict = "AtRisk"
 	// Degraded means that some replicas fail, so some requests do.
 	Degraded Verdict = "Degraded"
@@ -49,7 +49,7 @@ func (v Verdict) Compare(other Verdict) int {
 // AtLeast reports whether v is as bad as threshold, or worse.
 func (v Verdict) AtLeast(threshold Verdict) bool { return v.Compare(threshold) >= 0 }
 
-// Evidence says what a verdict rests on.
+// Evidence says what a verdict is based on.
 type Evidence string
 
 // The levels of evidence, from weakest to strongest.
