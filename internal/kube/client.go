@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -50,6 +51,8 @@ type Client struct {
 	answered, audited atomic.Bool
 	// lost is when a request last failed without a reply, unless the API server has been ready since.
 	lost atomic.Pointer[time.Time]
+	// readyRequests lets concurrent callers share a request for /readyz.
+	readyRequests singleflight.Group
 }
 
 // New connects lazily. The config's Timeout, if set, is how long a read may hear nothing.

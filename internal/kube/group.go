@@ -10,7 +10,15 @@ import (
 )
 
 // MetadataType finds a custom resource's kind by discovery, to be read as metadata alone. It is nil for one that is not served.
-func (c *Client) MetadataType(ctx context.Context, of schema.GroupResource) (*resource.Type, error) {
+func (c *Client) MetadataType(ctx context.Context, of schema.GroupResource) (kind *resource.Type, err error) {
+	err = c.Retry(ctx, func() error {
+		kind, err = c.discoverType(ctx, of)
+		return err
+	})
+	return kind, err
+}
+
+func (c *Client) discoverType(ctx context.Context, of schema.GroupResource) (*resource.Type, error) {
 	group, err := discovery[metav1.APIGroup](ctx, c, "/apis/"+of.Group)
 	if err != nil {
 		return nil, err

@@ -120,8 +120,17 @@ func notFound(err error) (name string, _ bool) {
 	return ptr.Deref(status.ErrStatus.Details, metav1.StatusDetails{}).Name, true
 }
 
-// GetJSON reads one document. An empty accept means plain JSON.
-func GetJSON[T any](ctx context.Context, c *Client, path, accept string) (*T, error) {
+// GetJSON reads one document. An empty accept means plain JSON. It retries as Retry does.
+func GetJSON[T any](ctx context.Context, c *Client, path, accept string) (document *T, err error) {
+	err = c.Retry(ctx, func() error {
+		document, err = getJSONOnce[T](ctx, c, path, accept)
+		return err
+	})
+	return document, err
+}
+
+// getJSONOnce is for one step of a read that is retried as a whole. Nested retries would multiply the attempts and the delay.
+func getJSONOnce[T any](ctx context.Context, c *Client, path, accept string) (*T, error) {
 	document := new(T)
 	return document, c.decodeReply(ctx, document, func(ctx context.Context) (*watchedBody, error) {
 		return c.open(ctx, c.reads.Get().AbsPath(path).SetHeader("Accept", cmp.Or(accept, runtime.ContentTypeJSON)))

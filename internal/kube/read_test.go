@@ -5,11 +5,13 @@ import (
 	"compress/gzip"
 	"errors"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -161,5 +163,27 @@ func TestAnotherDocumentDoesNotMakeAKindAbsent(t *testing.T) {
 		if _, err := clientOf(t, handler).List(t.Context(), resource.Query{Type: &optional}, nil); err == nil || errors.Is(err, ErrNotInstalled) != absent {
 			t.Errorf("absent: %t, error: %v", absent, err)
 		}
+	}
+}
+
+func TestGetJSONRetriesWithAnEmptyDocument(t *testing.T) {
+	client := clientOf(t, inTurn(answer(503, "no healthy upstream"), answer(200, `{"a":1`), answer(200, `{"b":2}`)))
+	document, err := GetJSON[map[string]int](t.Context(), client, "/version", "")
+	if err != nil || !maps.Equal(*document, map[string]int{"b": 2}) {
+		t.Errorf("%v, %v", document, err)
+	}
+}
+
+func TestDiscoveryWithinAReadDoesNotMultiplyRetries(t *testing.T) {
+	optional := *pods
+	optional.Group, optional.Versions = "example.com", []string{"v1"}
+	var requests atomic.Int32
+	client := clientOf(t, func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		answer(503, "no healthy upstream")(w, r)
+	})
+	_, err := client.Collect(t.Context(), resource.Query{Type: &optional}, nil)
+	if got, want := int(requests.Load()), 1+len(retryPauses); err == nil || got != want {
+		t.Errorf("%d requests, want %d; error: %v", got, want, err)
 	}
 }

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -42,10 +43,32 @@ func (c *Client) Starting(ctx context.Context) bool {
 	return false
 }
 
+// ready reports whether the API server passes /readyz. Concurrent callers share one request, so that hundreds of waiting
+// probes do not add to the load of a server that is starting.
 func (c *Client) ready(ctx context.Context) bool {
+	for ctx.Err() == nil {
+		// A request that was sent before the latest failure proves nothing, so each failure gives a new key.
+		key := fmt.Sprint(c.lost.Load())
+		select {
+		case <-ctx.Done():
+		case result := <-c.readyRequests.DoChan(key, func() (any, error) { return c.requestReadyz(ctx) }):
+			// An error means that the caller who sent the request has gone. The others ask again.
+			if result.Err == nil {
+				return result.Val.(bool)
+			}
+		}
+	}
+	return false
+}
+
+// requestReadyz returns an error only if ctx ended before the answer came.
+func (c *Client) requestReadyz(ctx context.Context) (bool, error) {
 	reply, err := c.Do(ctx, Request{Path: "/readyz"})
-	// A proxy may not pass this path on.
-	return err == nil && (reply.OK() || reply.Code == http.StatusNotFound)
+	if err != nil {
+		return false, ctx.Err()
+	}
+	// A proxy may not forward this path.
+	return reply.OK() || reply.Code == http.StatusNotFound, nil
 }
 
 // awaitRestart waits for readiness, not for an open port: an API server that has just started refuses everyone, and knows no CRDs.

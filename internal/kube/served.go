@@ -136,7 +136,7 @@ func discovery[T any, P interface {
 	*T
 	runtime.Object
 }](ctx context.Context, c *Client, path string) (empty T, _ error) {
-	document, err := GetJSON[T](ctx, c, path, "")
+	document, err := getJSONOnce[T](ctx, c, path, "")
 	switch {
 	case noSuchPath(err):
 		return empty, nil

@@ -90,11 +90,7 @@ func (r *Round) freshnessAt(look int) freshness {
 		ctx, cancel := context.WithTimeout(r.ctx, throttledProbe+headroom)
 		defer cancel()
 		const accept = "application/json;g=apidiscovery.k8s.io;as=APIGroupDiscoveryList;v="
-		var list *discoveryv2.APIGroupDiscoveryList
-		err := r.client.Retry(ctx, func() (err error) {
-			list, err = kube.GetJSON[discoveryv2.APIGroupDiscoveryList](ctx, r.client, "/apis", accept+"v2,"+accept+"v2beta1,application/json")
-			return err
-		})
+		list, err := kube.GetJSON[discoveryv2.APIGroupDiscoveryList](ctx, r.client, "/apis", accept+"v2,"+accept+"v2beta1,application/json")
 		if err != nil {
 			return freshness{err: err}
 		}
