@@ -25,16 +25,16 @@ import (
 // DefaultReadTimeout is how long a read waits for data from the API server.
 const DefaultReadTimeout = 15 * time.Second
 
-// maxRefusal is the most bytes that are read of an error. client-go would read them all.
-const maxRefusal = 64 << 10
+// maxErrorBody is how many bytes of an error response are read. client-go would read them all.
+const maxErrorBody = 64 << 10
 
 // Client is a connection to one API server.
 type Client struct {
-	config   *rest.Config
-	base     *url.URL
-	patience time.Duration
-	// ownDial says that the caller chose how connections are made.
-	ownDial bool
+	config      *rest.Config
+	base        *url.URL
+	readTimeout time.Duration
+	// customDial is set if the caller's config has its own Dial function.
+	customDial bool
 
 	transport http.RoundTripper
 	// upgrades speaks HTTP/1.1, since HTTP/2 cannot upgrade a connection.
@@ -42,20 +42,20 @@ type Client struct {
 	// reads decodes the API server's errors, in protobuf too.
 	reads  *rest.RESTClient
 	dialer *connrotation.Dialer
-	served served
 	clock  serverClock
+	served discoveryCache
 
 	credentials *credentialGuard
 
-	// answered is set by the first reply to a read, and audited by the first that has the API server's mark.
+	// answered is set by the first reply to a read, and audited by the first that has an Audit-Id header.
 	answered, audited atomic.Bool
-	// lost is when a request last failed without a reply, unless the API server has been ready since.
-	lost atomic.Pointer[time.Time]
+	// lastFailure is when a request last failed without a reply. It is nil if the API server has been ready since.
+	lastFailure atomic.Pointer[time.Time]
 	// readyRequests lets concurrent callers share a request for /readyz.
 	readyRequests singleflight.Group
 }
 
-// New connects lazily. The config's Timeout, if set, is how long a read may hear nothing.
+// New connects lazily. The config's Timeout, if set, is how long a read waits for data.
 func New(from *rest.Config) (*Client, error) {
 	config := rest.CopyConfig(from)
 	// Files that are loaded now need no goroutine to reload them.
@@ -65,10 +65,11 @@ func New(from *rest.Config) (*Client, error) {
 	return NewLasting(config)
 }
 
-// NewLasting is New for a process that outlives its certificates: client-go reloads their files, in goroutines that Close does not end.
+// NewLasting is New for a long-running process, whose certificates may be rotated.
+// client-go reloads their files, in goroutines that Close does not end.
 func NewLasting(from *rest.Config) (*Client, error) {
 	config := rest.CopyConfig(from)
-	c := &Client{config: config, patience: cmp.Or(config.Timeout, DefaultReadTimeout), ownDial: config.Dial != nil}
+	c := &Client{config: config, readTimeout: cmp.Or(config.Timeout, DefaultReadTimeout), customDial: config.Dial != nil}
 	c.credentials = newCredentialGuard(config)
 	dial := config.Dial
 	if dial == nil {
@@ -84,16 +85,19 @@ func NewLasting(from *rest.Config) (*Client, error) {
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 
 	var err error
-	if c.base, _, err = rest.DefaultServerUrlFor(config); err != nil {
+	c.base, _, err = rest.DefaultServerUrlFor(config)
+	if err != nil {
 		return nil, err
 	}
-	if c.transport, err = rest.TransportFor(config); err != nil {
+	c.transport, err = rest.TransportFor(config)
+	if err != nil {
 		return nil, err
 	}
-	c.transport = c.credentials.wrap(lossTransport{c, c.transport})
+	c.transport = c.credentials.wrap(failureTransport{c, c.transport})
 	http1 := rest.CopyConfig(config)
 	http1.NextProtos = []string{"http/1.1"}
-	if c.upgrades, err = rest.TransportFor(http1); err != nil {
+	c.upgrades, err = rest.TransportFor(http1)
+	if err != nil {
 		return nil, err
 	}
 	c.upgrades = c.credentials.wrap(c.upgrades)
@@ -104,7 +108,7 @@ func NewLasting(from *rest.Config) (*Client, error) {
 	return c, err
 }
 
-// readTransport notes who answers reads, and cuts their errors short.
+// readTransport records whether the API server has answered a read, and limits the size of error responses.
 type readTransport struct{ *Client }
 
 func (t readTransport) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -122,7 +126,7 @@ func (t readTransport) RoundTrip(request *http.Request) (*http.Response, error) 
 		response.Body = struct {
 			io.Reader
 			io.Closer
-		}{io.LimitReader(response.Body, maxRefusal), response.Body}
+		}{io.LimitReader(response.Body, maxErrorBody), response.Body}
 	}
 	return response, nil
 }

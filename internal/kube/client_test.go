@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -15,7 +14,6 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/kubeplumb/plumb/internal/resource"
 )
@@ -36,12 +34,12 @@ func clientOf(t *testing.T, handler http.HandlerFunc, edits ...func(*rest.Config
 	return client
 }
 
-func patience(d time.Duration) func(*rest.Config) {
+func readTimeout(d time.Duration) func(*rest.Config) {
 	return func(config *rest.Config) { config.Timeout = d }
 }
 
-// inTurn gives each request to the next handler, and all further ones to the last.
-func inTurn(handlers ...http.HandlerFunc) http.HandlerFunc {
+// inSequence gives each request to the next handler, and all further ones to the last.
+func inSequence(handlers ...http.HandlerFunc) http.HandlerFunc {
 	var requests atomic.Int32
 	return func(w http.ResponseWriter, r *http.Request) {
 		handlers[min(int(requests.Add(1)), len(handlers))-1](w, r)
@@ -63,11 +61,14 @@ func answer(code int, body string, headers ...string) http.HandlerFunc {
 }
 
 func status(code int, reason, details string) string {
-	return fmt.Sprintf(`{"kind":"Status","apiVersion":"v1","status":"Failure","code":%d,"reason":%q,"message":%[2]q,"details":{%s}}`, code, reason, details)
+	const format = `{"kind":"Status","apiVersion":"v1","status":"Failure","code":%d,"reason":%q,"message":%[2]q,"details":{%s}}`
+	return fmt.Sprintf(format, code, reason, details)
 }
 
 func TestNoRequestFollowsARedirect(t *testing.T) {
-	elsewhere := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("followed: %s %v", r.Method, r.Header) }))
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("followed: %s %v", r.Method, r.Header)
+	}))
 	defer elsewhere.Close()
 	client := clientOf(t, http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP)
 
@@ -85,10 +86,12 @@ func TestNoRequestFollowsARedirect(t *testing.T) {
 	}
 }
 
-func TestNoRequestGoesPastTheCallersDialer(t *testing.T) {
+func TestNoRequestBypassesTheCallersDialer(t *testing.T) {
 	behindTunnel := httptest.NewServer(answer(http.StatusBadRequest, "no SPDY here"))
 	defer behindTunnel.Close()
-	client := clientOf(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("dialled directly: %s %v", r.Method, r.Header) }, func(config *rest.Config) {
+	client := clientOf(t, func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("dialled directly: %s %v", r.Method, r.Header)
+	}, func(config *rest.Config) {
 		config.Dial = func(ctx context.Context, network, _ string) (net.Conn, error) {
 			return (&net.Dialer{}).DialContext(ctx, network, behindTunnel.Listener.Addr().String())
 		}
@@ -107,7 +110,7 @@ func TestALongReplyIsCut(t *testing.T) {
 	}
 }
 
-func TestOnlyAReplyThatWasServedIsOne(t *testing.T) {
+func TestARequestThatWasNotProcessedIsAnError(t *testing.T) {
 	for name, c := range map[string]struct {
 		handler http.HandlerFunc
 		served  bool
@@ -119,7 +122,7 @@ func TestOnlyAReplyThatWasServedIsOne(t *testing.T) {
 		"storage":               {answer(429, status(429, "TooManyRequests", ""), "Retry-After", "1", auditHeader, "1"), true},
 		"a backend's error":     {answer(502, "no healthy upstream", auditHeader, "1"), true},
 	} {
-		client := clientOf(t, inTurn(answer(200, onePod, auditHeader, "1"), c.handler))
+		client := clientOf(t, inSequence(answer(200, onePod, auditHeader, "1"), c.handler))
 		if _, err := listAll(t, client); err != nil {
 			t.Fatal(err)
 		}
@@ -144,19 +147,15 @@ func TestEveryRequestKeepsTheServersPath(t *testing.T) {
 }
 
 func TestExpiredCredentialsFromAPluginAreRenewed(t *testing.T) {
-	const plugin = `echo >>"$0"; echo '{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"t'$(grep -c '' "$0")'"}}'`
+	const plugin = `echo >>"$0/runs"
+echo '{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"t'$(grep -c '' "$0/runs")'"}}'`
 	client := clientOf(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") == "Bearer t1" {
 			answer(401, status(401, "Unauthorized", ""))(w, r)
 			return
 		}
 		answer(200, onePod)(w, r)
-	}, func(config *rest.Config) {
-		config.BearerToken, config.ExecProvider = "", &clientcmdapi.ExecConfig{
-			APIVersion: "client.authentication.k8s.io/v1", InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
-			Command: "sh", Args: []string{"-c", plugin, filepath.Join(t.TempDir(), "runs")},
-		}
-	})
+	}, withPlugin(t, plugin))
 	if _, err := listAll(t, client); err != nil {
 		t.Error(err)
 	}

@@ -41,7 +41,7 @@ echo '{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","s
 		}
 		answer(http.StatusOK, "{}")(w, r)
 	}, withPlugin(t, plugin))
-	client.patience = time.Second
+	client.readTimeout = time.Second
 	if _, err := GetJSON[struct{}](t.Context(), client, "/version", ""); err != nil {
 		t.Error(err)
 	}

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -30,23 +29,23 @@ const (
 	metadataManagedFields = 17
 )
 
-// maxObject is far above what etcd stores.
+// maxObject is the size limit of one object. It is far above what etcd stores.
 const maxObject = 16 << 20
 
 var (
 	errNotAList = errors.New("the reply is not the list that was asked for")
-	// errMalformed is also how it shows when the API server fails after its 200: it appends a Status to what it has sent.
+	// errMalformed is also returned when the API server fails after it has sent 200, and appends a Status to the body.
 	errMalformed = errors.New("the reply is not well-formed")
 	errTooLarge  = fmt.Errorf("the reply holds an object of more than %d MiB", maxObject>>20)
 )
 
 // decodeList decodes one object at a time. client-go's decoder holds the whole
-// reply and every object at once, which a cluster's CRDs alone can make gigabytes.
+// reply and every object at once, which can take gigabytes for a cluster's CRDs alone.
 func decodeList(body io.Reader, kind *resource.Type, add func(resource.Object) error) (metav1.ListMeta, error) {
 	stream := bufio.NewReaderSize(body, 16<<10)
 	magic, err := stream.Peek(len(protobufMagic))
 	if err != nil {
-		return metav1.ListMeta{}, unexpected(err)
+		return metav1.ListMeta{}, truncatedIfEOF(err)
 	}
 	if string(magic) != protobufMagic {
 		return decodeJSONList(stream, kind, add)
@@ -64,8 +63,12 @@ func decodeList(body io.Reader, kind *resource.Type, add func(resource.Object) e
 	if field != envelopeType || listType.Unmarshal(raw) != nil || listType.Kind != kind.Kind+"List" {
 		return metav1.ListMeta{}, errNotAList
 	}
-	if field, size, _, err = readHeader(stream); err != nil || field != envelopeRaw {
-		return metav1.ListMeta{}, cmp.Or(err, errMalformed)
+	field, size, _, err = readHeader(stream)
+	if err != nil {
+		return metav1.ListMeta{}, err
+	}
+	if field != envelopeRaw {
+		return metav1.ListMeta{}, errMalformed
 	}
 	meta, err := decodeItems(stream, size, kind, add)
 	if err == nil {
@@ -77,51 +80,74 @@ func decodeList(body io.Reader, kind *resource.Type, add func(resource.Object) e
 
 type protobufMessage interface{ Unmarshal([]byte) error }
 
-func decodeItems(stream *bufio.Reader, remaining int, kind *resource.Type, add func(resource.Object) error) (meta metav1.ListMeta, _ error) {
-	skip := resource.Fields{objectMetadata: {metadataManagedFields: nil}}
-	maps.Copy(skip, kind.Skip)
-	var raw, kept []byte
-	for remaining > 0 {
-		field, size, headerSize, err := readHeader(stream)
+// decodeItems decodes a protobuf list of size bytes.
+func decodeItems(stream *bufio.Reader, size int, kind *resource.Type, add func(resource.Object) error) (meta metav1.ListMeta, _ error) {
+	items := newItemDecoder(kind)
+	var raw []byte
+	for remaining := size; remaining > 0; {
+		field, valueSize, headerSize, err := readHeader(stream)
 		if err != nil {
 			return meta, err
 		}
-		if remaining -= headerSize + size; remaining < 0 {
+		remaining -= headerSize + valueSize
+		if remaining < 0 {
 			return meta, errMalformed
 		}
-		if raw, err = readValue(stream, size, raw); err != nil {
+		raw, err = readValue(stream, valueSize, raw)
+		if err != nil {
 			return meta, err
 		}
 		switch field {
 		case listMetadata:
-			err = meta.Unmarshal(raw)
+			if err := meta.Unmarshal(raw); err != nil {
+				return meta, fmt.Errorf("%w: %w", errMalformed, err)
+			}
 		case listItems:
-			object := kind.New()
-			if kept, err = appendWithout(kept[:0], raw, skip); err == nil {
-				err = object.(protobufMessage).Unmarshal(kept)
+			object, err := items.decode(raw)
+			if err != nil {
+				return meta, fmt.Errorf("%w: %w", errMalformed, err)
 			}
-			if err == nil {
-				if err := add(object); err != nil {
-					return meta, err
-				}
+			if err := add(object); err != nil {
+				return meta, err
 			}
-		}
-		if err != nil {
-			return meta, fmt.Errorf("%w: %w", errMalformed, err)
 		}
 	}
 	return meta, nil
+}
+
+// itemDecoder decodes protobuf objects of one kind, without the fields that plumb never reads.
+type itemDecoder struct {
+	kind *resource.Type
+	skip resource.Fields
+	// buffer is reused for each object.
+	buffer []byte
+}
+
+func newItemDecoder(kind *resource.Type) *itemDecoder {
+	skip := resource.Fields{objectMetadata: {metadataManagedFields: nil}}
+	maps.Copy(skip, kind.Skip)
+	return &itemDecoder{kind: kind, skip: skip}
+}
+
+func (d *itemDecoder) decode(raw []byte) (resource.Object, error) {
+	var err error
+	d.buffer, err = appendWithout(d.buffer[:0], raw, d.skip)
+	if err != nil {
+		return nil, err
+	}
+	object := d.kind.New()
+	return object, object.(protobufMessage).Unmarshal(d.buffer)
 }
 
 // readHeader reads the tag and length of a field. Lists and their envelope have only fields with a length.
 func readHeader(stream *bufio.Reader) (field protowire.Number, size, headerSize int, _ error) {
 	tag, err := binary.ReadUvarint(stream)
 	if err != nil {
-		return 0, 0, 0, unexpected(err)
+		return 0, 0, 0, truncatedIfEOF(err)
 	}
 	length, err := binary.ReadUvarint(stream)
 	if err != nil {
-		return 0, 0, 0, unexpected(err)
+		return 0, 0, 0, truncatedIfEOF(err)
 	}
 	field, wireType := protowire.DecodeTag(tag)
 	if wireType != protowire.BytesType || length > 1<<40 {
@@ -137,18 +163,19 @@ func readValue(stream io.Reader, size int, buffer []byte) ([]byte, error) {
 	}
 	buffer = slices.Grow(buffer[:0], size)[:size]
 	_, err := io.ReadFull(stream, buffer)
-	return buffer, unexpected(err)
+	return buffer, truncatedIfEOF(err)
 }
 
-// appendWithout appends message to out, less the fields in skip.
+// appendWithout appends message to out, without the fields in skip.
 func appendWithout(out, message []byte, skip resource.Fields) ([]byte, error) {
 	for len(message) > 0 {
 		field, wireType, size := protowire.ConsumeField(message)
 		if size < 0 {
 			return nil, protowire.ParseError(size)
 		}
-		switch inner, named := skip[field]; {
-		case !named || wireType != protowire.BytesType:
+		inner, listed := skip[field]
+		switch {
+		case !listed || wireType != protowire.BytesType:
 			out = append(out, message[:size]...)
 		case inner != nil:
 			_, _, tagSize := protowire.ConsumeTag(message)
@@ -156,7 +183,8 @@ func appendWithout(out, message []byte, skip resource.Fields) ([]byte, error) {
 			out = append(out, message[:tagSize]...)
 			start := len(out)
 			var err error
-			if out, err = appendWithout(out, value, inner); err != nil {
+			out, err = appendWithout(out, value, inner)
+			if err != nil {
 				return nil, err
 			}
 			var length [binary.MaxVarintLen64]byte
@@ -167,9 +195,10 @@ func appendWithout(out, message []byte, skip resource.Fields) ([]byte, error) {
 	return out, nil
 }
 
-func unexpected(err error) error {
+// truncatedIfEOF turns an early end of the stream into errTruncated.
+func truncatedIfEOF(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errCutShort
+		return errTruncated
 	}
 	return err
 }

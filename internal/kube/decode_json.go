@@ -11,7 +11,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/resource"
 )
 
-// jsonStream is a decoder that holds at most maxObject, however long the stream.
+// jsonStream is a decoder that buffers at most maxObject bytes, however long the stream is.
 type jsonStream struct {
 	*json.Decoder
 	source io.Reader
@@ -42,7 +42,7 @@ func (s *jsonStream) Decode(into any) error {
 	return err
 }
 
-// each calls member for as long as the next object or array has more. It takes null as empty.
+// each calls member for each member of the next object or array. It treats null as empty.
 func (s *jsonStream) each(opening json.Delim, member func() error) error {
 	token, err := s.Token()
 	if err != nil || token == nil {
@@ -60,11 +60,12 @@ func (s *jsonStream) each(opening json.Delim, member func() error) error {
 	return err
 }
 
-// decodeJSONList serves custom resources, and a proxy in front of the API server that does not pass protobuf on.
+// decodeJSONList is for custom resources, and for proxies in front of the API server that do not forward protobuf.
 func decodeJSONList(body io.Reader, kind *resource.Type, add func(resource.Object) error) (meta metav1.ListMeta, _ error) {
 	stream, listKind := newJSONStream(body), ""
 	err := stream.each('{', func() error {
-		switch key, err := stream.Token(); {
+		key, err := stream.Token()
+		switch {
 		case err != nil:
 			return err
 		case key == "kind":
@@ -82,12 +83,14 @@ func decodeJSONList(body io.Reader, kind *resource.Type, add func(resource.Objec
 			return add(object)
 		})
 	})
-	var syntax *json.SyntaxError
+	_, badSyntax := errors.AsType[*json.SyntaxError](err)
 	switch {
-	case errors.As(err, &syntax) && stream.decoded > 0:
+	case badSyntax && stream.decoded > 0:
 		return meta, fmt.Errorf("%w: %w", errMalformed, err)
-	case syntax != nil, err == nil && listKind != kind.Kind+"List":
+	case badSyntax:
+		return meta, errNotAList
+	case err == nil && listKind != kind.Kind+"List":
 		return meta, errNotAList
 	}
-	return meta, unexpected(err)
+	return meta, truncatedIfEOF(err)
 }

@@ -45,7 +45,8 @@ var podLists = rapid.Custom(func(t *rapid.T) *corev1.PodList {
 		}}
 		for range rapid.IntRange(0, 2).Draw(t, "containers") {
 			pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: word.Draw(t, "volume")})
-			pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{Image: word.Draw(t, "image"), Args: rapid.SliceOfN(word, 0, 2).Draw(t, "args")})
+			container := corev1.Container{Image: word.Draw(t, "image"), Args: rapid.SliceOfN(word, 0, 2).Draw(t, "args")}
+			pod.Spec.Containers = append(pod.Spec.Containers, container)
 		}
 		list.Items = append(list.Items, pod)
 	}
@@ -120,7 +121,7 @@ func TestOtherDocumentsAreNotAnEmptyList(t *testing.T) {
 	}
 }
 
-func TestAListOfAnotherKindIsNotTaken(t *testing.T) {
+func TestAListOfAnotherKindIsRejected(t *testing.T) {
 	other := encode(t, &corev1.PodList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceList"}})
 	if _, err := decode(bytes.NewReader(other)); !errors.Is(err, errNotAList) {
 		t.Error(err)
@@ -132,7 +133,8 @@ func TestAStatusAfterAnyPartOfAListIsAnError(t *testing.T) {
 	failure := apierrors.NewInternalError(errors.New("encoding failed")).Status()
 	failure.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
 	list := &corev1.PodList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "PodList"}, Items: make([]corev1.Pod, 3)}
-	for _, encoder := range []runtime.Encoder{protobuf.NewSerializer(nil, nil), serializerjson.NewSerializerWithOptions(nil, nil, nil, serializerjson.SerializerOptions{})} {
+	jsonEncoder := serializerjson.NewSerializerWithOptions(nil, nil, nil, serializerjson.SerializerOptions{})
+	for _, encoder := range []runtime.Encoder{protobuf.NewSerializer(nil, nil), jsonEncoder} {
 		whole, status := runtime.EncodeOrDie(encoder, list), runtime.EncodeOrDie(encoder, &failure)
 		for size := range len(whole) - len(trailer) {
 			if got, err := decode(strings.NewReader(whole[:size] + status)); err == nil && len(got.Items) < len(list.Items) {

@@ -22,23 +22,24 @@ import (
 )
 
 const (
-	// defaultPageSize bounds what an API server holds for one reply, and still takes most clusters in one round trip.
+	// defaultPageSize limits the API server's memory for one reply, and still reads most clusters in one round trip.
 	defaultPageSize = 10000
-	// A list that goes on past one of these is taken never to end.
+	// A list that exceeds one of these limits is treated as endless.
 	maxPages, maxListed = 10_000, 1_000_000
 )
 
-var errEndless = errors.New("the list does not end")
+var errEndlessList = errors.New("the list does not end")
 
 // List passes each object in the query to add as it arrives, and returns the list's resource version.
-// After an error, what add got is not the whole list: see Retry.
+// After an error, add has not received the whole list: see Retry.
 func (c *Client) List(ctx context.Context, query resource.Query, add func(resource.Object)) (string, error) {
-	ctx, cancel := c.limitRead(ctx)
+	ctx, cancel := c.withReadDeadline(ctx)
 	defer cancel()
 	listed, tokens := 0, sets.New[string]()
 	counted := func(object resource.Object) error {
-		if listed++; listed > maxListed {
-			return fmt.Errorf("%w after %d objects", errEndless, maxListed)
+		listed++
+		if listed > maxListed {
+			return fmt.Errorf("%w after %d objects", errEndlessList, maxListed)
 		}
 		add(object)
 		return nil
@@ -61,11 +62,12 @@ func (c *Client) List(ctx context.Context, query resource.Query, add func(resour
 		if err != nil || page.Continue == "" {
 			return page.ResourceVersion, err
 		}
-		if token = page.Continue; tokens.Has(token) {
-			return "", fmt.Errorf("%w: its pages repeat", errEndless)
+		token = page.Continue
+		if tokens.Has(token) {
+			return "", fmt.Errorf("%w: its pages repeat", errEndlessList)
 		}
 	}
-	return "", fmt.Errorf("%w after %d pages", errEndless, maxPages)
+	return "", fmt.Errorf("%w after %d pages", errEndlessList, maxPages)
 }
 
 // Collect returns the objects of one whole list that keep accepts; a nil keep accepts all. It retries as Retry does.
@@ -94,13 +96,14 @@ func (c *Client) Get(ctx context.Context, query resource.Query) (resource.Object
 	var object resource.Object
 	err := c.Retry(ctx, func() error {
 		object = query.Type.New()
-		return c.decodeReply(ctx, object, func(ctx context.Context) (*watchedBody, error) {
+		return c.decodeReply(ctx, object, func(ctx context.Context) (*timedBody, error) {
 			return c.openKind(ctx, query.Type, func(served schema.GroupVersionResource) *rest.Request {
 				return c.reads.Get().AbsPath(resource.Path(served, query.Namespace), query.Name)
 			})
 		})
 	})
-	switch name, missing := notFound(err); {
+	name, missing := notFound(err)
+	switch {
 	case missing && name == query.Name:
 		return nil, nil
 	case err != nil:
@@ -111,7 +114,8 @@ func (c *Client) Get(ctx context.Context, query resource.Query) (resource.Object
 	return object, nil
 }
 
-// notFound returns the object that a 404 is about. One for a path names none, and a gateway's may name a cluster of its own.
+// notFound reports whether err is a 404, and returns the name of the missing object.
+// The name is empty if the path is unknown. A gateway's 404 may name something else, such as a cluster.
 func notFound(err error) (name string, _ bool) {
 	var status *apierrors.StatusError
 	if !apierrors.IsNotFound(err) || !errors.As(err, &status) {
@@ -132,28 +136,29 @@ func GetJSON[T any](ctx context.Context, c *Client, path, accept string) (docume
 // getJSONOnce is for one step of a read that is retried as a whole. Nested retries would multiply the attempts and the delay.
 func getJSONOnce[T any](ctx context.Context, c *Client, path, accept string) (*T, error) {
 	document := new(T)
-	return document, c.decodeReply(ctx, document, func(ctx context.Context) (*watchedBody, error) {
+	return document, c.decodeReply(ctx, document, func(ctx context.Context) (*timedBody, error) {
 		return c.open(ctx, c.reads.Get().AbsPath(path).SetHeader("Accept", cmp.Or(accept, runtime.ContentTypeJSON)))
 	})
 }
 
-func (c *Client) decodeReply(ctx context.Context, into any, open func(context.Context) (*watchedBody, error)) error {
-	ctx, cancel := c.limitRead(ctx)
+func (c *Client) decodeReply(ctx context.Context, into any, open func(context.Context) (*timedBody, error)) error {
+	ctx, cancel := c.withReadDeadline(ctx)
 	defer cancel()
 	body, err := open(ctx)
 	if err != nil {
 		return err
 	}
 	defer body.Close()
-	return unexpected(newJSONStream(body).Decode(into))
+	return truncatedIfEOF(newJSONStream(body).Decode(into))
 }
 
-// Nameable reports whether an object could have this namespace and name. Those
-// in references are not validated, and must not be able to change a request's path.
+// Nameable reports whether an object could have this namespace and name.
+// Names in references are not validated, and must not be able to change a request's path.
 func Nameable(scope resource.Scope) bool {
 	return len(rest.IsValidPathSegmentName(scope.Namespace)) == 0 && len(rest.IsValidPathSegmentName(scope.Name)) == 0
 }
 
+// collection builds the request that lists or watches a query's objects.
 func (c *Client) collection(served schema.GroupVersionResource, query resource.Query) *rest.Request {
 	kind := query.Type
 	request := c.reads.Get().AbsPath(resource.Path(served, query.Namespace))
@@ -171,16 +176,17 @@ func (c *Client) collection(served schema.GroupVersionResource, query resource.Q
 	return request
 }
 
-type clipped struct{ error }
+// clippedError shortens an error's text to one line.
+type clippedError struct{ error }
 
-func (e clipped) Error() string { return text.Clip(e.error.Error()) }
-func (e clipped) Unwrap() error { return e.error }
+func (e clippedError) Error() string { return text.Clip(e.error.Error()) }
+func (e clippedError) Unwrap() error { return e.error }
 
-// Explain words a failed read as one line that names the cause.
+// Explain describes a failed read in one line that names the cause.
 func (c *Client) Explain(what string, err error) error {
 	var transport *url.Error
-	// A proxy's whole error page may be in it.
-	err = clipped{err}
+	// The error may contain a proxy's whole error page.
+	err = clippedError{err}
 	switch {
 	case errors.Is(err, context.Canceled):
 		return err
@@ -188,7 +194,7 @@ func (c *Client) Explain(what string, err error) error {
 		return fmt.Errorf("the API server at %s rejected your credentials, which may have expired; log in again (%w)", c.Host(), err)
 	case apierrors.IsTooManyRequests(err):
 		return fmt.Errorf("the API server at %s is too busy to send %s (%w)", c.Host(), what, err)
-	case errors.Is(err, errSilent):
+	case errors.Is(err, errIdleTimeout):
 		return fmt.Errorf("the API server at %s gave %w while plumb read %s", c.Host(), err, what)
 	case errors.As(err, &transport):
 		return fmt.Errorf("cannot reach the API server at %s: %w", c.Host(), transport.Err)

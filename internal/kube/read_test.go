@@ -49,7 +49,7 @@ func forever(code int, start, more string, pause time.Duration) http.HandlerFunc
 	}
 }
 
-func TestAListStartsAgainAfterWhatMayPass(t *testing.T) {
+func TestAListRestartsAfterATransientFailure(t *testing.T) {
 	var zipped bytes.Buffer
 	zipper := gzip.NewWriter(&zipped)
 	_, _ = io.WriteString(zipper, onePod)
@@ -66,7 +66,7 @@ func TestAListStartsAgainAfterWhatMayPass(t *testing.T) {
 		"half of gzip":      answer(200, zipped.String()[:zipped.Len()/2], "Content-Encoding", "gzip"),
 		"bad gzip":          answer(200, onePod, "Content-Encoding", "gzip"),
 	} {
-		client := clientOf(t, inTurn(page("2", "stale"), failure, page("2", "a"), page("3"), page("", "b")))
+		client := clientOf(t, inSequence(page("2", "stale"), failure, page("2", "a"), page("3"), page("", "b")))
 		if names, err := listAll(t, client); err != nil || !slices.Equal(names, []string{"a", "b"}) {
 			t.Errorf("%s: %q, %v", name, names, err)
 		}
@@ -76,7 +76,7 @@ func TestAListStartsAgainAfterWhatMayPass(t *testing.T) {
 func TestAListThatNeverEndsIsAnError(t *testing.T) {
 	const start = `{"kind":"PodList","items":[`
 	for words, handler := range map[string]http.HandlerFunc{
-		"pages repeat":     inTurn(page("a"), page("b"), page("a")),
+		"pages repeat":     inSequence(page("a"), page("b"), page("a")),
 		"more than 16 MiB": forever(200, start+`{"kind":"`, strings.Repeat("x", 1<<16), 0),
 		"server rejected":  forever(400, "", strings.Repeat("x", 1<<16), time.Millisecond),
 	} {
@@ -84,16 +84,17 @@ func TestAListThatNeverEndsIsAnError(t *testing.T) {
 			t.Errorf("want %q, got %v", words, err)
 		}
 	}
-	// On a busy machine, the pause between two drops may outlast the patience.
-	_, err := listAll(t, clientOf(t, forever(200, start, " ", time.Millisecond), patience(20*time.Millisecond)))
-	if err == nil || !strings.Contains(err.Error(), "does not end in 800ms") && !errors.Is(err, errSilent) {
+	// On a busy machine, the pause between two drops may outlast the readTimeout.
+	_, err := listAll(t, clientOf(t, forever(200, start, " ", time.Millisecond), readTimeout(20*time.Millisecond)))
+	tooLong := err != nil && strings.Contains(err.Error(), "does not end in 800ms")
+	if !tooLong && !errors.Is(err, errIdleTimeout) {
 		t.Errorf("a dripping list: %v", err)
 	}
 }
 
-func TestThrottlingIsWaitedOutAndIsNotSilence(t *testing.T) {
+func TestThrottlingDoesNotCountAgainstTheReadTimeout(t *testing.T) {
 	t.Parallel()
-	client := clientOf(t, inTurn(page("2", "a"), answer(429, "Too many requests", "Retry-After", "3"), page("", "b")), patience(2*time.Second))
+	client := clientOf(t, inSequence(page("2", "a"), answer(429, "Too many requests", "Retry-After", "3"), page("", "b")), readTimeout(2*time.Second))
 	if names, err := listAll(t, client); err != nil || !slices.Equal(names, []string{"a", "b"}) {
 		t.Errorf("%q, %v", names, err)
 	}
@@ -116,7 +117,7 @@ func TestAReadWaitsForARestartToFinish(t *testing.T) {
 	}
 	// The new one starts only once a read has been refused.
 	starting := answer(403, status(403, "Forbidden", ""))
-	second := httptest.NewUnstartedServer(inTurn(starting, starting, page("", "a")))
+	second := httptest.NewUnstartedServer(inSequence(starting, starting, page("", "a")))
 	defer second.Close()
 	err := client.Retry(t.Context(), func() error {
 		_, err := client.List(t.Context(), resource.Query{Type: pods}, func(resource.Object) {})
@@ -136,7 +137,7 @@ func TestAReadWaitsForARestartToFinish(t *testing.T) {
 	}
 }
 
-func TestOnlyTheAPIServersWordMakesAnObjectMissing(t *testing.T) {
+func TestOnlyA404ThatNamesTheObjectMeansMissing(t *testing.T) {
 	get := func(handler http.HandlerFunc) (resource.Object, error) {
 		return clientOf(t, handler).Get(t.Context(), resource.Query{Type: pods, Scope: resource.Scope{Namespace: "shop", Name: "a"}})
 	}
@@ -160,14 +161,15 @@ func TestAnotherDocumentDoesNotMakeAKindAbsent(t *testing.T) {
 	optional := *pods
 	optional.Group, optional.Versions = "example.com", []string{"v1"}
 	for absent, handler := range map[bool]http.HandlerFunc{true: http.NotFound, false: answer(200, `{"login":"required"}`)} {
-		if _, err := clientOf(t, handler).List(t.Context(), resource.Query{Type: &optional}, nil); err == nil || errors.Is(err, ErrNotInstalled) != absent {
+		_, err := clientOf(t, handler).List(t.Context(), resource.Query{Type: &optional}, nil)
+		if err == nil || errors.Is(err, ErrNotInstalled) != absent {
 			t.Errorf("absent: %t, error: %v", absent, err)
 		}
 	}
 }
 
 func TestGetJSONRetriesWithAnEmptyDocument(t *testing.T) {
-	client := clientOf(t, inTurn(answer(503, "no healthy upstream"), answer(200, `{"a":1`), answer(200, `{"b":2}`)))
+	client := clientOf(t, inSequence(answer(503, "no healthy upstream"), answer(200, `{"a":1`), answer(200, `{"b":2}`)))
 	document, err := GetJSON[map[string]int](t.Context(), client, "/version", "")
 	if err != nil || !maps.Equal(*document, map[string]int{"b": 2}) {
 		t.Errorf("%v, %v", document, err)
@@ -183,7 +185,7 @@ func TestDiscoveryWithinAReadDoesNotMultiplyRetries(t *testing.T) {
 		answer(503, "no healthy upstream")(w, r)
 	})
 	_, err := client.Collect(t.Context(), resource.Query{Type: &optional}, nil)
-	if got, want := int(requests.Load()), 1+len(retryPauses); err == nil || got != want {
+	if got, want := int(requests.Load()), 1+len(retryDelays); err == nil || got != want {
 		t.Errorf("%d requests, want %d; error: %v", got, want, err)
 	}
 }

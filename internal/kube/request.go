@@ -16,10 +16,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// MaxReply is the most bytes that are read of a reply, unless its request says otherwise.
+// MaxReply is how many bytes of a reply are read, unless the request sets another limit.
 const MaxReply = 4 << 20
 
-// auditHeader is on every reply that the API server gives or passes on.
+// auditHeader is on every reply that the API server writes or proxies.
 const auditHeader = "Audit-Id"
 
 // Request is one request, sent once. Empty fields mean GET and JSON.
@@ -28,52 +28,57 @@ type Request struct {
 	Query               url.Values
 	Body                []byte
 	ContentType, Accept string
-	// Keep is the most bytes of the reply that are held, and Read the most that are read in search of its end. Zero means MaxReply.
+	// Keep is how many bytes of the reply are stored, and Read how many are read to find its end. Zero means MaxReply.
 	Keep, Read int64
 }
 
-// Reply is any answer, good or bad.
+// Reply is an HTTP response with any status code.
 type Reply struct {
 	Code int
 	Body []byte
-	// Cut is set when Body is only the start, and Endless when the end did not come either.
+	// Cut is set when Body was truncated to the Keep limit, and Endless when the reply also exceeded the Read limit.
 	Cut, Endless bool
 	Took         time.Duration
 
 	header http.Header
 }
 
-// Do sends a request to the API server. A reply that only says that it was not served is an error.
+// Do sends a request to the API server. It returns an error if the reply shows that the request was not processed.
 func (c *Client) Do(ctx context.Context, request Request) (*Reply, error) {
 	reply, err := Send(ctx, c.transport, c.base, request)
 	if err != nil {
 		return reply, err
 	}
-	if err := c.turnedAway(reply); err != nil {
+	if err := c.notServedError(reply); err != nil {
 		return nil, err
 	}
 	return reply, nil
 }
 
-// turnedAway finds the replies that say nothing of what a request was for: those of priority and fairness,
-// of an API server that is starting or stopping, and of a gateway that did not pass the request on.
-func (c *Client) turnedAway(reply *Reply) error {
+// notServedError returns an error if the request was not processed, so that the reply says nothing about its target.
+// Such replies come from priority and fairness, from an API server that is starting or stopping, and from gateways.
+func (c *Client) notServedError(reply *Reply) error {
 	if reply.Code != http.StatusTooManyRequests && reply.Code < http.StatusInternalServerError {
 		return nil
 	}
 	status, isStatus := reply.Status()
 	seconds, err := strconv.ParseInt(reply.header.Get("Retry-After"), 10, 32)
-	// A Status with 429 comes from storage, and may name the conversion webhook that holds it up.
-	later := err == nil && (reply.Code == http.StatusTooManyRequests && !isStatus || reply.Code == http.StatusServiceUnavailable && isStatus)
-	if gateway := c.audited.Load() && reply.header.Get(auditHeader) == ""; !later && !gateway {
+	hasRetryAfter := err == nil
+	// A 429 with a Status is not throttling. It comes from storage, and may name a conversion webhook that blocks it.
+	throttled := hasRetryAfter && reply.Code == http.StatusTooManyRequests && !isStatus
+	restarting := hasRetryAfter && reply.Code == http.StatusServiceUnavailable && isStatus
+	fromGateway := c.audited.Load() && reply.header.Get(auditHeader) == ""
+	if !throttled && !restarting && !fromGateway {
 		return nil
 	}
 	return &apierrors.StatusError{ErrStatus: metav1.Status{
-		Code: int32(reply.Code), Message: cmp.Or(status.Message, http.StatusText(reply.Code)), Details: &metav1.StatusDetails{RetryAfterSeconds: int32(seconds)},
+		Code:    int32(reply.Code),
+		Message: cmp.Or(status.Message, http.StatusText(reply.Code)),
+		Details: &metav1.StatusDetails{RetryAfterSeconds: int32(seconds)},
 	}}
 }
 
-// Send sends a request to base, and follows no redirect. A reply that began and then failed comes with the error.
+// Send sends a request to base, and follows no redirect. If reading the body fails, it returns the partial reply and the error.
 func Send(ctx context.Context, transport http.RoundTripper, base *url.URL, request Request) (*Reply, error) {
 	outgoing, err := request.build(ctx, base)
 	if err != nil {
@@ -108,7 +113,8 @@ func (r Request) readReply(response *http.Response) (*Reply, error) {
 	reply := &Reply{Code: response.StatusCode, header: response.Header}
 	body := &io.LimitedReader{R: response.Body, N: cmp.Or(r.Read, MaxReply) + 1}
 	var err error
-	if reply.Body, err = io.ReadAll(io.LimitReader(body, cmp.Or(r.Keep, MaxReply))); err != nil {
+	reply.Body, err = io.ReadAll(io.LimitReader(body, cmp.Or(r.Keep, MaxReply)))
+	if err != nil {
 		return reply, err
 	}
 	dropped, err := io.Copy(io.Discard, body)
@@ -119,7 +125,7 @@ func (r Request) readReply(response *http.Response) (*Reply, error) {
 // OK reports whether the status code is 2xx.
 func (r *Reply) OK() bool { return r.Code/100 == 2 }
 
-// Status returns the body as a Status, and whether it was one. If not, the message is the body.
+// Status returns the body as a Status, and whether it was one. Otherwise the Status has the body as its message.
 func (r *Reply) Status() (metav1.Status, bool) {
 	var status metav1.Status
 	if json.Unmarshal(r.Body, &status) == nil && status.Kind == "Status" {

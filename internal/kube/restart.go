@@ -10,36 +10,36 @@ import (
 )
 
 const (
-	// restartTime is how long, in multiples of the client's patience, an API server that has gone may take to be ready again.
-	restartTime = 2
-	readyPoll   = 250 * time.Millisecond
+	// restartTimeouts is how long an API server may take to be ready again after a restart, in multiples of the read timeout.
+	restartTimeouts   = 2
+	readyPollInterval = 250 * time.Millisecond
 )
 
-// lossTransport notes when the API server did not answer, which is all that a client sees of a restart.
-type lossTransport struct {
+// failureTransport records when the API server did not answer, which is all that a client sees of a restart.
+type failureTransport struct {
 	client *Client
 	next   http.RoundTripper
 }
 
-func (t lossTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t failureTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := t.next.RoundTrip(request)
 	if err != nil && request.Context().Err() == nil {
-		t.client.lost.Store(new(time.Now()))
+		t.client.lastFailure.Store(new(time.Now()))
 	}
 	return response, err
 }
 
-// Starting reports whether the API server was lost a moment ago, and is not ready again.
-// It then serves requests from caches that may be empty, and so finds no Service to call.
+// Starting reports whether a request recently failed without a reply, and the API server is not ready yet.
+// A starting API server has caches that may be empty, so it may not find the Service that it should call.
 func (c *Client) Starting(ctx context.Context) bool {
-	lost := c.lost.Load()
-	if lost == nil || time.Since(*lost) > restartTime*c.patience {
+	failedAt := c.lastFailure.Load()
+	if failedAt == nil || time.Since(*failedAt) > restartTimeouts*c.readTimeout {
 		return false
 	}
 	if !c.ready(ctx) {
 		return true
 	}
-	c.lost.CompareAndSwap(lost, nil)
+	c.lastFailure.CompareAndSwap(failedAt, nil)
 	return false
 }
 
@@ -48,7 +48,7 @@ func (c *Client) Starting(ctx context.Context) bool {
 func (c *Client) ready(ctx context.Context) bool {
 	for ctx.Err() == nil {
 		// A request that was sent before the latest failure proves nothing, so each failure gives a new key.
-		key := fmt.Sprint(c.lost.Load())
+		key := fmt.Sprint(c.lastFailure.Load())
 		select {
 		case <-ctx.Done():
 		case result := <-c.readyRequests.DoChan(key, func() (any, error) { return c.requestReadyz(ctx) }):
@@ -71,11 +71,11 @@ func (c *Client) requestReadyz(ctx context.Context) (bool, error) {
 	return reply.OK() || reply.Code == http.StatusNotFound, nil
 }
 
-// awaitRestart waits for readiness, not for an open port: an API server that has just started refuses everyone, and knows no CRDs.
+// awaitRestart waits for readiness, not for an open port: an API server that has just started denies every user and serves no CRDs.
 func (c *Client) awaitRestart(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, restartTime*c.patience)
+	ctx, cancel := context.WithTimeout(ctx, restartTimeouts*c.readTimeout)
 	defer cancel()
-	for sleep.For(ctx, readyPoll) {
+	for sleep.For(ctx, readyPollInterval) {
 		if c.ready(ctx) {
 			return true
 		}

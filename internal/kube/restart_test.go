@@ -16,7 +16,7 @@ func TestWaitingProbesShareOneReadinessRequest(t *testing.T) {
 		requests.Add(1)
 		<-release
 	})
-	client.lost.Store(new(time.Now()))
+	client.lastFailure.Store(new(time.Now()))
 	var probes sync.WaitGroup
 	for range 50 {
 		probes.Go(func() {
@@ -38,8 +38,8 @@ func TestACancelledProbeDoesNotFailTheOthersThatShareItsRequest(t *testing.T) {
 		close(arrived)
 		<-r.Context().Done()
 	}
-	client := clientOf(t, inTurn(hang, answer(http.StatusOK, "ok")))
-	client.lost.Store(new(time.Now()))
+	client := clientOf(t, inSequence(hang, answer(http.StatusOK, "ok")))
+	client.lastFailure.Store(new(time.Now()))
 	first, cancel := context.WithCancel(t.Context())
 	go client.Starting(first)
 	<-arrived

@@ -16,9 +16,10 @@ import (
 	"github.com/kubeplumb/plumb/internal/sleep"
 )
 
-var retryPauses = []time.Duration{0, 100 * time.Millisecond, 500 * time.Millisecond}
+var retryDelays = []time.Duration{0, 100 * time.Millisecond, 500 * time.Millisecond}
 
-// Unthrottled calls try again whenever its error says to come back later, if that is within limit of the first such error.
+// Unthrottled repeats try while it is throttled, after the delay that the server asks for.
+// It gives up when the next attempt would come more than limit after the first was throttled.
 func Unthrottled(ctx context.Context, limit time.Duration, try func() error) error {
 	var deadline time.Time
 	for {
@@ -27,20 +28,26 @@ func Unthrottled(ctx context.Context, limit time.Duration, try func() error) err
 		if !throttled {
 			return err
 		}
-		if deadline = cmp.Or(deadline, time.Now().Add(limit)); time.Until(deadline) < pause {
+		deadline = cmp.Or(deadline, time.Now().Add(limit))
+		if time.Until(deadline) < pause {
 			return err
 		}
-		// Requests that were turned away together would otherwise come back together.
+		// Without jitter, requests that were throttled together would be retried together.
 		if !sleep.For(ctx, min(wait.Jitter(pause, 1), time.Until(deadline))) {
 			return context.Cause(ctx)
 		}
 	}
 }
 
-func retryAfter(err error) (time.Duration, bool) {
+// retryAfter reports whether the server asks for a later attempt, and after what delay.
+func retryAfter(err error) (delay time.Duration, throttled bool) {
 	seconds, _ := apierrors.SuggestsClientDelay(err)
 	code := statusCode(err)
-	return time.Duration(max(1, seconds)) * time.Second, code == http.StatusTooManyRequests || code >= http.StatusInternalServerError && seconds > 0
+	delay = time.Duration(max(1, seconds)) * time.Second
+	if code >= http.StatusInternalServerError {
+		return delay, seconds > 0
+	}
+	return delay, code == http.StatusTooManyRequests
 }
 
 func statusCode(err error) int32 {
@@ -51,17 +58,17 @@ func statusCode(err error) int32 {
 	return 0
 }
 
-// Retry calls read again, a few times, after a failure that may pass. Each call must start from nothing:
-// the pages of two lists are not of one snapshot.
+// Retry calls read again, a few times, after a transient failure.
+// Each call must discard what the last one read, because pages of two lists are not from the same snapshot.
 func (c *Client) Retry(ctx context.Context, read func() error) error {
 	err := read()
-	for _, pause := range retryPauses {
+	for _, pause := range retryDelays {
 		switch {
-		case refused(err) && c.answered.Load():
+		case isConnectionRefused(err) && c.answered.Load():
 			if !c.awaitRestart(ctx) {
 				return cmp.Or(context.Cause(ctx), err)
 			}
-		case !interrupted(err):
+		case !isTransient(err):
 			return err
 		case !sleep.For(ctx, pause):
 			return context.Cause(ctx)
@@ -71,16 +78,26 @@ func (c *Client) Retry(ctx context.Context, read func() error) error {
 	return err
 }
 
-func refused(err error) bool {
-	// Windows has another number for it.
-	return utilnet.IsConnectionRefused(err) || err != nil && strings.Contains(err.Error(), "actively refused")
-}
-
-func interrupted(err error) bool {
-	if _, waited := retryAfter(err); err == nil || waited {
+func isConnectionRefused(err error) bool {
+	if err == nil {
 		return false
 	}
-	passing := []int32{http.StatusGone, http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
-	return errors.Is(err, errCutShort) || errors.Is(err, errMalformed) || slices.Contains(passing, statusCode(err)) ||
-		utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) || strings.Contains(err.Error(), "stream error: ")
+	// Windows uses another error number, which the library does not know.
+	return utilnet.IsConnectionRefused(err) || strings.Contains(err.Error(), "actively refused")
+}
+
+// transientCodes are the status codes after which a new attempt may work. Gone means that a list's continue token has expired.
+var transientCodes = []int32{
+	http.StatusGone, http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
+}
+
+// isTransient reports whether a failed read is worth repeating. A throttled one is not, because open has already repeated it.
+func isTransient(err error) bool {
+	_, throttled := retryAfter(err)
+	if err == nil || throttled {
+		return false
+	}
+	badBody := errors.Is(err, errTruncated) || errors.Is(err, errMalformed)
+	disconnected := utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) || strings.Contains(err.Error(), "stream error: ")
+	return badBody || disconnected || slices.Contains(transientCodes, statusCode(err))
 }

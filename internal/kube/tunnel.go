@@ -21,7 +21,7 @@ import (
 	"k8s.io/streaming/pkg/httpstream/spdy"
 )
 
-// ForwardError is the node's word that it could not connect a tunnel to the port, or else the end of the tunnel itself.
+// ForwardError means that the node could not connect a tunnel to the port, or that the tunnel itself was closed.
 type ForwardError struct{ Message string }
 
 func (e *ForwardError) Error() string { return e.Message }
@@ -43,8 +43,8 @@ func (c *Client) Forward(ctx context.Context, namespace, pod string, port int32)
 	switch {
 	case err == nil:
 		closeAtEnd()
-	// client-go's WebSocket would dial past the caller's dialer, where the server's address may be someone else's.
-	case !final && !c.ownDial && ctx.Err() == nil:
+	// client-go's WebSocket would bypass the caller's dialer. Without that, the server's address may belong to another host.
+	case !final && !c.customDial && ctx.Err() == nil:
 		// Only closing its connection ends a WebSocket's handshake.
 		if tunnelled, second := c.upgradeToWebSocket(traced(closeAtEnd), request); second == nil {
 			upgraded, err = tunnelled, nil
@@ -58,6 +58,15 @@ func (c *Client) Forward(ctx context.Context, namespace, pod string, port int32)
 		return nil, err
 	}
 	go session.Serve(spdystream.NoOpStreamHandler)
+	errorStream, dataStream, err := openStreams(ctx, session, port)
+	if err != nil {
+		return nil, err
+	}
+	return &streamConn{Conn: socket, stream: newForwardedStream(session, errorStream, dataStream)}, nil
+}
+
+// openStreams opens the two streams of a port-forward connection. Ending ctx resets them.
+func openStreams(ctx context.Context, session *spdystream.Connection, port int32) (errorStream, dataStream *spdystream.Stream, _ error) {
 	var streams []*spdystream.Stream
 	for _, kind := range []string{corev1.StreamTypeError, corev1.StreamTypeData} {
 		headers := http.Header{}
@@ -66,7 +75,7 @@ func (c *Client) Forward(ctx context.Context, namespace, pod string, port int32)
 		headers.Set(corev1.PortForwardRequestIDHeader, "0")
 		stream, err := session.CreateStream(headers, nil, false)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		// Bytes that nobody reads would keep the session's goroutines alive.
 		context.AfterFunc(ctx, func() { _ = stream.Reset() })
@@ -74,14 +83,15 @@ func (c *Client) Forward(ctx context.Context, namespace, pod string, port int32)
 	}
 	for _, stream := range streams {
 		// A node that is refused at once may reset a stream before it accepts it. The error stream still says why.
-		if err := accepted(ctx, stream); err != nil && !errors.Is(err, spdystream.ErrReset) {
-			return nil, err
+		if err := waitUntilAccepted(ctx, stream); err != nil && !errors.Is(err, spdystream.ErrReset) {
+			return nil, nil, err
 		}
 	}
-	return &streamConn{Conn: socket, stream: newForwarded(session, streams[0], streams[1])}, nil
+	return streams[0], streams[1], nil
 }
 
-func accepted(ctx context.Context, stream *spdystream.Stream) error {
+// waitUntilAccepted waits for the node to accept a stream. The library's own wait takes no context.
+func waitUntilAccepted(ctx context.Context, stream *spdystream.Stream) error {
 	for ctx.Err() == nil {
 		if err := stream.WaitTimeout(20 * time.Millisecond); !errors.Is(err, spdystream.ErrTimeout) {
 			return err
@@ -90,7 +100,7 @@ func accepted(ctx context.Context, stream *spdystream.Stream) error {
 	return context.Cause(ctx)
 }
 
-// upgradeToSPDY's failure is final when the API server itself gave a reason that WebSocket would meet too.
+// upgradeToSPDY opens the connection with SPDY. final is set if the API server gave an error that WebSocket would get too.
 func (c *Client) upgradeToSPDY(ctx context.Context, request Request) (_ io.ReadWriteCloser, final bool, _ error) {
 	request.Method = http.MethodPost
 	outgoing, err := request.build(ctx, c.base)
@@ -111,7 +121,7 @@ func (c *Client) upgradeToSPDY(ctx context.Context, request Request) (_ io.ReadW
 	if err != nil {
 		return nil, false, err
 	}
-	if err := c.turnedAway(reply); err != nil {
+	if err := c.notServedError(reply); err != nil {
 		_, throttled := retryAfter(err)
 		return nil, throttled, err
 	}
@@ -119,7 +129,7 @@ func (c *Client) upgradeToSPDY(ctx context.Context, request Request) (_ io.ReadW
 	return nil, fromAPIServer && reply.Code > http.StatusForbidden, &apierrors.StatusError{ErrStatus: status}
 }
 
-// upgradeToWebSocket gets through proxies that do not pass SPDY on.
+// upgradeToWebSocket gets through proxies that do not forward SPDY.
 func (c *Client) upgradeToWebSocket(ctx context.Context, request Request) (io.ReadWriteCloser, error) {
 	transport, holder, err := websocket.RoundTripperFor(c.config)
 	if err != nil {
@@ -146,15 +156,15 @@ func (c *streamConn) Read(p []byte) (int, error)  { return c.stream.Read(p) }
 func (c *streamConn) Write(p []byte) (int, error) { return c.stream.Write(p) }
 func (c *streamConn) Close() error                { return c.stream.Close() }
 
-// forwarded is a data stream whose failures are explained by its error stream.
-type forwarded struct {
+// forwardedStream is a data stream whose failures are explained by its error stream.
+type forwardedStream struct {
 	data    *spdystream.Stream
 	ended   chan struct{}
 	failure error
 }
 
-func newForwarded(session *spdystream.Connection, errorStream, data *spdystream.Stream) *forwarded {
-	f := &forwarded{data: data, ended: make(chan struct{})}
+func newForwardedStream(session *spdystream.Connection, errorStream, data *spdystream.Stream) *forwardedStream {
+	f := &forwardedStream{data: data, ended: make(chan struct{})}
 	go func() {
 		defer close(f.ended)
 		if message, _ := io.ReadAll(io.LimitReader(errorStream, 4<<10)); len(message) > 0 {
@@ -172,12 +182,12 @@ func newForwarded(session *spdystream.Connection, errorStream, data *spdystream.
 	return f
 }
 
-func (f *forwarded) Read(p []byte) (int, error) {
+func (f *forwardedStream) Read(p []byte) (int, error) {
 	n, err := f.data.Read(p)
 	return n, f.explain(err)
 }
 
-func (f *forwarded) Write(p []byte) (int, error) {
+func (f *forwardedStream) Write(p []byte) (int, error) {
 	n, err := f.data.Write(p)
 	if err != nil {
 		// The writer may be the only reader too, and a session does not end while it has data to deliver.
@@ -186,7 +196,7 @@ func (f *forwarded) Write(p []byte) (int, error) {
 	return n, f.explain(err)
 }
 
-func (f *forwarded) explain(err error) error {
+func (f *forwardedStream) explain(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -195,4 +205,4 @@ func (f *forwarded) explain(err error) error {
 	return cmp.Or(f.failure, err)
 }
 
-func (f *forwarded) Close() error { return f.data.Close() }
+func (f *forwardedStream) Close() error { return f.data.Close() }

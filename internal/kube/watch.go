@@ -18,29 +18,30 @@ import (
 	"github.com/kubeplumb/plumb/internal/resource"
 )
 
-// watchSpan is how long one request of a watch lasts, in multiples of the client's patience. A dead watch is as quiet as a
-// healthy one, but does not end on time. By default the span is also short of the minute after which proxies cut idle requests.
-const watchSpan = 3
+// watchTimeouts is how long one request of a watch lasts, in multiples of the read timeout.
+// A dead watch sends no more than an idle one, so it can be detected only by not ending on time.
+// The default is also below one minute, after which proxies close idle requests.
+const watchTimeouts = 3
 
 // Changes is an open watch.
 type Changes struct {
-	ctx    context.Context
-	client *Client
-	query  resource.Query
-	served schema.GroupVersionResource
-	span   time.Duration
-	// version is that of the last event, from which the next request goes on.
+	ctx            context.Context
+	client         *Client
+	query          resource.Query
+	served         schema.GroupVersionResource
+	requestTimeout time.Duration
+	// version is the resource version of the last event. The next request resumes from it.
 	version string
 
-	asked  time.Time
-	body   *watchedBody
-	events *jsonStream
+	requestedAt time.Time
+	body        *timedBody
+	events      *jsonStream
 }
 
 // Watch follows a query from a list's resource version.
 func (c *Client) Watch(ctx context.Context, query resource.Query, resourceVersion string) (*Changes, error) {
-	span := max(time.Second, (watchSpan * c.patience).Round(time.Second))
-	changes := &Changes{ctx: ctx, client: c, query: query, span: span, version: resourceVersion}
+	requestTimeout := max(time.Second, (watchTimeouts * c.readTimeout).Round(time.Second))
+	changes := &Changes{ctx: ctx, client: c, query: query, requestTimeout: requestTimeout, version: resourceVersion}
 	body, err := c.openKind(ctx, query.Type, changes.request)
 	if err != nil {
 		return nil, err
@@ -50,13 +51,13 @@ func (c *Client) Watch(ctx context.Context, query resource.Query, resourceVersio
 }
 
 func (c *Changes) request(served schema.GroupVersionResource) *rest.Request {
-	c.served, c.asked = served, time.Now()
+	c.served, c.requestedAt = served, time.Now()
 	return c.client.collection(served, c.query).Param("watch", "true").Param("resourceVersion", c.version).
-		Param("allowWatchBookmarks", "true").Param("timeoutSeconds", strconv.Itoa(int(c.span/time.Second)))
+		Param("allowWatchBookmarks", "true").Param("timeoutSeconds", strconv.Itoa(int(c.requestTimeout/time.Second)))
 }
 
-func (c *Changes) readFrom(body *watchedBody) {
-	body.patience += c.span
+func (c *Changes) readFrom(body *timedBody) {
+	body.readTimeout += c.requestTimeout
 	c.body, c.events = body, newJSONStream(body)
 }
 
@@ -79,7 +80,8 @@ func (c *Changes) Next() (_ resource.Object, deleted bool, _ error) {
 		if err := json.Unmarshal(event.Object.Raw, object); err != nil {
 			return nil, false, fmt.Errorf("%w: %w", errMalformed, err)
 		}
-		if c.version = object.GetResourceVersion(); c.version == "" {
+		c.version = object.GetResourceVersion()
+		if c.version == "" {
 			return nil, false, errMalformed
 		}
 		if kind != watch.Bookmark {
@@ -88,12 +90,13 @@ func (c *Changes) Next() (_ resource.Object, deleted bool, _ error) {
 	}
 }
 
-// nextEvent goes on where a request has run its time. It tries that once and at once, so that the caller hears of any gap.
+// nextEvent reads an event, and resumes the watch when a request has reached its timeout.
+// It does not retry or delay that request, so that the caller learns of any gap.
 func (c *Changes) nextEvent() (event metav1.WatchEvent, _ error) {
 	for {
 		err := c.events.Decode(&event)
-		if !errors.Is(err, io.EOF) || time.Since(c.asked) < c.span*9/10 {
-			return event, unexpected(err)
+		if !errors.Is(err, io.EOF) || time.Since(c.requestedAt) < c.requestTimeout*9/10 {
+			return event, truncatedIfEOF(err)
 		}
 		c.body.Close()
 		body, err := c.client.send(c.ctx, c.request(c.served))

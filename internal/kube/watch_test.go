@@ -25,31 +25,31 @@ func firstChange(t *testing.T, client *Client) (resource.Object, error) {
 	return object, err
 }
 
-func TestAWatchThatRanItsTimeGoesOnFromItsBookmark(t *testing.T) {
+func TestAWatchResumesFromItsBookmarkAfterItsTimeout(t *testing.T) {
 	t.Parallel()
-	client := clientOf(t, inTurn(func(w http.ResponseWriter, r *http.Request) {
+	client := clientOf(t, inSequence(func(w http.ResponseWriter, r *http.Request) {
 		answer(200, event("BOOKMARK", "7"))(w, r)
 		_ = http.NewResponseController(w).Flush()
 		span, _ := time.ParseDuration(r.FormValue("timeoutSeconds") + "s")
 		time.Sleep(span)
 	}, func(w http.ResponseWriter, r *http.Request) {
 		answer(200, event("MODIFIED", r.FormValue("resourceVersion")+"0"))(w, r)
-	}), patience(3*time.Second))
+	}), readTimeout(3*time.Second))
 	if object, err := firstChange(t, client); err != nil || object.GetResourceVersion() != "70" {
 		t.Errorf("%v, %v", object, err)
 	}
 }
 
-func TestAWatchThatOutstaysItsTimeIsDead(t *testing.T) {
+func TestAWatchThatExceedsItsTimeoutFails(t *testing.T) {
 	t.Parallel()
-	if _, err := firstChange(t, clientOf(t, forever(200, "", "", 10*time.Millisecond), patience(3*time.Second))); !errors.Is(err, errSilent) {
+	if _, err := firstChange(t, clientOf(t, forever(200, "", "", 10*time.Millisecond), readTimeout(3*time.Second))); !errors.Is(err, errIdleTimeout) {
 		t.Error(err)
 	}
 }
 
 func TestAnythingButAChangeEndsAWatch(t *testing.T) {
 	for name, handler := range map[string]http.HandlerFunc{
-		"an early end":    inTurn(answer(200, ""), answer(200, event("ADDED", "2"))),
+		"an early end":    inSequence(answer(200, ""), answer(200, event("ADDED", "2"))),
 		"half an event":   answer(200, event("ADDED", "2")[:30]),
 		"an error":        answer(200, `{"type":"ERROR","object":`+status(410, "Expired", "")+`}`),
 		"an unknown type": answer(200, event("OTHER", "2")),

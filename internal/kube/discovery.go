@@ -22,22 +22,22 @@ import (
 // ErrNotInstalled means that the cluster serves an optional kind in no version that plumb knows.
 var ErrNotInstalled = errors.New("not installed")
 
-// served remembers which versions of the optional kinds the API server has.
-type served struct {
-	// The lock is held during discovery, so that reads side by side share one.
+// discoveryCache remembers which versions of the optional kinds the API server has.
+type discoveryCache struct {
+	// The lock is held during discovery, so that concurrent reads share its result.
 	sync.Mutex
-	groups map[string]*servedGroup
-	// working holds the version that last answered. It outranks discovery, which lags after a restart.
+	groups map[string]*discoveredGroup
+	// working holds the version that last answered. It takes precedence over discovery, which lags after a restart.
 	working sync.Map
 }
 
-type servedGroup struct {
+type discoveredGroup struct {
 	read time.Time
-	// resources are by version. They are nil where the user may not use discovery.
+	// resources are by version. They are nil if the user is not allowed to use discovery.
 	resources map[string][]string
 }
 
-// Rediscover makes the next read of a kind rest on discovery that is no older than since.
+// Rediscover makes the next read of a kind repeat discovery, if the cached result is older than since.
 func (c *Client) Rediscover(kind *resource.Type, since time.Time) {
 	c.served.Lock()
 	defer c.served.Unlock()
@@ -47,8 +47,11 @@ func (c *Client) Rediscover(kind *resource.Type, since time.Time) {
 	}
 }
 
+// requestBuilder builds a request for one version of a kind.
+type requestBuilder func(schema.GroupVersionResource) *rest.Request
+
 // openKind sends a read for the version of a kind that the cluster serves.
-func (c *Client) openKind(ctx context.Context, kind *resource.Type, request func(schema.GroupVersionResource) *rest.Request) (*watchedBody, error) {
+func (c *Client) openKind(ctx context.Context, kind *resource.Type, request requestBuilder) (*timedBody, error) {
 	if !kind.Optional() {
 		return c.open(ctx, request(kind.GroupVersionResource))
 	}
@@ -66,7 +69,7 @@ func (c *Client) openKind(ctx context.Context, kind *resource.Type, request func
 			if err == nil {
 				c.served.working.Store(kind, version)
 			}
-			if !noSuchPath(err) {
+			if !isPathNotFound(err) {
 				return body, err
 			}
 		}
@@ -75,13 +78,13 @@ func (c *Client) openKind(ctx context.Context, kind *resource.Type, request func
 	return nil, ErrNotInstalled
 }
 
-// noSuchPath tells a kind that is not served from an object that does not exist.
-func noSuchPath(err error) bool {
+// isPathNotFound is true for a kind that is not served, and false for an object that does not exist.
+func isPathNotFound(err error) bool {
 	name, missing := notFound(err)
 	return missing && name == ""
 }
 
-// versions returns those of a kind's versions that are worth a try, best first.
+// versions returns the versions of a kind that the cluster may serve, best first.
 func (c *Client) versions(ctx context.Context, kind *resource.Type) ([]string, error) {
 	if version, known := c.served.working.Load(kind); known {
 		return []string{version.(string)}, nil
@@ -95,9 +98,9 @@ func (c *Client) versions(ctx context.Context, kind *resource.Type) ([]string, e
 			return nil, err
 		}
 		if c.served.groups == nil {
-			c.served.groups = map[string]*servedGroup{}
+			c.served.groups = map[string]*discoveredGroup{}
 		}
-		group = &servedGroup{read: time.Now(), resources: resources}
+		group = &discoveredGroup{read: time.Now(), resources: resources}
 		c.served.groups[kind.Group] = group
 	}
 	return slices.DeleteFunc(slices.Clone(kind.Versions), func(version string) bool {
@@ -105,7 +108,7 @@ func (c *Client) versions(ctx context.Context, kind *resource.Type) ([]string, e
 	}), nil
 }
 
-// discover costs one small request where the group does not exist. Any user may make it, whatever their rights on the kinds.
+// discover returns a group's resources by version. It needs no permission on the kinds, and only one request if the group does not exist.
 func (c *Client) discover(ctx context.Context, name string) (map[string][]string, error) {
 	group, err := discovery[metav1.APIGroup](ctx, c, "/apis/"+name)
 	if err != nil {
@@ -131,14 +134,14 @@ func (c *Client) discover(ctx context.Context, name string) (map[string][]string
 	return resources, nil
 }
 
-// discovery reads a discovery document, which is empty for what the cluster does not have.
+// discovery reads a discovery document, and returns an empty one if the cluster does not have the group or version.
 func discovery[T any, P interface {
 	*T
 	runtime.Object
 }](ctx context.Context, c *Client, path string) (empty T, _ error) {
 	document, err := getJSONOnce[T](ctx, c, path, "")
 	switch {
-	case noSuchPath(err):
+	case isPathNotFound(err):
 		return empty, nil
 	case err != nil:
 		return empty, err

@@ -9,7 +9,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/resource"
 )
 
-// MetadataType finds a custom resource's kind by discovery, to be read as metadata alone. It is nil for one that is not served.
+// MetadataType finds a custom resource's kind by discovery, for reading only its metadata. It returns nil if the kind is not served.
 func (c *Client) MetadataType(ctx context.Context, of schema.GroupResource) (kind *resource.Type, err error) {
 	err = c.Retry(ctx, func() error {
 		kind, err = c.discoverType(ctx, of)

@@ -26,13 +26,14 @@ func writeCertificate(t *testing.T, path string, serial int64) {
 	template := &x509.Certificate{SerialNumber: big.NewInt(serial)}
 	certificate, certificateErr := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	key, keyErr := x509.MarshalPKCS8PrivateKey(private)
-	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
+	both := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
+	both = append(both, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
 	if err := errors.Join(certificateErr, keyErr, os.WriteFile(path, both, 0o600)); err != nil {
 		t.Fatal(err)
 	}
 }
 
-func TestALastingClientTakesUpARotatedCertificate(t *testing.T) {
+func TestALongRunningClientReloadsARotatedCertificate(t *testing.T) {
 	t.Parallel()
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Connection", "close")
@@ -43,7 +44,8 @@ func TestALastingClientTakesUpARotatedCertificate(t *testing.T) {
 	defer server.Close()
 	path := filepath.Join(t.TempDir(), "client.pem")
 	writeCertificate(t, path, 1)
-	client, err := NewLasting(&rest.Config{Host: server.URL, TLSClientConfig: rest.TLSClientConfig{Insecure: true, CertFile: path, KeyFile: path}})
+	files := rest.TLSClientConfig{Insecure: true, CertFile: path, KeyFile: path}
+	client, err := NewLasting(&rest.Config{Host: server.URL, TLSClientConfig: files})
 	if err != nil {
 		t.Fatal(err)
 	}
