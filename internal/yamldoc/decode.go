@@ -10,47 +10,62 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// Decode fills a new T as the API server would from kubectl. An error names the field at fault.
-func Decode[T any](v Value, fresh func() T) (T, error) {
-	target := fresh()
+// Decode decodes v into a new T, as the API server would if kubectl sent it. An error names the invalid field.
+func Decode[T any](v Value, newTarget func() T) (T, error) {
+	target := newTarget()
 	v.parser.json = appendJSON(v.parser.json[:0], v)
 	err := utiljson.Unmarshal(v.parser.json, target)
 	if err == nil {
 		return target, nil
 	}
-	// The decoder's errors have no line, and some no field, so look for the one value that fails alone.
-	field, before, after := "", "", ""
-	fails := func(name, open, shut string, child Value) bool {
-		cause := utiljson.Unmarshal(append(appendJSON([]byte(before+open), child), shut+after...), fresh())
-		if cause != nil {
-			field, before, after, v, err = field+name, before+open, shut+after, child, cause
-		}
-		return cause != nil
-	}
-	for deeper := true; deeper; {
-		deeper = false
-		// A scalar, or a collection that fails even when empty, is the value at fault.
-		if empty := map[yaml.Kind]string{yaml.MappingNode: "{}", yaml.SequenceNode: "[]"}[v.node.Kind]; utiljson.Unmarshal([]byte(before+empty+after), fresh()) != nil {
-			break
-		}
-		for key, child := range v.Fields() {
-			if deeper = !unread(key.Text()) && fails("."+key.Text(), "{"+string(appendString(nil, key.Text()))+":", "}", child); deeper {
-				break
-			}
-		}
-		if deeper {
-			continue
-		}
-		for i, child := range v.Items() {
-			if deeper = fails("["+strconv.Itoa(i)+"]", "[", "]", child); deeper {
-				break
-			}
-		}
-	}
-	line, _ := v.Position()
-	return target, &Error{line, strings.TrimPrefix(field, ".") + " does not parse: " + explain(v, err)}
+	invalid := narrow(invalidValue{value: v, err: err}, func(document string) error {
+		return utiljson.Unmarshal([]byte(document), newTarget())
+	})
+	line, _ := invalid.value.Position()
+	return target, &Error{line, strings.TrimPrefix(invalid.field, ".") + " does not parse: " + explain(invalid.value, invalid.err)}
 }
 
+// invalidValue is a value that does not decode.
+type invalidValue struct {
+	value Value
+	err   error
+	// field is its path, such as ".spec.ports[0]".
+	field string
+	// prefix and suffix are the JSON around it in a document that contains nothing else.
+	prefix, suffix string
+}
+
+// narrow finds the innermost value that fails to decode by itself. The JSON decoder's errors have no line, and some have no field.
+func narrow(parent invalidValue, decode func(document string) error) invalidValue {
+	empty := map[yaml.Kind]string{yaml.MappingNode: "{}", yaml.SequenceNode: "[]"}[parent.value.node.Kind]
+	// A scalar has no children. A collection that fails even when it is empty has the wrong type.
+	if empty == "" || decode(parent.prefix+empty+parent.suffix) != nil {
+		return parent
+	}
+	try := func(value Value, name, prefix, suffix string) invalidValue {
+		child := invalidValue{value: value, field: parent.field + name, prefix: parent.prefix + prefix, suffix: suffix + parent.suffix}
+		child.err = decode(child.prefix + string(appendJSON(nil, value)) + child.suffix)
+		return child
+	}
+	for key, value := range parent.value.Fields() {
+		if isSkippedField(key.Text()) {
+			continue
+		}
+		child := try(value, "."+key.Text(), "{"+string(appendString(nil, key.Text()))+":", "}")
+		if child.err != nil {
+			return narrow(child, decode)
+		}
+	}
+	for i, value := range parent.value.Items() {
+		child := try(value, "["+strconv.Itoa(i)+"]", "[", "]")
+		if child.err != nil {
+			return narrow(child, decode)
+		}
+	}
+	return parent
+}
+
+// explain rewords the JSON decoder's error for the author of a manifest.
 func explain(v Value, err error) string {
 	message := strings.TrimPrefix(err.Error(), "json: ")
 	if _, wanted, mistyped := strings.Cut(message, " of type "); mistyped {
@@ -65,40 +80,44 @@ func explain(v Value, err error) string {
 	return message + " (it is " + strconv.Quote(v.Text()) + ")"
 }
 
-// unread names fields that are large, and that plumb never reads.
-func unread(name string) bool { return name == "managedFields" || name == "openAPIV3Schema" }
+// isSkippedField is true for large fields that plumb never reads.
+func isSkippedField(name string) bool { return name == "managedFields" || name == "openAPIV3Schema" }
 
 func appendJSON(out []byte, v Value) []byte {
 	switch v.node.Kind {
 	case yaml.MappingNode:
 		out = append(out, '{')
 		for key, value := range v.Fields() {
-			if !unread(key.Text()) {
-				out = append(appendJSON(append(appendString(out, key.Text()), ':'), value), ',')
+			if !isSkippedField(key.Text()) {
+				out = append(appendString(out, key.Text()), ':')
+				out = append(appendJSON(out, value), ',')
 			}
 		}
-		return closed(out, '}')
+		return appendCloser(out, '}')
 	case yaml.SequenceNode:
 		out = append(out, '[')
 		for _, item := range v.Items() {
 			out = append(appendJSON(out, item), ',')
 		}
-		return closed(out, ']')
+		return appendCloser(out, ']')
 	}
-	if v.node.Style&^yaml.TaggedStyle != 0 || v.node.Style == yaml.TaggedStyle && v.node.Tag == "!!str" {
+	quotedOrBlock := v.node.Style&^yaml.TaggedStyle != 0
+	taggedAsString := v.node.Style == yaml.TaggedStyle && v.node.Tag == "!!str"
+	if quotedOrBlock || taggedAsString {
 		return appendString(out, v.node.Value)
 	}
 	return appendPlain(out, v.node.Value)
 }
 
-func closed(out []byte, closer byte) []byte {
+// appendCloser ends a collection, and removes the comma after its last member.
+func appendCloser(out []byte, closer byte) []byte {
 	if out[len(out)-1] == ',' {
 		out = out[:len(out)-1]
 	}
 	return append(out, closer)
 }
 
-// appendPlain gives an unquoted scalar its type by YAML 1.1, as kubectl does.
+// appendPlain types an unquoted scalar by the rules of YAML 1.1, as kubectl does.
 func appendPlain(out []byte, value string) []byte {
 	switch value {
 	case "", "~", "null", "Null", "NULL":
@@ -108,12 +127,14 @@ func appendPlain(out []byte, value string) []byte {
 	case "false", "False", "FALSE", "no", "No", "NO", "n", "N", "off", "Off", "OFF":
 		return append(out, "false"...)
 	}
-	if first := value[0]; first == '-' || first == '+' || first == '.' || '0' <= first && first <= '9' {
+	if strings.IndexByte("-+.0123456789", value[0]) >= 0 {
 		digits := strings.ReplaceAll(value, "_", "")
 		if integer, err := strconv.ParseInt(digits, 0, 64); err == nil {
 			return strconv.AppendInt(out, integer, 10)
 		}
-		if number, err := strconv.ParseFloat(digits, 64); err == nil && !math.IsInf(number, 0) && !strings.ContainsAny(digits, "xXnN") {
+		// Go also parses hexadecimal floats, Inf and NaN, which are strings in YAML.
+		number, err := strconv.ParseFloat(digits, 64)
+		if err == nil && !math.IsInf(number, 0) && !strings.ContainsAny(digits, "xXnN") {
 			return strconv.AppendFloat(out, number, 'f', -1, 64)
 		}
 	}

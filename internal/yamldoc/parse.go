@@ -17,11 +17,11 @@ import (
 const (
 	// MaxDepth is how deep collections may nest.
 	MaxDepth = 200
-	// MaxDocument is the most bytes that a document, or an item of a large List, may have, before or after its aliases are expanded.
+	// MaxDocument is the size limit in bytes of a document, or of an item in a large List. It also applies after aliases are expanded.
 	MaxDocument = 8 << 20
 )
 
-// Error is a fault at a line of a file.
+// Error is an error at a line of a file.
 type Error struct {
 	Line    int
 	Message string
@@ -31,8 +31,8 @@ func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Mes
 
 // Parser parses one piece after another. Its zero value is ready.
 type Parser struct {
-	quick quick
-	json  []byte
+	fast fastParser
+	json []byte
 }
 
 // Parse returns a piece's documents, which are valid until the next call.
@@ -40,26 +40,30 @@ func (p *Parser) Parse(piece Piece) ([]Value, error) {
 	if len(piece.Text) > MaxDocument {
 		return nil, &Error{piece.Line + 1, fmt.Sprintf("the document is larger than %d MiB", MaxDocument>>20)}
 	}
-	if (strings.Contains(piece.Text, `\/`) || strings.Contains(piece.Text, `\u`)) && json.Valid([]byte(piece.Text)) {
-		piece.Text = escape.ReplaceAllStringFunc(piece.Text, forYAML)
+	hasJSONEscapes := strings.Contains(piece.Text, `\/`) || strings.Contains(piece.Text, `\u`)
+	if hasJSONEscapes && json.Valid([]byte(piece.Text)) {
+		piece.Text = escape.ReplaceAllStringFunc(piece.Text, unescapeForYAML)
 	}
-	if root, ok := p.quick.parse(piece.Text); ok {
+	if root, ok := p.fast.parse(piece.Text); ok {
 		if root == nil {
 			return nil, nil
 		}
 		return []Value{{root, &piece, p}}, nil
 	}
 	var documents []Value
-	for decoder := yaml.NewDecoder(strings.NewReader(piece.Text)); ; {
+	decoder := yaml.NewDecoder(strings.NewReader(piece.Text))
+	for {
 		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			return documents, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, syntaxError(piece, err)
 		}
 		root := Value{document.Content[0], &piece, p}
 		budget := MaxDocument
-		if err := root.withinLimits(root.node, 0, &budget); err != nil {
+		if err := root.checkLimits(root.node, 0, &budget); err != nil {
 			return nil, err
 		}
 		documents = append(documents, root)
@@ -68,10 +72,13 @@ func (p *Parser) Parse(piece Piece) ([]Value, error) {
 
 var escape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)
 
-// forYAML spells out the two JSON escapes that YAML lacks: a slash, and a surrogate pair.
-func forYAML(escaped string) string {
+// unescapeForYAML replaces the two JSON escapes that YAML lacks, a slash and a surrogate pair, with their characters.
+func unescapeForYAML(escaped string) string {
+	if len(escaped) == 2 && escaped != `\/` {
+		return escaped
+	}
 	var plain string
-	if escaped != `\/` && len(escaped) == 2 || json.Unmarshal([]byte(`"`+escaped+`"`), &plain) != nil {
+	if json.Unmarshal([]byte(`"`+escaped+`"`), &plain) != nil {
 		return escaped
 	}
 	return plain
@@ -81,9 +88,10 @@ const templateMessage = "this is an unrendered template; render it first, as wit
 
 var libraryError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
-// templateAction is one that starts a line or a value, and so is not text inside a string.
+// templateAction matches {{ or {% at the start of a line or a value, where it is not text inside a string.
 var templateAction = regexp.MustCompile(`(?m)^(?:[ -]*|[^#\n"']*: )\{[{%]`)
 
+// syntaxError improves the library's error: it finds the real line, and recognizes templates and tabs.
 func syntaxError(piece Piece, err error) error {
 	if at := templateAction.FindStringIndex(piece.Text); at != nil && !inBlockScalar(piece.Text[:at[0]]) {
 		return &Error{piece.Line + 1 + strings.Count(piece.Text[:at[1]], "\n"), templateMessage}
@@ -91,8 +99,10 @@ func syntaxError(piece Piece, err error) error {
 	parts := libraryError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
 	message := "this is not valid YAML: " + parts[2]
-	// The library gives the start of what it was reading, which may be far above the fault.
-	if tab := tabIndent.FindStringIndex(piece.Text); tab != nil && (strings.Contains(parts[2], "any token") || strings.Contains(parts[2], "tab")) {
+	// The library gives the start of what it was reading, which may be far above the mistake.
+	tab := tabIndent.FindStringIndex(piece.Text)
+	mayBeAboutTab := strings.Contains(parts[2], "any token") || strings.Contains(parts[2], "tab")
+	if tab != nil && mayBeAboutTab {
 		line, message = 1+strings.Count(piece.Text[:tab[1]], "\n"), "this is not valid YAML: it cannot be indented with tabs"
 	} else if strings.HasPrefix(parts[2], "did not find expected") && !strings.ContainsAny(parts[2], "]}") {
 		line = firstBadLine(piece.Text, line, err)
@@ -102,7 +112,7 @@ func syntaxError(piece Piece, err error) error {
 
 var tabIndent = regexp.MustCompile(`(?m)^ *\t`)
 
-// firstBadLine finds the fewest lines that give the same error.
+// firstBadLine returns the last line of the shortest prefix of text that gives the same error as the whole.
 func firstBadLine(text string, from int, whole error) int {
 	lines := strings.SplitAfter(text, "\n")
 	from = min(from, len(lines))
@@ -116,26 +126,28 @@ func inBlockScalar(before string) bool {
 	return strings.Contains(before, ": |") || strings.Contains(before, ": >")
 }
 
-// withinLimits walks the document as if its aliases were expanded, and stops as soon as that is too much.
-func (v Value) withinLimits(node *yaml.Node, depth int, budget *int) error {
-	fault := func(format string, args ...any) error {
+// checkLimits walks the document as if its aliases were expanded, and fails as soon as it is too large or too deep.
+func (v Value) checkLimits(node *yaml.Node, depth int, budget *int) error {
+	errorf := func(format string, args ...any) error {
 		return &Error{v.piece.Line + node.Line, fmt.Sprintf(format, args...)}
 	}
-	if *budget -= len(node.Value) + 1; *budget < 0 {
-		return fault("its aliases make the document larger than %d MiB", MaxDocument>>20)
+	*budget -= len(node.Value) + 1
+	if *budget < 0 {
+		return errorf("its aliases make the document larger than %d MiB", MaxDocument>>20)
 	}
 	if depth > MaxDepth {
-		return fault("the document nests more than %d deep", MaxDepth)
+		return errorf("the document nests more than %d deep", MaxDepth)
 	}
 	if node.Alias != nil {
-		return v.withinLimits(node.Alias, depth+1, budget)
+		return v.checkLimits(node.Alias, depth+1, budget)
 	}
 	for i, child := range node.Content {
 		// {{ x }} parses, as a mapping whose key is a mapping.
-		if node.Kind == yaml.MappingNode && i%2 == 0 && child.Kind == yaml.MappingNode && child.Style == yaml.FlowStyle {
+		isKey := node.Kind == yaml.MappingNode && i%2 == 0
+		if isKey && child.Kind == yaml.MappingNode && child.Style == yaml.FlowStyle {
 			return &Error{v.piece.Line + child.Line, templateMessage}
 		}
-		if err := v.withinLimits(child, depth+1, budget); err != nil {
+		if err := v.checkLimits(child, depth+1, budget); err != nil {
 			return err
 		}
 	}

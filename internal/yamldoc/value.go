@@ -14,6 +14,7 @@ type Value struct {
 	parser *Parser
 }
 
+// with returns the value of another node in the same document. It resolves aliases.
 func (v Value) with(node *yaml.Node) Value {
 	for node.Alias != nil {
 		node = node.Alias
@@ -55,7 +56,7 @@ func (v Value) Items() iter.Seq2[int, Value] {
 	}
 }
 
-// Fields yields the keys and values of a mapping, those that it merges in after its own.
+// Fields yields the keys and values of a mapping. Those that it merges in with << come last.
 func (v Value) Fields() iter.Seq2[Value, Value] {
 	return func(yield func(Value, Value) bool) {
 		content := v.content()
@@ -69,6 +70,7 @@ func (v Value) Fields() iter.Seq2[Value, Value] {
 
 func isMerge(key *yaml.Node) bool { return key.Tag == "!!merge" }
 
+// content returns the alternating keys and values of a mapping, with merge keys expanded.
 func (v Value) content() []*yaml.Node {
 	if v.node == nil || v.node.Kind != yaml.MappingNode {
 		return nil
@@ -81,7 +83,8 @@ func (v Value) content() []*yaml.Node {
 	seen := map[string]bool{}
 	for pair := range slices.Chunk(v.node.Content, 2) {
 		if !isMerge(pair[0]) {
-			content, seen[pair[0].Value] = append(content, pair...), true
+			content = append(content, pair...)
+			seen[pair[0].Value] = true
 			continue
 		}
 		source := v.with(pair[1])
@@ -93,14 +96,15 @@ func (v Value) content() []*yaml.Node {
 	for _, source := range merged {
 		for pair := range slices.Chunk(source.content(), 2) {
 			if !seen[pair[0].Value] {
-				content, seen[pair[0].Value] = append(content, pair...), true
+				content = append(content, pair...)
+				seen[pair[0].Value] = true
 			}
 		}
 	}
 	return content
 }
 
-// Get returns a mapping's value for a name. Of two, the last counts.
+// Get returns a mapping's value for a name. If the name is repeated, the last value wins.
 func (v Value) Get(name string) (found Value) {
 	for key, value := range v.Fields() {
 		if key.Text() == name {

@@ -13,9 +13,10 @@ import (
 	kubeyaml "sigs.k8s.io/yaml"
 )
 
-// plain documents are those that the quick parser must take.
+// plain documents are those that the fast parser must take.
 var plain = []string{
-	"--- # comment\napiVersion: v1\nkind: Service # why\nmetadata:\n  name: a-b\n  labels: {app: web, \"tier\": 'x y'}\n\nspec:\n  ports:\n  - port: 80\n    name: \"h\\n\\u00e9\"\n  -\n    port: 0x10\n  empty:\n  list: [a, [b], {}]\n",
+	"--- # comment\napiVersion: v1\nkind: Service # why\nmetadata:\n  name: a-b\n  labels: {app: web, \"tier\": 'x y'}\n\n" +
+		"spec:\n  ports:\n  - port: 80\n    name: \"h\\n\\u00e9\"\n  -\n    port: 0x10\n  empty:\n  list: [a, [b], {}]\n",
 	"a:\n  - - 1\n    - 2.50\n  - yes\n  - --flag=a:b#c\n  -\n  - 010\n  - 1e3\n  - 100m\n  - 2020-01-01\nb: http://x/y\n",
 	"data:\n  file: |\n    one\n\n      two\n    # three\n\n  next: |-\n    x\n# comment\nend: ~\n",
 	"{\n\t\"a\": [\n\t\t1,\n\t\ttrue\n\t],\n\t\"b\": {\"c\":null}\n}\n",
@@ -23,7 +24,8 @@ var plain = []string{
 }
 
 var unusual = []string{
-	"base: &b {x: 1, y: 2}\nother:\n  <<: *b\n  y: 3\n", "a: >\n  folded\n  text\n", "a: one\n  two\n", "a: !!str 1\n", "a: 'it''s'\n", "a: é\n",
+	"base: &b {x: 1, y: 2}\nother:\n  <<: *b\n  y: 3\n", "a: >\n  folded\n  text\n", "a: one\n  two\n",
+	"a: !!str 1\n", "a: 'it''s'\n", "a: é\n",
 	"a: b: c\n", "a:\n\tb: 1\n", "a: [1, 2\n", "- a\nb: 1\n", "a: 1\n b: 2\n", "a: {{ x }}\n", "a: 1\n...\n",
 }
 
@@ -41,16 +43,16 @@ func shape(node *yaml.Node) string {
 	return text + ")"
 }
 
-func FuzzQuickAgreesWithTheLibrary(f *testing.F) {
+func FuzzFastParserAgreesWithTheLibrary(f *testing.F) {
 	for _, text := range append(plain, unusual...) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) { agrees(t, text) })
 }
 
-// agrees reports whether the quick parser took the text.
+// agrees reports whether the fast parser took the text.
 func agrees(t *testing.T, text string) bool {
-	got, ok := new(quick).parse(text)
+	got, ok := new(fastParser).parse(text)
 	if !ok || got == nil {
 		return false
 	}
@@ -64,9 +66,10 @@ func agrees(t *testing.T, text string) bool {
 	return true
 }
 
-func TestQuickAgreesWithTheLibraryOnShuffledSyntax(t *testing.T) {
+func TestFastParserAgreesWithTheLibraryOnShuffledSyntax(t *testing.T) {
 	tokens := []string{
-		"a: ", "a: ", "b:", "\n", "\n", "\n  ", "\n  ", "\n    ", "\n ", " ", "- ", "- ", "-", "x", "x y", "1", ":", "#", " # c", "|", "|-", "|\n  t\n", "{", "}", "[", "]",
+		"a: ", "a: ", "b:", "\n", "\n", "\n  ", "\n  ", "\n    ", "\n ", " ", "- ", "- ", "-", "x", "x y", "1", ":", "#", " # c",
+		"|", "|-", "|\n  t\n", "{", "}", "[", "]",
 		",", ", ", `"q"`, `"k":`, "'s'", `"\n"`, "\t", "---", "...", "?", "{a: 1}", "[1]",
 	}
 	random, taken := rand.New(rand.NewPCG(1, 1)), 0
@@ -115,8 +118,8 @@ func documentsOf(file string) (documents []string, _ error) {
 
 func TestValuesAreThoseThatKubectlSends(t *testing.T) {
 	for i, text := range append(plain, unusual[:6]...) {
-		if _, ok := new(quick).parse(text); ok != (i < len(plain)) {
-			t.Errorf("quick took %q: %t", text, ok)
+		if _, ok := new(fastParser).parse(text); ok != (i < len(plain)) {
+			t.Errorf("the fast parser took %q: %t", text, ok)
 		}
 		documents, err := documentsOf(strings.ReplaceAll(text, "y:", "z:"))
 		if err != nil {
@@ -135,6 +138,8 @@ func TestValuesAreThoseThatKubectlSends(t *testing.T) {
 
 func TestSplitKeepsPositions(t *testing.T) {
 	const items = largeList / 8
+	yamlList := "kind: List\nitems:\n" + strings.Repeat("- a: 1\n  b: 2\n", items)
+	jsonList := "{\"items\": [\n" + strings.Repeat("  {\"a\": [{}]},\n", items) + "  {}], \"kind\": \"List\"}"
 	for name, c := range map[string]struct {
 		file  string
 		count int
@@ -144,8 +149,8 @@ func TestSplitKeepsPositions(t *testing.T) {
 		"directive":    {"a: 1\n...\n%YAML 1.1\n---\nb: 2\n", 2, `5:1 {"b":2}`},
 		"JSON escapes": {`{"a": "\/ \\/ \ud83d\ude00"}`, 1, `1:1 {"a":"/ \\/ 😀"}`},
 		"JSON stream":  {"{\"a\": \"}\"}\n {\"b\": 2}\n", 2, `2:2 {"b":2}`},
-		"YAML List":    {"kind: List\nitems:\n" + strings.Repeat("- a: 1\n  b: 2\n", items), items + 1, fmt.Sprintf(`%d:1 [{"a":1,"b":2}]`, 2*items+1)},
-		"JSON List":    {"{\"items\": [\n" + strings.Repeat("  {\"a\": [{}]},\n", items) + "  {}], \"kind\": \"List\"}", items + 1, fmt.Sprintf(`%d:3 {}`, items+2)},
+		"YAML List":    {yamlList, items + 1, fmt.Sprintf(`%d:1 [{"a":1,"b":2}]`, 2*items+1)},
+		"JSON List":    {jsonList, items + 1, fmt.Sprintf(`%d:3 {}`, items+2)},
 	} {
 		documents, err := documentsOf(c.file)
 		if err != nil || len(documents) != c.count || documents[len(documents)-1] != c.last {
@@ -177,18 +182,21 @@ func TestBadFilesNameLineAndCause(t *testing.T) {
 	}
 }
 
-func TestDecodeNamesTheFieldAtFault(t *testing.T) {
+func TestDecodeNamesTheInvalidField(t *testing.T) {
 	const pod = "spec:\n  template:\n    spec:\n      containers:\n      - name: a\n"
 	for file, want := range map[string]string{
-		pod + "      - resources:\n          limits: {cpu: $CPU}\n": "line 7: spec.template.spec.containers[1].resources.limits.cpu does not parse",
-		"metadata:\n  labels:\n    version: 1.0\n":                  `line 3: metadata.labels.version does not parse: it should be of type string, so put it in quotes (it is "1.0")`,
-		pod + "        ports: {containerPort: 80}\n":                "line 6: spec.template.spec.containers[0].ports does not parse",
+		pod + "      - resources:\n          limits: {cpu: $CPU}\n": "line 7: " +
+			"spec.template.spec.containers[1].resources.limits.cpu does not parse",
+		"metadata:\n  labels:\n    version: 1.0\n": "line 3: metadata.labels.version does not parse: " +
+			`it should be of type string, so put it in quotes (it is "1.0")`,
+		pod + "        ports: {containerPort: 80}\n": "line 6: spec.template.spec.containers[0].ports does not parse",
 	} {
 		values, err := new(Parser).Parse(Piece{Text: file})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := Decode(values[0], func() *appsv1.Deployment { return &appsv1.Deployment{} }); err == nil || !strings.HasPrefix(err.Error(), want) {
+		_, err = Decode(values[0], func() *appsv1.Deployment { return &appsv1.Deployment{} })
+		if err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
