@@ -12,7 +12,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/state/manifest"
 )
 
-// Files are manifests.
+// Files says where to read manifests from.
 type Files struct {
 	// Paths are files, folders, and "-" for Stdin.
 	Paths []string
@@ -23,9 +23,9 @@ type Files struct {
 
 // CheckFiles traces manifests as a whole release, with endpoints predicted from their pod templates. Nothing is probed.
 //
-// With a nil config it needs no cluster. Otherwise it lays the files over that
-// cluster, and sets each fault's Change; only those that are introduced then fail the report.
-// The options' Namespace is that of objects which name none.
+// With a nil config it needs no cluster. Otherwise it checks that cluster as if the files were applied,
+// and sets each fault's Change. Only introduced faults then fail the report.
+// The options' Namespace is the default for objects that have none.
 func CheckFiles(ctx context.Context, config *rest.Config, files Files, options Options) (*finding.Report, error) {
 	everywhere := options.AllNamespaces
 	options.AllNamespaces = true

@@ -91,23 +91,51 @@ func TestCheckFiles(t *testing.T) {
 		reason  finding.Reason
 		says    string
 	}{
-		"complete":             {files: webhook + secret(ca, host), verdict: finding.Healthy},
-		"Service missing":      {webhook, []string{"prod, name: policy}", "prod, name: polcy}"}, finding.Broken, finding.ServiceNotFound, "prod/policy"},
+		"complete": {files: webhook + secret(ca, host), verdict: finding.Healthy},
+		"Service missing": {
+			webhook, []string{"prod, name: policy}", "prod, name: polcy}"},
+			finding.Broken, finding.ServiceNotFound, "prod/policy",
+		},
 		"default port missing": {webhook, []string{"port: 443", "port: 8443"}, finding.Broken, finding.ServicePortNotFound, "8443"},
-		"selector typo":        {webhook, []string{"selector: {app: policy}", "selector: {app: polciy}"}, finding.Broken, finding.SelectorMatchesNoPods, "app=policy"},
-		"operator's pods":      {webhook, []string{"selector: {app: policy}", "selector: {app: database}"}, finding.Unverified, finding.SelectorMatchesNoPods, "operator"},
-		"next version's pods":  {webhook, []string{"selector: {app: policy}", "selector: {app: policy, version: v2}"}, finding.Unverified, finding.SelectorMatchesNoPods, ""},
-		"label set at run":     {webhook, []string{"selector: {app: policy}", "selector: {app: policy, leader: 'true'}"}, finding.Unverified, finding.SelectorMatchesNoPods, ""},
-		"port name undeclared": {webhook, []string{"targetPort: https", "targetPort: webhook"}, finding.Broken, finding.TargetPortNotFound, "8443 (https)"},
-		"webhook at zero":      {webhook, []string{"spec:\n  template:", "spec:\n  replicas: 0\n  template:"}, finding.Broken, finding.ScaledToZero, ""},
-		"site at zero":         {ingress, []string{"spec:\n  template:", "spec:\n  replicas: 0\n  template:"}, finding.Idle, finding.ScaledToZero, ""},
-		"at zero, with a test": {ingress + bystanders, []string{"spec:\n  template:", "spec:\n  replicas: 0\n  template:"}, finding.Idle, finding.ScaledToZero, ""},
+		"selector typo": {
+			webhook, []string{"selector: {app: policy}", "selector: {app: polciy}"},
+			finding.Broken, finding.SelectorMatchesNoPods, "app=policy",
+		},
+		"operator's pods": {
+			webhook, []string{"selector: {app: policy}", "selector: {app: database}"},
+			finding.Unverified, finding.SelectorMatchesNoPods, "operator",
+		},
+		"next version's pods": {
+			webhook, []string{"selector: {app: policy}", "selector: {app: policy, version: v2}"},
+			finding.Unverified, finding.SelectorMatchesNoPods, "",
+		},
+		"label set at run": {
+			webhook, []string{"selector: {app: policy}", "selector: {app: policy, leader: 'true'}"},
+			finding.Unverified, finding.SelectorMatchesNoPods, "",
+		},
+		"port name undeclared": {
+			webhook, []string{"targetPort: https", "targetPort: webhook"},
+			finding.Broken, finding.TargetPortNotFound, "8443 (https)",
+		},
+		"webhook at zero": {
+			webhook, []string{"spec:\n  template:", "spec:\n  replicas: 0\n  template:"},
+			finding.Broken, finding.ScaledToZero, "",
+		},
+		"site at zero": {
+			ingress, []string{"spec:\n  template:", "spec:\n  replicas: 0\n  template:"},
+			finding.Idle, finding.ScaledToZero, "",
+		},
+		"at zero, with a test": {
+			ingress + bystanders, []string{"spec:\n  template:", "spec:\n  replicas: 0\n  template:"},
+			finding.Idle, finding.ScaledToZero, "",
+		},
 		"label typo, with a test": {
 			ingress + bystanders, []string{"labels: {app: policy, ", "labels: {app: polciy, ", "targetPort: https", "targetPort: 8443"},
 			finding.Broken, finding.SelectorMatchesNoPods, "app=polciy",
 		},
 		"StatefulSet's pod": {
-			ingress, []string{"kind: Deployment", "kind: StatefulSet", "selector: {app: policy}", "selector: {statefulset.kubernetes.io/pod-name: policy-0}"},
+			ingress, []string{"kind: Deployment", "kind: StatefulSet",
+				"selector: {app: policy}", "selector: {statefulset.kubernetes.io/pod-name: policy-0}"},
 			finding.Healthy, "", "",
 		},
 		"DaemonSet": {ingress, []string{"kind: Deployment", "kind: DaemonSet"}, finding.Healthy, "", ""},
@@ -121,19 +149,43 @@ func TestCheckFiles(t *testing.T) {
 		"bundle placeholder": {webhook, []string{"BUNDLE", "Cg=="}, finding.Unverified, finding.CABundleMissing, ""},
 		"bundle garbage":     {webhook, []string{"BUNDLE", encoded([]byte("garbage"))}, finding.Broken, finding.CABundleInvalid, ""},
 		"another CA":         {webhook + secret(lab.NewCA("other"), host), nil, finding.Broken, finding.CertificateUntrusted, "policy-tls"},
-		"another name":       {webhook + secret(ca, lab.For("policy.test.svc")), nil, finding.Broken, finding.CertificateNameMismatch, "policy.test.svc"},
-		"expired":            {webhook + secret(ca, host, lab.Valid(-9*lab.Day, -lab.Day)), nil, finding.Broken, finding.CertificateExpired, ""},
-		"injected":           {webhook + certificate, []string{annotations, inject}, finding.Unverified, finding.CABundleMissing, "prod/serving"},
+		"another name": {
+			webhook + secret(ca, lab.For("policy.test.svc")), nil,
+			finding.Broken, finding.CertificateNameMismatch, "policy.test.svc",
+		},
+		"expired": {
+			webhook + secret(ca, host, lab.Valid(-9*lab.Day, -lab.Day)), nil,
+			finding.Broken, finding.CertificateExpired, "",
+		},
+		"injected": {
+			webhook + certificate, []string{annotations, inject},
+			finding.Unverified, finding.CABundleMissing, "prod/serving",
+		},
 		"injected for another name": {
 			webhook + certificate, []string{annotations, inject, "[policy.prod.svc]", "[policy.prod.svc.cluster.local]"},
 			finding.Broken, finding.CertificateNameMismatch, "Certificate serving",
 		},
-		"injected from a slip": {webhook + certificate, []string{annotations, inject, "{name: serving}", "{name: serving-cert}"}, finding.Broken, finding.CABundleMissing, "prod/serving"},
+		"injected from a typo": {
+			webhook + certificate, []string{annotations, inject, "{name: serving}", "{name: serving-cert}"},
+			finding.Broken, finding.CABundleMissing, "prod/serving",
+		},
 
-		"class to come":        {ingress, []string{"tls: []", "ingressClassName: public"}, finding.Unverified, finding.IngressClassNotFound, ""},
-		"site's Secret later":  {ingress, []string{"tls: []", "tls: [{hosts: [a.example.com], secretName: later}]"}, finding.Unverified, finding.SecretNotFound, ""},
-		"site's Certificate":   {ingress + certificate, []string{"tls: []", "tls: [{hosts: [a.example.com], secretName: policy-tls}]"}, finding.Broken, finding.CertificateNameMismatch, "a.example.com"},
-		"site's Secret is off": {ingress + secret(ca, host), []string{"tls: []", "tls: [{hosts: [a.example.com], secretName: policy-tls}]"}, finding.Broken, finding.CertificateNameMismatch, ""},
+		"class to come": {
+			ingress, []string{"tls: []", "ingressClassName: public"},
+			finding.Unverified, finding.IngressClassNotFound, "",
+		},
+		"site's Secret later": {
+			ingress, []string{"tls: []", "tls: [{hosts: [a.example.com], secretName: later}]"},
+			finding.Unverified, finding.SecretNotFound, "",
+		},
+		"site's Certificate": {
+			ingress + certificate, []string{"tls: []", "tls: [{hosts: [a.example.com], secretName: policy-tls}]"},
+			finding.Broken, finding.CertificateNameMismatch, "a.example.com",
+		},
+		"site's Secret is off": {
+			ingress + secret(ca, host), []string{"tls: []", "tls: [{hosts: [a.example.com], secretName: policy-tls}]"},
+			finding.Broken, finding.CertificateNameMismatch, "",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			files := backend + c.files
@@ -156,7 +208,8 @@ func TestCheckFiles(t *testing.T) {
 
 func worstOf(t *testing.T, files, namespace string) (worst finding.Result) {
 	t.Helper()
-	report, err := plumb.CheckFiles(t.Context(), nil, plumb.Files{Paths: []string{"-"}, Stdin: strings.NewReader(files)}, plumb.Options{Namespace: namespace})
+	input := plumb.Files{Paths: []string{"-"}, Stdin: strings.NewReader(files)}
+	report, err := plumb.CheckFiles(t.Context(), nil, input, plumb.Options{Namespace: namespace})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -19,7 +19,7 @@ import (
 // Options say which objects to look at, and how closely. The zero value is
 // every cluster-scoped referrer and the Ingresses and routes in "default", fully probed.
 type Options struct {
-	// Objects are as kubectl takes them: "ingress", "apiservice/v1beta1.metrics.k8s.io". None means every kind.
+	// Objects are written as for kubectl: "ingress", "apiservice/v1beta1.metrics.k8s.io". None means every kind.
 	Objects []string
 	// Selector is a label selector on the referring objects.
 	Selector string
@@ -29,7 +29,8 @@ type Options struct {
 	Namespace string
 	// AllNamespaces overrides Namespace.
 	AllNamespaces bool
-	// DefaultNamespace is the kubeconfig's. It is where Ingresses and routes are looked for without Namespace, and where dry runs are tried first.
+	// DefaultNamespace is the kubeconfig's namespace. Without Namespace, Ingresses and routes are read from it.
+	// Dry runs are tried there first.
 	DefaultNamespace string
 
 	// Probe defaults to ProbeCall.
@@ -39,7 +40,7 @@ type Options struct {
 	// Hops makes each result carry its Trace: every hop and replica, passed or failed. It adds no request.
 	Hops bool
 
-	// Progress, if set, is called on the caller's goroutine whenever there is something new to say.
+	// Progress, if set, is called on the caller's goroutine whenever the progress changes.
 	Progress func(Progress)
 }
 
@@ -98,17 +99,18 @@ func (o Options) reportProgress(progress Progress) {
 	}
 }
 
-// Validate finds what is wrong with the options without a cluster.
+// Validate checks the options. It needs no cluster.
 func (o Options) Validate() error {
 	_, err := o.parse()
 	return err
 }
 
-// namespace is the namespace of objects that name none.
+// namespace is the default for objects that have none.
 func (o Options) namespace() string {
 	return cmp.Or(o.Namespace, o.DefaultNamespace, metav1.NamespaceDefault)
 }
 
+// parse turns the options into the engine's job, without a client.
 func (o Options) parse() (job engine.Job, err error) {
 	level := cmp.Or(o.Probe, ProbeCall)
 	if level != ProbeNone && level != ProbeConnect && level != ProbeCall {
@@ -116,7 +118,6 @@ func (o Options) parse() (job engine.Job, err error) {
 	}
 	home := o.namespace()
 	job.Probes = probe.Options{Level: probe.Level(level), DialExternal: o.DialExternal, Home: home}
-
 	job.Hops = o.Hops
 
 	namespace := ""

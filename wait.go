@@ -13,7 +13,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/engine"
 )
 
-// DefaultTimeout is how long [Wait] waits unless told otherwise.
+// DefaultTimeout is how long [Wait] waits by default.
 const DefaultTimeout = 10 * time.Minute
 
 // Steps is how many steps a wait has.
@@ -27,13 +27,14 @@ type WaitOptions struct {
 
 	// Timeout defaults to DefaultTimeout.
 	Timeout time.Duration
-	// Once looks a single time instead of waiting, and needs no right to watch.
+	// Once checks a single time instead of waiting, and needs no permission to watch.
 	Once bool
 	// FailFast ends the wait with ErrNeedsFix at a fault that will not heal by itself.
 	FailFast bool
 	// AllowNoAddress is for controllers that publish no address for an Ingress or a Gateway, or no status for a route.
 	AllowNoAddress bool
-	// RequestIngress also waits for a GET of each host and path, sent from here to the address of the Ingress or of an HTTPRoute's Gateway, to get an answer.
+	// RequestIngress also waits until a GET of each host and path gets an answer.
+	// The request is sent from here to the address of the Ingress, or of an HTTPRoute's Gateway.
 	RequestIngress bool
 }
 
@@ -61,11 +62,11 @@ var (
 	ErrNeedsFix = engine.ErrNeedsFix
 )
 
-// WaitError is every error of a wait that began.
+// WaitError is the type of every error after a wait has started.
 type WaitError struct {
 	// Err is why the wait ended.
 	Err error
-	// Report and Unmet are the last that the wait saw.
+	// Report and Unmet are from the last check before the wait ended.
 	Report *finding.Report
 	Unmet  []Unmet
 }
@@ -102,12 +103,12 @@ func Wait(ctx context.Context, config *rest.Config, options WaitOptions) (*findi
 	defer job.Client.Close()
 	report, unmet, err := engine.Wait(ctx, job)
 	if err != nil {
-		return report, &WaitError{Err: withPendingCredentials(job.Client, err), Report: report, Unmet: publish(unmet)}
+		return report, &WaitError{Err: withPendingCredentials(job.Client, err), Report: report, Unmet: publicUnmet(unmet)}
 	}
 	return report, nil
 }
 
-// Validate finds what is wrong with the options without a cluster.
+// Validate checks the options. It needs no cluster.
 func (o WaitOptions) Validate() error {
 	_, err := o.parse()
 	return err
@@ -117,7 +118,7 @@ func (o WaitOptions) parse() (engine.WaitJob, error) {
 	base, err := o.Options.parse()
 	job := engine.WaitJob{
 		Job: base, Timeout: cmp.Or(o.Timeout, DefaultTimeout), Once: o.Once, FailFast: o.FailFast, AllowNoAddress: o.AllowNoAddress,
-		Progress: o.progress,
+		Progress: o.reportUnmet,
 	}
 	job.Probes.RequestIngress = o.RequestIngress
 	switch {
@@ -142,20 +143,20 @@ func (o WaitOptions) parse() (engine.WaitJob, error) {
 	return job, nil
 }
 
-func (o WaitOptions) progress(unmet []engine.Unmet, trouble error) {
-	progress := Progress{Unmet: publish(unmet)}
-	if trouble != nil {
-		progress.Text = "reconnecting: " + trouble.Error()
+func (o WaitOptions) reportUnmet(unmet []engine.Unmet, watchErr error) {
+	progress := Progress{Unmet: publicUnmet(unmet)}
+	if watchErr != nil {
+		progress.Text = "reconnecting: " + watchErr.Error()
 	} else {
 		progress.Text = fmt.Sprintf("[%d/%d] waiting for %s", unmet[0].Step, Steps, unmet[0].Awaited)
 	}
 	o.reportProgress(progress)
 }
 
-func publish(unmet []engine.Unmet) []Unmet {
-	published := make([]Unmet, len(unmet))
+func publicUnmet(unmet []engine.Unmet) []Unmet {
+	converted := make([]Unmet, len(unmet))
 	for i, u := range unmet {
-		published[i] = Unmet(u)
+		converted[i] = Unmet(u)
 	}
-	return published
+	return converted
 }

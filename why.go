@@ -19,8 +19,8 @@ func ParseQuestion(words ...string) (Question, error) {
 	return Question{parsed}, err
 }
 
-// Why traces the references that a question is about. Each result has its Trace, and the
-// summary its Answer. The options' Objects and Selector do not apply. Errors are as for [Check].
+// Why traces the references that a question is about. It sets each result's Trace and the
+// summary's Answer. The options' Objects and Selector do not apply. Errors are as for [Check].
 func Why(ctx context.Context, config *rest.Config, question Question, options Options) (*finding.Report, error) {
 	job, err := options.parse()
 	if err != nil {

@@ -2,12 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/rest"
 
 	"github.com/kubeplumb/plumb"
 	"github.com/kubeplumb/plumb/finding"
@@ -22,7 +22,7 @@ answer, on every replica. The first hop that fails is the cause.
 
 KIND is apiservice, validatingwebhookconfiguration, mutatingwebhookconfiguration,
 customresourcedefinition, ingress, httproute, grpcroute, tlsroute, tcproute or
-udproute, spelt in any way that kubectl takes. kubectl's flags for choosing a
+udproute, in any spelling that kubectl accepts. kubectl's flags for choosing a
 cluster and a user work too. Nothing is stored in the cluster.`,
 		Example: `  # Everything
   plumb check -A
@@ -45,51 +45,82 @@ cluster and a user work too. Nothing is stored in the cluster.`,
   # In a pipeline, failing on certificates that are about to expire too
   plumb check -A --fail-on AtRisk -o json`,
 	}
-	var options plumb.Options
-	job := newJobFlags(cmd, cluster, &options)
-	failOn := cmd.Flags().String("fail-on", string(finding.Degraded), "Exit 1 at this verdict or a worse one: Idle, Unverified, AtRisk, Degraded or Broken")
-	files := cmd.Flags().StringArrayP("filename", "f", nil, "Check the manifests in this file or folder, not a cluster; - is standard input")
-	withCluster := cmd.Flags().Bool("with-cluster", false, "Lay the files over the cluster, and fail only on the faults that they introduce")
-	allContexts := cmd.Flags().Bool("all-contexts", false, "Check every context in the kubeconfig side by side, into one report")
-	complete(cmd, "fail-on", "Idle", "Unverified", "AtRisk", "Degraded", "Broken")
+	check := &checkFlags{}
+	check.jobFlags = newJobFlags(cmd, cluster, &plumb.Options{})
+	flags := cmd.Flags()
+	flags.StringVar(&check.failOnName, "fail-on", string(finding.Degraded),
+		"Exit 1 at this verdict or a worse one: Idle, Unverified, AtRisk, Degraded or Broken")
+	flags.StringArrayVarP(&check.files, "filename", "f", nil, "Check the manifests in this file or folder, not a cluster; - is standard input")
+	flags.BoolVar(&check.withCluster, "with-cluster", false,
+		"Check the cluster as if the files were applied, and fail only on the faults that they introduce")
+	flags.BoolVar(&check.allContexts, "all-contexts", false, "Check every context in the kubeconfig concurrently, and print one report")
+	completeFlag(cmd, "fail-on", "Idle", "Unverified", "AtRisk", "Degraded", "Broken")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		threshold, err := finding.ParseVerdict(*failOn)
-		if err != nil || threshold == finding.Healthy {
-			return fmt.Errorf("--fail-on %q: use Idle, Unverified, AtRisk, Degraded or Broken", *failOn)
-		}
-		if *withCluster && len(*files) == 0 {
-			return errors.New("--with-cluster needs files, given with -f")
-		}
-		if *allContexts && len(*files) > 0 {
-			return errors.New("-f is for one cluster or none, not for --all-contexts")
-		}
-		if err := job.prepare(args, threshold); err != nil {
+		if err := check.validate(args); err != nil {
 			return err
 		}
-		if err := options.Validate(); err != nil {
-			return orAFile(err, args)
-		}
-		var config *rest.Config
-		several := len(*files) == 0 && (*allContexts || len(cluster.contexts) > 1)
-		if !several && (len(*files) == 0 || *withCluster) {
-			if config, err = job.connect(cmd.Context()); err != nil {
-				return err
-			}
-		}
-		var result *finding.Report
-		switch {
-		case several:
-			result, err = cluster.checkContexts(cmd.Context(), *allContexts, options)
-		case len(*files) > 0:
-			input := plumb.Files{Paths: *files, Stdin: os.Stdin, ReadTimeout: cluster.inputTimeout(*files...)}
-			result, err = plumb.CheckFiles(cmd.Context(), config, input, options)
-		default:
-			done := job.showProgress()
-			result, err = plumb.Check(cmd.Context(), config, options)
-			done()
-		}
-		return job.finish(result, cmp.Or(err, cmd.Context().Err()))
+		result, err := check.run(cmd.Context())
+		return check.finish(result, cmp.Or(err, cmd.Context().Err()))
 	}
 	return cmd
+}
+
+// checkFlags are the flags of plumb check.
+type checkFlags struct {
+	*jobFlags
+	failOnName  string
+	files       []string
+	withCluster bool
+	allContexts bool
+}
+
+// validate completes the options, and reports any mistake on the command line.
+func (c *checkFlags) validate(args []string) error {
+	threshold, err := finding.ParseVerdict(c.failOnName)
+	if err != nil || threshold == finding.Healthy {
+		return fmt.Errorf("--fail-on %q: use Idle, Unverified, AtRisk, Degraded or Broken", c.failOnName)
+	}
+	if c.withCluster && len(c.files) == 0 {
+		return errors.New("--with-cluster needs files, given with -f")
+	}
+	if c.allContexts && len(c.files) > 0 {
+		return errors.New("-f is for one cluster or none, not for --all-contexts")
+	}
+	if err := c.prepare(args, threshold); err != nil {
+		return err
+	}
+	if err := c.options.Validate(); err != nil {
+		return suggestFileFlag(err, args)
+	}
+	return nil
+}
+
+// run checks files, several contexts or one cluster.
+func (c *checkFlags) run(ctx context.Context) (*finding.Report, error) {
+	if len(c.files) > 0 {
+		return c.checkFiles(ctx)
+	}
+	if c.allContexts || len(c.cluster.contexts) > 1 {
+		return c.cluster.checkContexts(ctx, c.allContexts, *c.options)
+	}
+	config, err := c.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	done := c.showProgress()
+	defer done()
+	return plumb.Check(ctx, config, *c.options)
+}
+
+func (c *checkFlags) checkFiles(ctx context.Context) (*finding.Report, error) {
+	files := plumb.Files{Paths: c.files, Stdin: os.Stdin, ReadTimeout: c.cluster.inputTimeout(c.files...)}
+	if !c.withCluster {
+		return plumb.CheckFiles(ctx, nil, files, *c.options)
+	}
+	config, err := c.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return plumb.CheckFiles(ctx, config, files, *c.options)
 }

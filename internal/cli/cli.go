@@ -20,9 +20,9 @@ import (
 
 // The exit codes.
 const (
-	exitFine   = 0
-	exitFault  = 1
-	exitUnable = 2
+	exitOK    = 0
+	exitFault = 1
+	exitError = 2
 )
 
 // errFault ends a command whose report already says what is wrong.
@@ -45,14 +45,14 @@ func Main() int {
 	}
 	switch {
 	case err == nil:
-		return exitFine
+		return exitOK
 	case errors.Is(err, errFault):
 		return exitFault
 	case ctx.Err() != nil:
 		err = interruptedError(err, "interrupted before the job was done")
 	}
-	fmt.Fprintln(os.Stderr, "plumb:", invoked.spell(oneLine(err)))
-	return exitUnable
+	fmt.Fprintln(os.Stderr, "plumb:", invoked.rewriteProgramName(oneLine(err)))
+	return exitError
 }
 
 // interruptedError replaces the error of a command that got a signal. It says what plumb was blocked on, if that is known.
@@ -73,12 +73,12 @@ func newRoot() *cobra.Command {
 		Long: `plumb follows what APIServices, admission and conversion webhooks, Ingresses and
 Gateway API routes say about Services, down to every replica, and names the root cause.
 
-Exit codes: 0 fine, 1 a fault was found, 2 plumb could not do the job.`,
+Exit codes: 0 no fault, 1 a fault was found, 2 plumb could not do the job.`,
 		Example: `  plumb check -A
   helm get manifest RELEASE | plumb wait -f -
   kubectl apply -f app.yaml 2>&1 | plumb why
   plumb explain CertificateUntrusted`,
-		Args:                  knownCommand,
+		Args:                  rejectUnknownCommand,
 		RunE:                  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 		DisableFlagsInUseLine: true,
 		SilenceUsage:          true,
@@ -86,12 +86,13 @@ Exit codes: 0 fine, 1 a fault was found, 2 plumb could not do the job.`,
 	}
 	root.SetFlagErrorFunc(flagError)
 	cluster := newClusterFlags(root)
-	root.AddCommand(newCheck(cluster), newWait(cluster), newWhy(cluster), newImpact(cluster), needsNoCluster(newExplain()), needsNoCluster(newVersion(root)))
+	root.AddCommand(newCheck(cluster), newWait(cluster), newWhy(cluster), newImpact(cluster))
+	root.AddCommand(needsNoCluster(newExplain()), needsNoCluster(newVersion(root)))
 	addBuiltins(root)
 	return root
 }
 
-// complete offers fixed words for a flag.
-func complete(cmd *cobra.Command, flag string, words ...string) {
+// completeFlag sets the shell completions of a flag.
+func completeFlag(cmd *cobra.Command, flag string, words ...string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // run is the command line in this process, for what needs neither a cluster nor a terminal.
-func run(t *testing.T, as role, arguments string) (string, error) {
+func run(t *testing.T, as invocation, arguments string) (string, error) {
 	var out strings.Builder
 	root := newRoot()
 	root.SetOut(&out)
@@ -20,7 +20,7 @@ func run(t *testing.T, as role, arguments string) (string, error) {
 	return out.String(), err
 }
 
-func TestASlipIsNamedWithWhatWasMeant(t *testing.T) {
+func TestATypoGetsASuggestion(t *testing.T) {
 	for arguments, want := range map[string]string{
 		"chek":                        `unknown command "chek"; did you mean check?`,
 		"chek -A":                     `unknown command "chek"; did you mean check?`,
@@ -36,7 +36,7 @@ func TestASlipIsNamedWithWhatWasMeant(t *testing.T) {
 		"explain ServiceNotFuond":     `unknown reason "ServiceNotFuond"; did you mean ServiceNotFound?`,
 		"explain NotTLS PathNotFound": "explain takes one reason; see 'plumb explain --help'",
 		"version x":                   "version takes no argument; see 'plumb version --help'",
-		"impact":                      "name what would go, such as service/api, namespace/shop, node/a or deployment/api",
+		"impact":                      "name the object to remove, such as service/api, namespace/shop, node/a or deployment/api",
 	} {
 		if _, err := run(t, standalone, arguments); err == nil || err.Error() != want {
 			t.Errorf("plumb %s: got %v, want %s", arguments, err, want)
@@ -46,9 +46,11 @@ func TestASlipIsNamedWithWhatWasMeant(t *testing.T) {
 
 func TestAPluginsHelpNamesOnlyThePlugin(t *testing.T) {
 	for _, command := range []string{"", "check", "wait", "why", "impact", "explain"} {
-		help, err := run(t, roleOf("/bin/kubectl-plumb.exe"), "help "+command)
+		help, err := run(t, invocationOf("/bin/kubectl-plumb.exe"), "help "+command)
 		_, usage, _ := strings.Cut(help, "Usage:")
-		if n := strings.Count(usage, "kubectl plumb "); err != nil || n < 3 || n != strings.Count(usage, " plumb ")+strings.Count(usage, `"plumb `) || strings.Contains(help, "kubectl kubectl") {
+		asPlugin := strings.Count(usage, "kubectl plumb ")
+		mentions := strings.Count(usage, " plumb ") + strings.Count(usage, `"plumb `)
+		if err != nil || asPlugin < 3 || asPlugin != mentions || strings.Contains(help, "kubectl kubectl") {
 			t.Errorf("help %s: %v\n%s", command, err, help)
 		}
 	}
@@ -63,7 +65,7 @@ func TestOnlyACommandThatUsesAClusterOffersItsFlags(t *testing.T) {
 }
 
 func TestTheCompleterAnswersKubectl(t *testing.T) {
-	if out, err := run(t, roleOf("kubectl_complete-plumb"), "why na"); err != nil || !slices.Contains(strings.Fields(out), "namespace") {
+	if out, err := run(t, invocationOf("kubectl_complete-plumb"), "why na"); err != nil || !slices.Contains(strings.Fields(out), "namespace") {
 		t.Errorf("got %q, %v", out, err)
 	}
 }
@@ -76,11 +78,11 @@ func TestAShortTerminalCountsWhatItCannotShow(t *testing.T) {
 		2: "waiting|  and 3 more",
 		1: "waiting; and 3 more",
 	} {
-		if got := strings.Join(fit(entries, 40, height), "|"); got != want {
+		if got := strings.Join(fitRows(entries, 40, height), "|"); got != want {
 			t.Errorf("%d rows: got %q, want %q", height, got, want)
 		}
 		for width := range 20 {
-			rows := fit(entries, width, height)
+			rows := fitRows(entries, width, height)
 			if len(rows) > height || slices.ContainsFunc(rows, func(row string) bool { return utf8.RuneCountInString(row) > width }) {
 				t.Errorf("%q do not fit in %d by %d", rows, width, height)
 			}
@@ -93,7 +95,7 @@ func TestWhyReadsALogThatPowerShellSaved(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := questionInLog(strings.NewReader(log)); err != nil {
+	if _, err := readQuestionFromLog(strings.NewReader(log)); err != nil {
 		t.Error(err)
 	}
 }

@@ -18,7 +18,7 @@ func newImpact(cluster *clusterFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "impact service|namespace|node|deployment/NAME",
 		Short: "Say what a delete, an uninstall or a drain would break",
-		Long: `Impact traces every reference as it is, and again without the thing named. It says
+		Long: `Impact traces every reference as it is, and again without the named object. It says
 which would break, what would then be rejected, unenforced or unreachable, and in
 which order to remove things. It exits 1 if any would break, and changes nothing.`,
 		Example: `  plumb impact deployment/cert-manager-webhook -n cert-manager
@@ -29,7 +29,7 @@ which order to remove things. It exits 1 if any would break, and changes nothing
 		ValidArgsFunction: cobra.FixedCompletions([]string{"service", "namespace", "node", "deployment"}, cobra.ShellCompDirectiveNoFileComp),
 	}
 	output := cmd.Flags().StringP("output", "o", "text", "Format of the report: text, json or yaml")
-	complete(cmd, "output", "text", "json", "yaml")
+	completeFlag(cmd, "output", "text", "json", "yaml")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		write := map[string]func(io.Writer, *finding.ImpactReport) error{
@@ -39,7 +39,7 @@ which order to remove things. It exits 1 if any would break, and changes nothing
 			return fmt.Errorf("unknown output format %q: use text, json or yaml", *output)
 		}
 		if len(args) == 0 {
-			return errors.New("name what would go, such as service/api, namespace/shop, node/a or deployment/api")
+			return errors.New("name the object to remove, such as service/api, namespace/shop, node/a or deployment/api")
 		}
 		removal, err := plumb.ParseRemoval(args...)
 		if err != nil {

@@ -31,11 +31,13 @@ func newJobFlags(cmd *cobra.Command, cluster *clusterFlags, options *plumb.Optio
 	flags := cmd.Flags()
 	flags.BoolVarP(&j.options.AllNamespaces, "all-namespaces", "A", false, "Look in every namespace")
 	flags.StringVarP(&j.options.Selector, "selector", "l", "", "Only referring objects with these labels")
-	flags.StringVar((*string)(&j.options.Probe), "probe", string(plumb.ProbeCall), "How far to go beyond reading objects: none, connect or call")
-	flags.BoolVar(&j.options.DialExternal, "dial-external", false, "Connect from here to the hosts that webhook URLs and ExternalName Services name")
+	flags.StringVar((*string)(&j.options.Probe), "probe", string(plumb.ProbeCall),
+		"How far to go beyond reading objects: none, connect or call")
+	flags.BoolVar(&j.options.DialExternal, "dial-external", false,
+		"Connect from here to the hosts that webhook URLs and ExternalName Services name")
 	flags.StringVarP(&j.output, "output", "o", "text", "Format of the report: "+strings.Join(formats, ", "))
-	complete(cmd, "probe", string(plumb.ProbeNone), string(plumb.ProbeConnect), string(plumb.ProbeCall))
-	complete(cmd, "output", formats...)
+	completeFlag(cmd, "probe", string(plumb.ProbeNone), string(plumb.ProbeConnect), string(plumb.ProbeCall))
+	completeFlag(cmd, "output", formats...)
 	cmd.ValidArgsFunction = cobra.FixedCompletions(kindNames(), cobra.ShellCompDirectiveNoFileComp)
 	return j
 }
@@ -66,13 +68,13 @@ func (j *jobFlags) prepare(args []string, failOn finding.Verdict) error {
 }
 
 // connect returns the cluster's configuration. Call it after the options are
-// validated, so that a slip on the command line is named even without a cluster.
+// validated, so that a mistake on the command line is reported even without a cluster.
 func (j *jobFlags) connect(ctx context.Context) (config *rest.Config, err error) {
 	config, j.options.DefaultNamespace, err = j.cluster.load(ctx)
 	return config, err
 }
 
-// showProgress keeps what the job is doing on a terminal's last line, until done is called.
+// showProgress shows the job's progress on a terminal's last line, until done is called.
 func (j *jobFlags) showProgress() (done func()) {
 	status := newStatusLines(os.Stderr)
 	j.options.Progress = func(progress plumb.Progress) { status.show(progress.Text + "…") }
@@ -96,7 +98,7 @@ func (j *jobFlags) finish(result *finding.Report, err error) error {
 func (j *jobFlags) print(result *finding.Report) error {
 	j.cluster.addClusterFlags(result.Results)
 	for i, sentence := range result.Summary.Answer {
-		result.Summary.Answer[i] = invoked.spell(j.cluster.rewriteAnswer(sentence))
+		result.Summary.Answer[i] = invoked.rewriteProgramName(j.cluster.rewriteAnswer(sentence))
 	}
 	if err := j.write(os.Stdout, result); err != nil {
 		return fmt.Errorf("writing the report: %w", err)

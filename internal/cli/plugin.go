@@ -10,21 +10,22 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// role is what the name of plumb's file makes of it.
-type role int
+// invocation is how plumb was started. It follows from the name of the executable.
+type invocation int
 
 const (
-	standalone role = iota
+	standalone invocation = iota
 	// plugin is kubectl-plumb, which kubectl runs for "kubectl plumb".
 	plugin
 	// completer is kubectl_complete-plumb, which kubectl asks to complete the plugin's arguments.
 	completer
 )
 
-var invoked = roleOf(os.Args[0])
+var invoked = invocationOf(os.Args[0])
 
-func roleOf(program string) role {
-	switch name := strings.ToLower(filepath.Base(program)); {
+func invocationOf(program string) invocation {
+	name := strings.ToLower(filepath.Base(program))
+	switch {
 	case strings.HasPrefix(name, "kubectl-"):
 		return plugin
 	case strings.HasPrefix(name, "kubectl_complete-"):
@@ -33,26 +34,26 @@ func roleOf(program string) role {
 	return standalone
 }
 
-// adapt makes the commands and their help fit the role.
-func (r role) adapt(root *cobra.Command, args []string) {
+// adapt makes the commands and their help match the invocation.
+func (r invocation) adapt(root *cobra.Command, args []string) {
 	if r == standalone {
 		return
 	}
 	root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl plumb"}
-	// Its scripts are for a command named plumb. kubectl's own complete a plugin.
+	// The completion scripts are for a command named plumb. A plugin is completed by kubectl's own scripts.
 	subcommand(root, "completion").Hidden = true
 	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
-		cmd.Example = r.spell(cmd.Example)
+		cmd.Example = r.rewriteProgramName(cmd.Example)
 	}
 	if r == completer {
 		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, args...))
-		// kubectl passes it on to the terminal.
+		// kubectl would show cobra's debug output on the terminal.
 		root.SetErr(io.Discard)
 	}
 }
 
-// spell writes the commands that words suggest as the user would type them: a plugin may have no plumb beside it.
-func (r role) spell(words string) string {
+// rewriteProgramName turns "plumb check" into "kubectl plumb check" for the plugin, whose user may have no plumb command.
+func (r invocation) rewriteProgramName(words string) string {
 	if r == standalone {
 		return words
 	}

@@ -51,7 +51,7 @@ func (l *statusLines) show(entries ...string) {
 		fmt.Fprintf(&frame, "\x1b[%dA\x1b[J", l.drawn)
 	}
 	// A line that the terminal wrapped or scrolled away could not be erased.
-	rows := fit(entries, width-1, max(1, height-1))
+	rows := fitRows(entries, width-1, max(1, height-1))
 	for _, row := range rows {
 		frame.WriteString(row + "\n")
 	}
@@ -59,17 +59,17 @@ func (l *statusLines) show(entries ...string) {
 	_, _ = l.out.WriteString(frame.String())
 }
 
-// fit wraps entries into at most height rows of width characters. If they need more, the last row counts those not shown in full.
-func fit(entries []string, width, height int) (rows []string) {
+// fitRows wraps entries into at most height rows of width characters. If they do not fit, the last row says how many are left out.
+func fitRows(entries []string, width, height int) (rows []string) {
 	const indent = "    "
-	whole := 0
+	fullyShown := 0
 	for _, entry := range entries {
 		for line := range strings.SplitSeq(entry, "\n") {
 			wrapped := wordwrap.WrapString(line, uint(max(1, width-len(indent)-1)))
 			rows = append(rows, strings.Split(strings.ReplaceAll(wrapped, "\n", "\n"+indent), "\n")...)
 		}
 		if len(rows) < height {
-			whole++
+			fullyShown++
 		}
 		if len(rows) > height {
 			break
@@ -78,7 +78,7 @@ func fit(entries []string, width, height int) (rows []string) {
 	switch {
 	case len(rows) <= height:
 	case height > 1:
-		rows = append(rows[:height-1], fmt.Sprintf("  and %d more", len(entries)-whole))
+		rows = append(rows[:height-1], fmt.Sprintf("  and %d more", len(entries)-fullyShown))
 	case len(entries) > 1:
 		more := fmt.Sprintf("; and %d more", len(entries)-1)
 		rows = []string{fmt.Sprintf("%.*s%s", max(0, width-len(more)), rows[0], more)}

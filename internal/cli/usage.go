@@ -15,28 +15,28 @@ import (
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
-// addBuiltins adds cobra's help and completion. Left alone, they would answer a slip with their help and exit 0.
+// addBuiltins adds cobra's help and completion. By default they would print their help and exit 0 after a typo.
 func addBuiltins(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	subcommand(root, "help").Args = func(_ *cobra.Command, args []string) error {
 		if len(args) > 0 && subcommand(root, args[0]) == root {
-			return knownCommand(root, args)
+			return rejectUnknownCommand(root, args)
 		}
 		return nil
 	}
 	completion := needsNoCluster(subcommand(root, "completion"))
-	completion.Args, completion.RunE = knownCommand, root.RunE
+	completion.Args, completion.RunE = rejectUnknownCommand, root.RunE
 }
 
-// subcommand returns root itself for a name that it does not have.
+// subcommand finds a command by name. It returns root itself if there is none.
 func subcommand(root *cobra.Command, name string) *cobra.Command {
 	found, _, _ := root.Find([]string{name})
 	return found
 }
 
-// knownCommand is the Args of a command that only has others under it: any argument is a name that none of them has.
-func knownCommand(cmd *cobra.Command, args []string) error {
+// rejectUnknownCommand validates the arguments of a command that only has subcommands. Any argument is an unknown subcommand.
+func rejectUnknownCommand(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
@@ -49,15 +49,17 @@ func knownCommand(cmd *cobra.Command, args []string) error {
 	return fmt.Errorf("unknown command %q; %s", args[0], suggest(args[0], names, seeHelp(cmd)))
 }
 
+// flagError adds a suggestion to an error about a flag.
 func flagError(cmd *cobra.Command, err error) error {
-	// The flags of a mistyped command are unknown too, but they are not the slip.
+	// The flags of a mistyped command are unknown too, but the command is the mistake to report.
 	if !cmd.HasParent() {
-		if err := knownCommand(cmd, cmd.Flags().Args()); err != nil {
+		if err := rejectUnknownCommand(cmd, cmd.Flags().Args()); err != nil {
 			return err
 		}
 	}
 	advice := seeHelp(cmd)
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if ok && unknown.GetSpecifiedShortnames() == "" {
 		var names []string
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 			if !flag.Hidden {
@@ -80,13 +82,13 @@ func atMost(n int, what string) cobra.PositionalArgs {
 	}
 }
 
-// suggest asks whether one of the names was meant: those that hold the word, or are a typo away.
+// suggest returns "did you mean" with the names that contain the word or are close to it. If there are none, it returns otherwise.
 func suggest(word string, names []string, otherwise string) string {
 	word = strings.ToLower(word)
 	near := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		name = strings.ToLower(name)
-		holds := len(word) > 3 && strings.Contains(name, word)
-		return !holds && levenshtein.ComputeDistance(word, name) > min(2, len(word)/2)
+		contains := len(word) > 3 && strings.Contains(name, word)
+		return !contains && levenshtein.ComputeDistance(word, name) > min(2, len(word)/2)
 	})
 	if len(near) == 0 {
 		return otherwise
@@ -94,10 +96,10 @@ func suggest(word string, names []string, otherwise string) string {
 	return "did you mean " + text.Or(near) + "?"
 }
 
-// orAFile replaces an error in the options where the first argument is no kind, but a file that lacks its -f.
-func orAFile(err error, args []string) error {
+// suggestFileFlag replaces a validation error if the first argument is not a kind, but a file that was given without -f.
+func suggestFileFlag(err error, args []string) error {
 	if (plumb.Options{Objects: args}).Validate() != nil {
-		if _, missing := os.Stat(args[0]); missing == nil {
+		if _, statErr := os.Stat(args[0]); statErr == nil {
 			return fmt.Errorf("%q is a file or folder; give it with -f", args[0])
 		}
 	}

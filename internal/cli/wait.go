@@ -21,8 +21,8 @@ func newWait(cluster *clusterFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait KIND/NAME... | -f PATH | -l SELECTOR",
 		Short: "Wait until webhooks, APIServices, Ingresses and Gateway API routes really serve",
-		Long: `Wait makes the same trace as check, again at each change, and exits 0 when the next
-request will work. The objects and their Services may appear in any order.
+		Long: `Wait runs the same trace as check, again after each change, and exits 0 when the
+next request will work. The objects and their Services may appear in any order.
 
 It exits 1 at the timeout or on an interrupt, with what was still unmet, and 2 when
 it lacks a permission or cannot reach the cluster.`,
@@ -39,20 +39,22 @@ it lacks a permission or cannot reach the cluster.`,
 	job := newJobFlags(cmd, cluster, &options.Options)
 	flags := cmd.Flags()
 	files := flags.StringArrayP("filename", "f", nil, "Wait for the referring objects in this file or folder; - is standard input")
-	flags.DurationVar(&options.Timeout, "timeout", plumb.DefaultTimeout, "How long to wait; 0 looks once")
+	flags.DurationVar(&options.Timeout, "timeout", plumb.DefaultTimeout, "How long to wait; 0 checks once")
 	flags.BoolVar(&options.FailFast, "fail-fast", false, "Exit 1 at a fault that will not heal by itself")
-	flags.BoolVar(&options.AllowNoAddress, "allow-no-address", false, "Do not wait for an Ingress's or a Gateway's address, or for a route's first status, for controllers that publish none")
-	flags.BoolVar(&options.RequestIngress, "request-ingress", false, "Also wait until an HTTP request from here to an Ingress's or an HTTPRoute's address works, for each host and path")
+	flags.BoolVar(&options.AllowNoAddress, "allow-no-address", false,
+		"Do not wait for an Ingress's or a Gateway's address, or for a route's first status, for controllers that publish none")
+	flags.BoolVar(&options.RequestIngress, "request-ingress", false,
+		"Also wait until an HTTP request from here to an Ingress's or an HTTPRoute's address works, for each host and path")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		config, err := prepareWait(cmd.Context(), job, &options, args, *files)
 		if err != nil {
 			return err
 		}
-		steps := newSteps(os.Stderr, cluster)
-		options.Progress = steps.show
+		progress := newWaitProgress(os.Stderr, cluster)
+		options.Progress = progress.show
 		result, err := plumb.Wait(cmd.Context(), config, options)
-		steps.clear()
+		progress.clear()
 		if err == nil {
 			return job.print(result)
 		}
@@ -60,7 +62,7 @@ it lacks a permission or cannot reach the cluster.`,
 		if !began {
 			return err
 		}
-		return reportFailedWait(job, steps, ended)
+		return reportFailedWait(job, progress, ended)
 	}
 	return cmd
 }
@@ -74,7 +76,7 @@ func prepareWait(ctx context.Context, job *jobFlags, options *plumb.WaitOptions,
 		defer cancel()
 	}
 	var err error
-	options.Named, err = referrersIn(ctx, files, job.cluster.inputTimeout(files...))
+	options.Named, err = readReferrers(ctx, files, job.cluster.inputTimeout(files...))
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +85,7 @@ func prepareWait(ctx context.Context, job *jobFlags, options *plumb.WaitOptions,
 		return nil, err
 	}
 	if err := options.Validate(); err != nil {
-		return nil, orAFile(err, args)
+		return nil, suggestFileFlag(err, args)
 	}
 	config, err := job.connect(ctx)
 	if options.Timeout > 0 {
@@ -94,7 +96,7 @@ func prepareWait(ctx context.Context, job *jobFlags, options *plumb.WaitOptions,
 }
 
 // reportFailedWait prints the last report and what was still unmet, unless the wait failed because plumb could not do its job.
-func reportFailedWait(job *jobFlags, steps *steps, ended *plumb.WaitError) error {
+func reportFailedWait(job *jobFlags, progress *waitProgress, ended *plumb.WaitError) error {
 	readForbidden := slices.ContainsFunc(ended.Report.Results, func(r finding.Result) bool { return r.Reason == finding.Forbidden })
 	switch {
 	case errors.Is(ended, plumb.ErrForbidden) && !readForbidden:
@@ -107,12 +109,12 @@ func reportFailedWait(job *jobFlags, steps *steps, ended *plumb.WaitError) error
 	if err := job.print(ended.Report); err != nil {
 		return err
 	}
-	steps.unmet(ended)
+	progress.printUnmet(ended)
 	return errFault
 }
 
-// referrersIn returns the objects in the files that refer to a Service.
-func referrersIn(ctx context.Context, files []string, readTimeout time.Duration) ([]plumb.Object, error) {
+// readReferrers returns the objects in the files that refer to a Service.
+func readReferrers(ctx context.Context, files []string, readTimeout time.Duration) ([]plumb.Object, error) {
 	if len(files) == 0 {
 		return nil, nil
 	}

@@ -19,20 +19,20 @@ import (
 	"github.com/kubeplumb/plumb/internal/blocking"
 )
 
-// maxPiped is how much of the end of a log is searched for errors.
-const maxPiped = 4 << 20
+// maxLogBytes is how much of the end of a log is searched for errors.
+const maxLogBytes = 4 << 20
 
 func newWhy(cluster *clusterFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "why KIND/NAME | 'ERROR'",
 		Short: "Explain one object, or the error that you just got, hop by hop",
 		Long: `Why finds the reference that an object or an error is about, and prints every hop
-with each replica. Behind a fault it adds recent warning events, a NetworkPolicy
+with each replica. For a fault it adds recent warning events, a NetworkPolicy
 that may be the cause, what the fault is blocking now, and the fix.
 
 namespace/NAME says which dead APIService or webhook keeps a namespace Terminating.
-service/NAME shows all that rely on a Service. With no argument, or -, the error is
-read from standard input. It exits 1 if what it shows is Degraded or Broken.`,
+service/NAME shows everything that uses a Service. With no argument, or -, the error
+is read from standard input. It exits 1 if what it shows is Degraded or Broken.`,
 		Example: `  # The error that you just got
   kubectl apply -f app.yaml 2>&1 | plumb why
   plumb why 'failed calling webhook "validate.nginx.ingress.kubernetes.io"'
@@ -40,7 +40,7 @@ read from standard input. It exits 1 if what it shows is Degraded or Broken.`,
   # One object
   plumb why apiservice/v1beta1.metrics.k8s.io
 
-  # A namespace that will not go, and all that rely on a Service
+  # A namespace that is stuck in Terminating, and everything that uses a Service
   plumb why namespace/old-team
   plumb why service/cert-manager-webhook -n cert-manager`,
 	}
@@ -62,7 +62,7 @@ read from standard input. It exits 1 if what it shows is Degraded or Broken.`,
 		if err := options.Validate(); err != nil {
 			return err
 		}
-		question, err := questionIn(cmd.Context(), args, cluster.inputTimeout("-"))
+		question, err := readQuestion(cmd.Context(), args, cluster.inputTimeout("-"))
 		if err != nil {
 			return err
 		}
@@ -78,27 +78,29 @@ read from standard input. It exits 1 if what it shows is Degraded or Broken.`,
 	return cmd
 }
 
-func questionIn(ctx context.Context, args []string, timeout time.Duration) (plumb.Question, error) {
+// readQuestion takes the question from the arguments, or else from standard input.
+func readQuestion(ctx context.Context, args []string, timeout time.Duration) (plumb.Question, error) {
 	if len(args) > 0 && !slices.Equal(args, []string{"-"}) {
 		return plumb.ParseQuestion(args...)
 	}
 	if isTerminal(os.Stdin) {
 		fmt.Fprintln(os.Stderr, "Paste the error, and press "+endOfInput+" on a new line.")
 	}
-	return questionInLog(blocking.NewReader(ctx, "standard input", timeout, os.Stdin))
+	return readQuestionFromLog(blocking.NewReader(ctx, "standard input", timeout, os.Stdin))
 }
 
-func questionInLog(log io.Reader) (plumb.Question, error) {
+func readQuestionFromLog(log io.Reader) (plumb.Question, error) {
 	// Windows PowerShell saves output as UTF-16.
 	log = transform.NewReader(log, unicode.BOMOverride(transform.Nop))
 	var tail []byte
 	for {
-		more, err := io.ReadAll(io.LimitReader(log, maxPiped))
+		more, err := io.ReadAll(io.LimitReader(log, maxLogBytes))
 		if err != nil {
 			return plumb.Question{}, fmt.Errorf("reading the error message: %w", err)
 		}
 		tail = append(tail, more...)
-		if tail = tail[max(0, len(tail)-maxPiped):]; len(more) < maxPiped {
+		tail = tail[max(0, len(tail)-maxLogBytes):]
+		if len(more) < maxLogBytes {
 			return plumb.ParseQuestion(string(tail))
 		}
 	}

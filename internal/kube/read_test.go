@@ -94,7 +94,8 @@ func TestAListThatNeverEndsIsAnError(t *testing.T) {
 
 func TestThrottlingDoesNotCountAgainstTheReadTimeout(t *testing.T) {
 	t.Parallel()
-	client := clientOf(t, inSequence(page("2", "a"), answer(429, "Too many requests", "Retry-After", "3"), page("", "b")), readTimeout(2*time.Second))
+	throttle := answer(429, "Too many requests", "Retry-After", "3")
+	client := clientOf(t, inSequence(page("2", "a"), throttle, page("", "b")), readTimeout(2*time.Second))
 	if names, err := listAll(t, client); err != nil || !slices.Equal(names, []string{"a", "b"}) {
 		t.Errorf("%q, %v", names, err)
 	}

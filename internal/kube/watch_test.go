@@ -42,7 +42,8 @@ func TestAWatchResumesFromItsBookmarkAfterItsTimeout(t *testing.T) {
 
 func TestAWatchThatExceedsItsTimeoutFails(t *testing.T) {
 	t.Parallel()
-	if _, err := firstChange(t, clientOf(t, forever(200, "", "", 10*time.Millisecond), readTimeout(3*time.Second))); !errors.Is(err, errIdleTimeout) {
+	_, err := firstChange(t, clientOf(t, forever(200, "", "", 10*time.Millisecond), readTimeout(3*time.Second)))
+	if !errors.Is(err, errIdleTimeout) {
 		t.Error(err)
 	}
 }

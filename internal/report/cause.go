@@ -7,11 +7,11 @@ import (
 	"github.com/kubeplumb/plumb/finding"
 )
 
-// cause is the results that share a verdict, a reason and a message.
+// cause is a group of results that share a verdict, a reason and a message.
 type cause []*finding.Result
 
-// causes groups the results that are not Healthy: the worst first, then the widest, and last what fails no run.
-func causes(results []finding.Result) []cause {
+// groupByCause groups the results that are not Healthy, most important first.
+func groupByCause(results []finding.Result) []cause {
 	type key struct {
 		verdict finding.Verdict
 		reason  finding.Reason
@@ -34,17 +34,28 @@ func causes(results []finding.Result) []cause {
 		}
 		grouped[index[k]] = append(grouped[index[k]], r)
 	}
-	slices.SortStableFunc(grouped, func(a, b cause) int {
-		return cmp.Or(rank(!a[0].Fails(finding.Idle))-rank(!b[0].Fails(finding.Idle)), b[0].Verdict.Compare(a[0].Verdict), rank(a[0].Namespace != "")-rank(b[0].Namespace != ""), len(b)-len(a))
-	})
+	slices.SortStableFunc(grouped, compareCauses)
 	return grouped
 }
 
-func rank(later bool) int {
-	if later {
-		return 1
+// compareCauses puts causes that can fail a run first. It then orders by worst verdict, cluster scope and number of results.
+func compareCauses(a, b cause) int {
+	return cmp.Or(
+		trueFirst(a[0].Fails(finding.Idle), b[0].Fails(finding.Idle)),
+		b[0].Verdict.Compare(a[0].Verdict),
+		trueFirst(a[0].Namespace == "", b[0].Namespace == ""),
+		len(b)-len(a),
+	)
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
 	}
-	return 0
+	return 1
 }
 
 // distinct returns the different non-empty values of one field, in order.

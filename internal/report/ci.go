@@ -12,17 +12,17 @@ import (
 	"github.com/kubeplumb/plumb/finding"
 )
 
-// ForCI writes the formats that CI systems read. In each, an error is exactly what fails the run.
+// ForCI writes the formats that CI systems read. In each format, a result is an error only if it fails the run.
 type ForCI struct {
 	FailOn finding.Verdict
-	// Version is plumb's.
+	// Version is plumb's version.
 	Version string
 }
 
 type severity int
 
 const (
-	silent severity = iota
+	notReported severity = iota
 	notice
 	warning
 	failure
@@ -37,11 +37,11 @@ func (ci ForCI) severity(r *finding.Result) severity {
 	case r.Verdict != finding.Healthy:
 		return notice
 	}
-	return silent
+	return notReported
 }
 
-// account is a result in full, as plain lines.
-func account(r *finding.Result) string {
+// plainText returns a result's message, consequence and fix as lines.
+func plainText(r *finding.Result) string {
 	lines := []string{r.Referrer() + ": " + r.Message, r.Consequence}
 	if r.Fix != "" {
 		lines = append(lines, "Fix: "+r.Fix)
@@ -49,32 +49,32 @@ func account(r *finding.Result) string {
 	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
 }
 
-// inFile reports whether a result has a place that an annotation can point to.
+// inFile reports whether a result has a location that an annotation can point to.
 func inFile(r *finding.Result) bool { return r.File != "" && r.File != finding.Stdin }
 
-// slashed is a path as CI systems name the files of a repository, on Windows too.
-func slashed(path string) string { return filepath.ToSlash(filepath.Clean(path)) }
+// repositoryPath returns a clean path with forward slashes, which CI systems expect on Windows too.
+func repositoryPath(path string) string { return filepath.ToSlash(filepath.Clean(path)) }
 
 // GitHub writes a workflow command for each result that is not Healthy, worst first, since GitHub shows only the first few.
 func (ci ForCI) GitHub(w io.Writer, report *finding.Report) error {
 	data := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 	p := &page{out: bufio.NewWriter(w)}
-	for _, r := range slices.Concat(causes(report.Results)...) {
+	for _, r := range slices.Concat(groupByCause(report.Results)...) {
 		level := map[severity]string{failure: "error", warning: "warning", notice: "notice"}[ci.severity(r)]
 		if level == "" {
 			continue
 		}
 		place := ""
 		if inFile(r) {
-			place = fmt.Sprintf("file=%s,line=%d,col=%d,", property.Replace(slashed(r.File)), r.Line, r.Column)
+			place = fmt.Sprintf("file=%s,line=%d,col=%d,", property.Replace(repositoryPath(r.File)), r.Line, r.Column)
 		}
-		p.line("::", level, " ", place, "title=", property.Replace(heading(r)), "::", data.Replace(account(r)))
+		p.line("::", level, " ", place, "title=", property.Replace(heading(r)), "::", data.Replace(plainText(r)))
 	}
 	for _, note := range report.Summary.Notes {
 		p.line("::notice title=plumb::", data.Replace(note))
 	}
-	_, counts := tally(report.Summary)
+	_, counts := countVerdicts(report.Summary)
 	p.line("plumb: ", strings.Join(append(counts, fmt.Sprint(report.Summary.Total, " in all")), ", "))
 	return p.out.Flush()
 }
@@ -109,7 +109,7 @@ type junitDetail struct {
 	Text    string `xml:",chardata"`
 }
 
-// JUnit writes a test case for each result. What is neither Healthy nor fails the run is skipped, not passed.
+// JUnit writes a test case for each result. A result that is not Healthy and does not fail the run is marked as skipped.
 func (ci ForCI) JUnit(w io.Writer, report *finding.Report) error {
 	suite := junitSuite{junitCounts: junitCounts{Name: "plumb", Tests: len(report.Results)}, Notes: strings.Join(report.Summary.Notes, "\n")}
 	for i := range report.Results {
@@ -117,10 +117,10 @@ func (ci ForCI) JUnit(w io.Writer, report *finding.Report) error {
 		test := junitCase{Name: strings.TrimSpace(r.Referrer() + " " + r.Field), Class: r.Kind, File: r.File, Line: r.Line}
 		switch ci.severity(r) {
 		case failure:
-			test.Failure = &junitDetail{Message: heading(r) + ": " + r.Message, Type: string(r.Reason), Text: account(r)}
+			test.Failure = &junitDetail{Message: heading(r) + ": " + r.Message, Type: string(r.Reason), Text: plainText(r)}
 			suite.Failures++
 		case warning, notice:
-			test.Skipped, test.Output = &junitDetail{Message: heading(r) + ": " + r.Message}, account(r)
+			test.Skipped, test.Output = &junitDetail{Message: heading(r) + ": " + r.Message}, plainText(r)
 			suite.Skipped++
 		}
 		suite.Cases = append(suite.Cases, test)

@@ -19,10 +19,14 @@ import (
 func forCI(t *testing.T, write func(ForCI) Writer) string {
 	t.Helper()
 	site := func(name string, verdict finding.Verdict, reason finding.Reason) finding.Result {
-		return finding.Result{Kind: "Ingress", Namespace: "web", Name: name, Verdict: verdict, Reason: reason, Message: "100% <odd>", File: "a b,c.yaml", Line: 7, Column: 3}
+		return finding.Result{
+			Kind: "Ingress", Namespace: "web", Name: name, Verdict: verdict, Reason: reason,
+			Message: "100% <odd>", File: "a b,c.yaml", Line: 7, Column: 3,
+		}
 	}
 	results := []finding.Result{
-		site("a-fine", finding.Healthy, ""), site("b-broken", finding.Broken, finding.ServiceNotFound), site("c-ignored", finding.Broken, finding.NoAddress),
+		site("a-fine", finding.Healthy, ""), site("b-broken", finding.Broken, finding.ServiceNotFound),
+		site("c-ignored", finding.Broken, finding.NoAddress),
 		site("d-old", finding.Broken, finding.PodsNotReady), site("e-unseen", finding.Unverified, ""),
 	}
 	results[1].Fix, results[2].Ignored, results[3].Change, results[4].File = "Do this:\n::error::x", true, finding.Unchanged, ""
@@ -84,7 +88,8 @@ func TestJUnitFailsWhatFailsTheRun(t *testing.T) {
 
 func TestGitHubCommandsStayOnOneLine(t *testing.T) {
 	lines := strings.Split(forCI(t, func(ci ForCI) Writer { return ci.GitHub }), "\n")
-	const want = "::error file=a b%2Cc.yaml,line=7,col=3,title=Broken%3A ServiceNotFound::Ingress web/b-broken: 100%25 <odd>%0AFix: Do this:%0A::error::x"
+	const want = "::error file=a b%2Cc.yaml,line=7,col=3,title=Broken%3A ServiceNotFound::" +
+		"Ingress web/b-broken: 100%25 <odd>%0AFix: Do this:%0A::error::x"
 	if lines[0] != want {
 		t.Errorf("got  %s\nwant %s", lines[0], want)
 	}

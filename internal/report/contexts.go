@@ -7,7 +7,7 @@ import (
 	"github.com/kubeplumb/plumb/finding"
 )
 
-// contexts gives each cluster of a report of several its own line. Their results are in order.
+// contexts prints a line of totals for each context. The results must be sorted by context.
 func (p *page) contexts(results []finding.Result) {
 	for len(results) > 0 && results[0].Context != "" {
 		name := results[0].Context
@@ -15,7 +15,7 @@ func (p *page) contexts(results []finding.Result) {
 		if end < 0 {
 			end = len(results)
 		}
-		worst, counts := tally(finding.NewReport(results[:end], nil).Summary)
+		worst, counts := countVerdicts(finding.NewReport(results[:end], nil).Summary)
 		if results[0].Kind == finding.ClusterKind {
 			counts = []string{"not checked"}
 		}

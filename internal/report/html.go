@@ -3,7 +3,7 @@ package report
 import (
 	"bufio"
 	"crypto/sha256"
-	_ "embed" // The page's parts.
+	_ "embed" // For the page's HTML, CSS and script.
 	"encoding/base64"
 	"encoding/json"
 	"io"
@@ -21,13 +21,13 @@ var (
 	htmlScript string
 )
 
-// HTML writes one page that needs nothing beside it. The report goes in as JSON, with <, > and & escaped,
-// and the script only ever makes text of it. The page's policy lets no other script run, and nothing load.
+// HTML writes a self-contained page. The report is embedded as JSON with <, > and & escaped, and the script renders it only as text.
+// The page's Content-Security-Policy blocks every other script and all network requests.
 func HTML(w io.Writer, report *finding.Report) error {
-	head, tail, _ := strings.Cut(strings.NewReplacer(
-		"{{policy}}", "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src "+digest(htmlStyle)+"; script-src "+digest(htmlScript),
-		"{{style}}", htmlStyle, "{{script}}", htmlScript,
-	).Replace(htmlPage), "{{report}}")
+	policy := "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; " +
+		"style-src " + cspHash(htmlStyle) + "; script-src " + cspHash(htmlScript)
+	filled := strings.NewReplacer("{{policy}}", policy, "{{style}}", htmlStyle, "{{script}}", htmlScript).Replace(htmlPage)
+	head, tail, _ := strings.Cut(filled, "{{report}}")
 	out := bufio.NewWriter(w)
 	_, _ = out.WriteString(head)
 	if err := json.NewEncoder(out).Encode(report); err != nil {
@@ -37,8 +37,8 @@ func HTML(w io.Writer, report *finding.Report) error {
 	return out.Flush()
 }
 
-// digest is of the text as a browser reads it, whatever line ends a checkout gave it.
-func digest(inline string) string {
+// cspHash hashes an inline script or style. It normalizes line endings as a browser does, since a checkout may have CRLF.
+func cspHash(inline string) string {
 	sum := sha256.Sum256([]byte(strings.ReplaceAll(inline, "\r\n", "\n")))
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
-// ImpactJSON writes a report with the removal and its order beside the results.
+// ImpactJSON writes the report as JSON, including the removed object and the removal steps.
 func ImpactJSON(w io.Writer, report *finding.ImpactReport) error {
 	head := *report
 	head.Report = withoutResults(report.Report)
@@ -27,7 +27,7 @@ func ImpactYAML(w io.Writer, report *finding.ImpactReport) error {
 	return YAML(w, report.Report)
 }
 
-// Impact writes for a person what would break, what would not, the order of removal, and the answer.
+// Impact writes as text what would break, what would not, the removal steps and a summary.
 func (s Style) Impact(w io.Writer, report *finding.ImpactReport) error {
 	p := &page{Style: s, out: bufio.NewWriter(w)}
 	var breaking, others []finding.Result
@@ -36,16 +36,18 @@ func (s Style) Impact(w io.Writer, report *finding.ImpactReport) error {
 			others = append(others, r)
 			continue
 		}
-		// The order gives the fixes once, and all of these are introduced.
-		if r.Change = ""; len(report.Order) > 0 && r.Target != nil {
+		// All of these faults are introduced, so the heading need not say so.
+		r.Change = ""
+		// The removal steps already contain the fixes.
+		if len(report.Order) > 0 && r.Target != nil {
 			r.Fix = ""
 		}
 		breaking = append(breaking, r)
 	}
-	for _, c := range causes(breaking) {
+	for _, c := range groupByCause(breaking) {
 		p.block(c)
 	}
-	p.spared(others)
+	p.unbroken(others)
 	p.order(report.Order)
 
 	switch {
@@ -62,9 +64,9 @@ func (s Style) Impact(w io.Writer, report *finding.ImpactReport) error {
 	return p.out.Flush()
 }
 
-// spared lists the references that the removal touches and does not break.
-func (p *page) spared(results []finding.Result) {
-	for _, c := range causes(results) {
+// unbroken lists the references that the removal affects but does not break.
+func (p *page) unbroken(results []finding.Result) {
+	for _, c := range groupByCause(results) {
 		p.brief(c)
 	}
 	var surviving []string

@@ -10,9 +10,13 @@ import (
 func TestStreamedJSONIsWhatTheEncoderWrites(t *testing.T) {
 	results := []finding.Result{{Name: "a", Message: "<b> & []", Path: []string{"x", "y"}}, {Name: "b", Target: &finding.Target{Name: "c"}}}
 	for n := range len(results) + 1 {
-		report := &finding.ImpactReport{Removal: "Node a", Order: []string{"first:\nkubectl"}, Report: finding.NewReport(results[:n], []string{"a note"})}
+		report := &finding.ImpactReport{
+			Removal: "Node a", Order: []string{"first:\nkubectl"}, Report: finding.NewReport(results[:n], []string{"a note"}),
+		}
 		var got, want strings.Builder
-		for _, err := range []error{ImpactJSON(&got, report), JSON(&got, report.Report), writeJSON(&want, report), writeJSON(&want, report.Report)} {
+		for _, err := range []error{
+			ImpactJSON(&got, report), JSON(&got, report.Report), writeJSON(&want, report), writeJSON(&want, report.Report),
+		} {
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -28,7 +28,8 @@ func withoutResults(report *finding.Report) *finding.Report {
 	return &head
 }
 
-// streamJSON puts the results, one at a time, in the empty list that head ends with: the encoder holds its output several times over.
+// streamJSON writes head, which must end with an empty list, and puts the results in that list.
+// It encodes one result at a time, because the encoder needs several times its output in memory.
 func streamJSON[T any](w io.Writer, head T, results []finding.Result) error {
 	if len(results) == 0 {
 		return writeJSON(w, head)

@@ -87,7 +87,8 @@ func TestOneCauseOfManyResultsStaysShort(t *testing.T) {
 	for i := range 1000 {
 		results = append(results, missing(fmt.Sprint("site-", i)))
 	}
-	if got := written(t, Style{}.Text, finding.NewReport(results, nil)); strings.Count(got, "\n") > 24 || !strings.Contains(got, "and 995 more") {
+	got := written(t, Style{}.Text, finding.NewReport(results, nil))
+	if strings.Count(got, "\n") > 24 || !strings.Contains(got, "and 995 more") {
 		t.Errorf("got:\n%s", got)
 	}
 }

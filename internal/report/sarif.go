@@ -80,7 +80,7 @@ type (
 // sarifLiteral keeps a viewer from reading brackets in a message as a link.
 var sarifLiteral = strings.NewReplacer("](", `\](`)
 
-// SARIF writes a result for each that is not Healthy. Its rule is the reason, or the verdict where there is none.
+// SARIF writes each result that is not Healthy. The rule is its reason, or its verdict if it has no reason.
 func (ci ForCI) SARIF(w io.Writer, report *finding.Report) error {
 	run := sarifRun{ColumnKind: "unicodeCodePoints", Invocations: []sarifInvocation{{Successful: true}}, Results: []sarifResult{}}
 	driver := &run.Tool.Driver
@@ -91,19 +91,23 @@ func (ci ForCI) SARIF(w io.Writer, report *finding.Report) error {
 	described := map[string]bool{}
 	for i := range report.Results {
 		r := &report.Results[i]
-		if ci.severity(r) == silent {
+		if ci.severity(r) == notReported {
 			continue
 		}
 		result := ci.sarifResult(r)
 		run.Results = append(run.Results, result)
 		if !described[result.RuleID] {
 			described[result.RuleID] = true
-			entry, _ := finding.Lookup(result.RuleID)
-			meaning := cmp.Or(entry.Meaning, "The reference is "+result.RuleID+", with no fault in question.")
-			driver.Rules = append(driver.Rules, sarifRule{result.RuleID, sarifText{result.RuleID}, sarifText{meaning}, sarifText{cmp.Or(entry.Fix, meaning)}})
+			driver.Rules = append(driver.Rules, newSARIFRule(result.RuleID))
 		}
 	}
 	return writeJSON(w, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
+}
+
+func newSARIFRule(id string) sarifRule {
+	entry, _ := finding.Lookup(id)
+	meaning := cmp.Or(entry.Meaning, "The reference is "+id+", and no fault was found.")
+	return sarifRule{ID: id, ShortDescription: sarifText{id}, FullDescription: sarifText{meaning}, Help: sarifText{cmp.Or(entry.Fix, meaning)}}
 }
 
 func (ci ForCI) sarifResult(r *finding.Result) sarifResult {
@@ -111,7 +115,7 @@ func (ci ForCI) sarifResult(r *finding.Result) sarifResult {
 	result := sarifResult{
 		RuleID:        cmp.Or(string(r.Reason), string(r.Verdict)),
 		Level:         map[severity]string{failure: "error", warning: "warning", notice: "note"}[ci.severity(r)],
-		Message:       sarifText{sarifLiteral.Replace(account(r))},
+		Message:       sarifText{sarifLiteral.Replace(plainText(r))},
 		Locations:     []sarifLocation{{Logical: []sarifLogical{{strings.TrimSpace(r.Referrer() + " " + r.Field)}}}},
 		Fingerprints:  map[string]string{"plumb/v1": hex.EncodeToString(fingerprint[:16])},
 		BaselineState: map[finding.Change]string{finding.Introduced: "new", finding.Unchanged: "unchanged"}[r.Change],
@@ -120,7 +124,7 @@ func (ci ForCI) sarifResult(r *finding.Result) sarifResult {
 		result.Suppressions = []sarifSuppression{{"inSource"}}
 	}
 	if r.File != "" {
-		uri := url.URL{Path: slashed(r.File)}
+		uri := url.URL{Path: repositoryPath(r.File)}
 		if filepath.IsAbs(r.File) {
 			uri.Scheme, uri.Path = "file", "/"+strings.TrimPrefix(uri.Path, "/")
 		}

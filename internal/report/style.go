@@ -9,7 +9,7 @@ import (
 	"github.com/kubeplumb/plumb/finding"
 )
 
-// Style says how text is laid out. The zero value suits a log: no colour, and no wrapping to get in grep's way.
+// Style says how text is laid out. The zero value suits a log: no colour, and no wrapping, so that grep finds whole messages.
 type Style struct {
 	Colour bool
 	// Width is the terminal's, or zero.
@@ -19,36 +19,36 @@ type Style struct {
 // maxWidth keeps lines readable in a wide terminal.
 const maxWidth = 110
 
-func (s Style) paint(words string, attributes ...color.Attribute) string {
+func (s Style) colorize(words string, attributes ...color.Attribute) string {
 	if !s.Colour {
 		return words
 	}
-	brush := color.New(attributes...)
-	brush.EnableColor()
-	return brush.Sprint(words)
+	painter := color.New(attributes...)
+	painter.EnableColor()
+	return painter.Sprint(words)
 }
 
-func (s Style) faint(words string) string { return s.paint(words, color.Faint) }
+func (s Style) faint(words string) string { return s.colorize(words, color.Faint) }
 
-func (s Style) bold(words string) string { return s.paint(words, color.Bold) }
+func (s Style) bold(words string) string { return s.colorize(words, color.Bold) }
 
-// Verdict paints words in a verdict's colour, after its symbol.
+// Verdict returns words in a verdict's colour, after its symbol.
 func (s Style) Verdict(verdict finding.Verdict, words string) string {
 	switch verdict {
 	case finding.Healthy:
-		return s.paint("✓ "+words, color.FgGreen, color.Bold)
+		return s.colorize("✓ "+words, color.FgGreen, color.Bold)
 	case finding.Broken:
-		return s.paint("✗ "+words, color.FgRed, color.Bold)
+		return s.colorize("✗ "+words, color.FgRed, color.Bold)
 	case finding.Degraded, finding.AtRisk:
-		return s.paint("! "+words, color.FgYellow, color.Bold)
+		return s.colorize("! "+words, color.FgYellow, color.Bold)
 	case finding.Unverified:
-		return s.paint("? "+words, color.FgCyan)
+		return s.colorize("? "+words, color.FgCyan)
 	default:
 		return s.faint("- " + words)
 	}
 }
 
-// wrap breaks prose that starts at column indent, and indents the lines after the first as far.
+// wrap breaks prose that starts at column indent, and indents the following lines to that column.
 func (s Style) wrap(prose string, indent int) string {
 	room := min(s.Width, maxWidth) - indent
 	if room < 30 {

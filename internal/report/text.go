@@ -13,18 +13,18 @@ import (
 )
 
 const (
-	// gutter is the width of a block's labels.
-	gutter = 10
-	// shown is how many referrers, consequences or fixes one block lists.
-	shown = 5
+	// labelWidth is the width of a block's labels.
+	labelWidth = 10
+	// maxEntries is how many referrers, consequences or fixes one block lists.
+	maxEntries = 5
 )
 
 // Text writes the report for a person: a block for each cause, worst first, and then the totals.
-// Results hold only printable text, so none of it can steer a terminal.
+// Results contain only printable text, so they cannot send control sequences to a terminal.
 func (s Style) Text(w io.Writer, report *finding.Report) error {
 	p := &page{Style: s, out: bufio.NewWriter(w)}
 	brief := false
-	for _, c := range causes(report.Results) {
+	for _, c := range groupByCause(report.Results) {
 		if c[0].Fails(finding.AtRisk) {
 			p.block(c)
 		} else {
@@ -39,12 +39,13 @@ func (s Style) Text(w io.Writer, report *finding.Report) error {
 	return p.out.Flush()
 }
 
+// page writes styled text to a buffer.
 type page struct {
 	Style
 	out *bufio.Writer
 }
 
-// line leaves errors to Flush.
+// line writes one line. A write error is returned later, by Flush.
 func (p *page) line(parts ...string) {
 	for _, part := range parts {
 		_, _ = p.out.WriteString(part)
@@ -52,20 +53,20 @@ func (p *page) line(parts ...string) {
 	_ = p.out.WriteByte('\n')
 }
 
-// field writes entries under one label, and counts those past the first few.
+// field writes entries under one label, and replaces those after maxEntries with their count.
 func (p *page) field(label string, entries []string, layout func(string) string) {
-	for i, entry := range entries[:min(len(entries), shown)] {
+	for i, entry := range entries[:min(len(entries), maxEntries)] {
 		if i > 0 {
 			label = ""
 		}
-		p.line("  ", p.faint(fmt.Sprintf("%-*s", gutter-2, label)), layout(entry))
+		p.line("  ", p.faint(fmt.Sprintf("%-*s", labelWidth-2, label)), layout(entry))
 	}
-	if more := len(entries) - shown; more > 0 {
-		p.line(strings.Repeat(" ", gutter), p.faint(fmt.Sprintf("and %d more; -o json lists all", more)))
+	if more := len(entries) - maxEntries; more > 0 {
+		p.line(strings.Repeat(" ", labelWidth), p.faint(fmt.Sprintf("and %d more; -o json lists all", more)))
 	}
 }
 
-func (p *page) prose(words string) string { return p.wrap(words, gutter) }
+func (p *page) prose(words string) string { return p.wrap(words, labelWidth) }
 
 func heading(r *finding.Result) string {
 	title := string(r.Verdict)
@@ -86,6 +87,7 @@ func location(r *finding.Result) string {
 	return fmt.Sprintf("%s:%d:%d", r.File, r.Line, r.Column)
 }
 
+// block prints one cause in full: its message, paths, consequences and fixes.
 func (p *page) block(c cause) {
 	first := c[0]
 	evidence := text.And(c.distinct(func(r *finding.Result) string { return string(r.Evidence) }))
@@ -100,19 +102,19 @@ func (p *page) block(c cause) {
 	p.line("")
 }
 
-// path puts the hops on one line if they fit, with the one at fault in bold.
+// path puts the hops on one line if they fit, with the failing hop in bold.
 func (p *page) path(lines string) string {
 	hops := strings.Split(lines, "\n")
 	separator := " → "
-	if p.Width > 0 && gutter+utf8.RuneCountInString(strings.Join(hops, separator)) > min(p.Width, maxWidth) {
+	if p.Width > 0 && labelWidth+utf8.RuneCountInString(strings.Join(hops, separator)) > min(p.Width, maxWidth) {
 		hops = []string{hops[0], strings.Join(hops[1:], separator)}[:min(2, len(hops))]
-		separator = "\n" + strings.Repeat(" ", gutter) + "→ "
+		separator = "\n" + strings.Repeat(" ", labelWidth) + "→ "
 	}
 	hops[len(hops)-1] = p.bold(hops[len(hops)-1])
 	return strings.Join(hops, separator)
 }
 
-// fixes gives each piece of advice once, with the commands of all the results that share it.
+// fixes returns each piece of advice once, with the commands of all the results that share it.
 func fixes(c cause) []string {
 	var advice []string
 	commands := map[string][]string{}
@@ -124,23 +126,25 @@ func fixes(c cause) []string {
 		commands[lines[0]] = append(commands[lines[0]], lines[1:]...)
 	}
 	for i, words := range advice {
-		advice[i] = strings.Join(slices.Concat([]string{words}, commands[words][:min(shown, len(commands[words]))]), "\n")
+		advice[i] = strings.Join(slices.Concat([]string{words}, commands[words][:min(maxEntries, len(commands[words]))]), "\n")
 	}
 	return advice
 }
 
-// fix leaves commands unwrapped, so that they can be copied.
+// fix formats advice and its commands. Commands are not wrapped, so that they can be copied.
 func (p *page) fix(fix string) string {
 	lines := strings.Split(fix, "\n")
 	for i, line := range lines {
-		if lines[i] = p.prose(line); i > 0 {
+		if i == 0 {
+			lines[i] = p.prose(line)
+		} else {
 			lines[i] = p.bold(line)
 		}
 	}
-	return strings.Join(lines, "\n"+strings.Repeat(" ", gutter+2))
+	return strings.Join(lines, "\n"+strings.Repeat(" ", labelWidth+2))
 }
 
-// brief is for what needs nobody tonight.
+// brief prints two lines for a cause that needs no action now, such as an Idle or ignored one.
 func (p *page) brief(c cause) {
 	first := c[0]
 	title := p.Verdict(first.Verdict, heading(first))
@@ -161,7 +165,8 @@ func (p *page) brief(c cause) {
 
 func (p *page) summary(report *finding.Report) {
 	summary := report.Summary
-	switch worst, counts := tally(summary); {
+	worst, counts := countVerdicts(summary)
+	switch {
 	case summary.Total == 0:
 		p.line(p.Verdict(finding.Idle, "Nothing in scope names a Service."))
 	case summary.Healthy == summary.Total:
@@ -181,7 +186,8 @@ func (p *page) summary(report *finding.Report) {
 	}
 }
 
-func tally(summary finding.Summary) (worst finding.Verdict, counts []string) {
+// countVerdicts returns the worst verdict other than Idle, and phrases such as "2 Broken", worst first.
+func countVerdicts(summary finding.Summary) (worst finding.Verdict, counts []string) {
 	worst = finding.Healthy
 	for _, verdict := range slices.Backward(finding.Verdicts()) {
 		if n := summary.Count(verdict); n > 0 {
@@ -197,15 +203,16 @@ func tally(summary finding.Summary) (worst finding.Verdict, counts []string) {
 	return worst, counts
 }
 
-// kinds counts the referring objects, of which results are in order.
+// kinds counts the referring objects by kind. The results must be sorted.
 func kinds(results []finding.Result) string {
 	var order []string
 	objects := map[string]int{}
 	for i, r := range results {
+		if i > 0 && sameObject(&results[i-1], &results[i]) {
+			continue
+		}
 		if objects[r.Kind] == 0 {
 			order = append(order, r.Kind)
-		} else if last := results[i-1]; r.Context == last.Context && r.Kind == last.Kind && r.Namespace == last.Namespace && r.Name == last.Name {
-			continue
 		}
 		objects[r.Kind]++
 	}
@@ -215,6 +222,11 @@ func kinds(results []finding.Result) string {
 	return strings.Join(order, ", ")
 }
 
+func sameObject(a, b *finding.Result) bool {
+	return a.Context == b.Context && a.Kind == b.Kind && a.Namespace == b.Namespace && a.Name == b.Name
+}
+
+// changes counts what the manifests would do to faults. It is empty unless they were checked against a cluster.
 func changes(results []finding.Result) string {
 	counts := map[finding.Change]int{}
 	for _, r := range results {
@@ -222,12 +234,15 @@ func changes(results []finding.Result) string {
 			counts[r.Change]++
 		}
 	}
-	if delete(counts, ""); len(counts) == 0 {
+	delete(counts, "")
+	if len(counts) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Faults: %d introduced, %d unchanged, %d fixed", counts[finding.Introduced], counts[finding.Unchanged], counts[finding.Fixed])
+	return fmt.Sprintf("Faults: %d introduced, %d unchanged, %d fixed",
+		counts[finding.Introduced], counts[finding.Unchanged], counts[finding.Fixed])
 }
 
+// evidence counts the results by level of evidence.
 func evidence(results []finding.Result) string {
 	counts := map[finding.Evidence]int{}
 	for _, r := range results {

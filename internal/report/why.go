@@ -19,21 +19,21 @@ import (
 
 const (
 	hopWidth = 11
-	// listed is how many events or blocked objects a block shows.
-	listed = 15
+	// maxListed is how many events or blocked objects a block shows.
+	maxListed = 15
 )
 
-// Why writes each reference hop by hop, worst first. Those that take the same way are shown together.
+// Why writes each reference hop by hop, worst first. References with the same trace are shown together.
 func (s Style) Why(w io.Writer, report *finding.Report) error {
 	p := &page{Style: s, out: bufio.NewWriter(w)}
 	for _, sentence := range report.Summary.Answer {
 		p.line(p.wrap(sentence, 0))
 	}
-	for i, same := range ways(report.Results) {
+	for i, same := range groupByTrace(report.Results) {
 		if i > 0 || len(report.Summary.Answer) > 0 {
 			p.line("")
 		}
-		p.way(same)
+		p.trace(same)
 	}
 	if len(report.Summary.Notes) > 0 {
 		p.line("")
@@ -44,7 +44,7 @@ func (s Style) Why(w io.Writer, report *finding.Report) error {
 	return p.out.Flush()
 }
 
-func ways(results []finding.Result) []cause {
+func groupByTrace(results []finding.Result) []cause {
 	var grouped []cause
 	index := map[string]int{}
 	for i := range results {
@@ -60,7 +60,8 @@ func ways(results []finding.Result) []cause {
 	return grouped
 }
 
-func (p *page) way(c cause) {
+// trace prints the hops and replicas that a group of results share.
+func (p *page) trace(c cause) {
 	first := c[0]
 	remark := "evidence: " + string(first.Evidence)
 	if first.Ignored {
@@ -71,7 +72,7 @@ func (p *page) way(c cause) {
 		p.line("  ", p.bold(r.Referrer()), "  ", p.faint(r.Field))
 	}
 	trace := cmp.Or(first.Trace, &finding.Trace{})
-	// The replicas stand between the hops that objects decide and the API server's own call.
+	// The replicas are printed after the hops that are decided from objects, and before the API server's own call.
 	before := slices.IndexFunc(trace.Hops, func(h finding.Hop) bool { return h.Name == finding.HopCall || h.Name == finding.HopConnection })
 	if before <= 0 {
 		before = len(trace.Hops)
@@ -90,7 +91,7 @@ func (p *page) way(c cause) {
 		p.field(label, []string{first.Message}, p.prose)
 	}
 	p.field("breaks", c.distinct(func(r *finding.Result) string { return r.Consequence }), p.prose)
-	p.surroundings(trace)
+	p.relatedObjects(trace)
 	p.field("fix", fixes(c), p.fix)
 }
 
@@ -101,7 +102,8 @@ var hopVerdicts = map[finding.HopState]finding.Verdict{
 
 func (p *page) hops(hops []finding.Hop, indent int) {
 	for _, hop := range hops {
-		p.line(strings.Repeat(" ", indent), p.Verdict(hopVerdicts[hop.State], fmt.Sprintf("%-*s", hopWidth, hop.Name)), " ", p.wrap(hop.Detail, indent+hopWidth+3))
+		name := p.Verdict(hopVerdicts[hop.State], fmt.Sprintf("%-*s", hopWidth, hop.Name))
+		p.line(strings.Repeat(" ", indent), name, " ", p.wrap(hop.Detail, indent+hopWidth+3))
 	}
 }
 
@@ -120,7 +122,7 @@ func (p *page) replica(r finding.Replica) {
 	p.hops(r.Hops, 8)
 }
 
-func (p *page) surroundings(trace *finding.Trace) {
+func (p *page) relatedObjects(trace *finding.Trace) {
 	p.list("blocks", len(trace.Blocked), func(i int) string {
 		blocked := trace.Blocked[i]
 		if blocked.Namespace != "" {
@@ -139,13 +141,13 @@ func (p *page) surroundings(trace *finding.Trace) {
 	})
 }
 
-// list is field, for entries of which a person wants more than a few.
+// list is like field, but shows up to maxListed entries.
 func (p *page) list(label string, count int, entry func(int) string) {
-	for i := range min(count, listed) {
+	for i := range min(count, maxListed) {
 		p.field(label, []string{entry(i)}, p.prose)
 		label = ""
 	}
-	if count > listed {
-		p.field("", []string{fmt.Sprintf("and %d more; -o json lists all", count-listed)}, p.faint)
+	if count > maxListed {
+		p.field("", []string{fmt.Sprintf("and %d more; -o json lists all", count-maxListed)}, p.faint)
 	}
 }

@@ -1,4 +1,4 @@
-// Package text words lists and counts, and keeps text from a cluster inert.
+// Package text formats lists, counts and commands, and makes text from a cluster safe to print.
 package text
 
 import (
@@ -11,7 +11,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 )
 
-// Printable spells out whatever a terminal would act on or hide: control
+// Printable escapes whatever a terminal would act on or hide: control
 // characters, line breaks, direction overrides and bytes that are not UTF-8.
 func Printable(s string) string {
 	hidden := func(r rune) bool { return r == utf8.RuneError || !unicode.IsGraphic(r) }
@@ -29,21 +29,21 @@ func Printable(s string) string {
 	return out.String()
 }
 
-const clipLength = 300
+const maxClipLength = 300
 
-// Clip makes one short line of text that others wrote.
+// Clip shortens text from outside plumb to one line of limited length.
 func Clip(s string) string {
 	s = strings.Join(strings.Fields(s), " ")
-	if utf8.RuneCountInString(s) <= clipLength {
+	if utf8.RuneCountInString(s) <= maxClipLength {
 		return s
 	}
-	return fmt.Sprintf("%.*s…", clipLength, s)
+	return fmt.Sprintf("%.*s…", maxClipLength, s)
 }
 
-// Command is a command line that a shell splits back into exactly args.
+// Command returns a command line that a shell splits back into exactly args.
 func Command(args ...string) string { return shellescape.QuoteCommand(args) }
 
-// Kubectl is a command line on an object in a namespace, or in none.
+// Kubectl returns a kubectl command line. It adds -n unless the namespace is empty.
 func Kubectl(namespace string, args ...string) string {
 	if namespace != "" {
 		args = append([]string{"-n", namespace}, args...)
@@ -63,7 +63,7 @@ func Count(n int, noun string) string {
 	}
 }
 
-const listLength = 6
+const maxListItems = 6
 
 // And is "a, b and c". A long list ends in "and 9 more".
 func And(items []string) string { return list(items, "and") }
@@ -75,8 +75,8 @@ func list(items []string, conjunction string) string {
 	switch n := len(items); {
 	case n < 2:
 		return strings.Join(items, "")
-	case n > listLength:
-		return fmt.Sprintf("%s %s %d more", strings.Join(items[:listLength-1], ", "), conjunction, n-listLength+1)
+	case n > maxListItems:
+		return fmt.Sprintf("%s %s %d more", strings.Join(items[:maxListItems-1], ", "), conjunction, n-maxListItems+1)
 	default:
 		return strings.Join(items[:n-1], ", ") + " " + conjunction + " " + items[n-1]
 	}

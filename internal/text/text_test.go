@@ -20,7 +20,7 @@ func TestWording(t *testing.T) {
 		{Printable("naïve → 日本"), "naïve → 日本"},
 		{Printable("a\x1b[2J\n\u202e\u009b\xff"), `a\x1b[2J\n\u202e\u009b\ufffd`},
 		{Clip(" a\n\tb "), "a b"},
-		{Clip(strings.Repeat("é", clipLength+1)), strings.Repeat("é", clipLength) + "…"},
+		{Clip(strings.Repeat("é", maxClipLength+1)), strings.Repeat("é", maxClipLength) + "…"},
 		{Count(1, "pod"), "1 pod"},
 		{Count(0, "pod"), "0 pods"},
 		{Count(2, "Ingress"), "2 Ingresses"},

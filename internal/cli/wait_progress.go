@@ -15,48 +15,48 @@ const noAddressHint = "If the controller publishes no address, add --allow-no-ad
 
 func lacksAddress(unmet plumb.Unmet) bool { return unmet.Result.Reason == finding.NoAddress }
 
-// steps shows what a wait is waiting for: in place on a terminal, and a line per change in a log.
-type steps struct {
+// waitProgress shows what a wait is waiting for: in place on a terminal, and a line per change in a log.
+type waitProgress struct {
 	out     *os.File
-	live    *statusLines
+	status  *statusLines
 	cluster *clusterFlags
 	// logged holds the entries of the last progress, which a log does not repeat.
 	logged map[string]bool
 }
 
-func newSteps(out *os.File, cluster *clusterFlags) *steps {
-	return &steps{out: out, live: newStatusLines(out), cluster: cluster}
+func newWaitProgress(out *os.File, cluster *clusterFlags) *waitProgress {
+	return &waitProgress{out: out, status: newStatusLines(out), cluster: cluster}
 }
 
-func (s *steps) show(progress plumb.Progress) {
+func (w *waitProgress) show(progress plumb.Progress) {
 	entries := []string{text.Printable(progress.Text)}
 	for i, unmet := range progress.Unmet {
 		if i > 0 && unmet.Awaited != progress.Unmet[i-1].Awaited {
 			entries = append(entries, fmt.Sprintf("[%d/%d] waiting for %s", unmet.Step, plumb.Steps, unmet.Awaited))
 		}
-		entries = append(entries, s.entry(unmet, unmet.NeedsFix))
+		entries = append(entries, w.entry(unmet, unmet.NeedsFix))
 	}
 	if slices.ContainsFunc(progress.Unmet, lacksAddress) {
 		entries = append(entries, "  "+noAddressHint)
 	}
-	if width, _ := terminalSize(s.out); width > 0 {
-		s.live.show(entries...)
+	if width, _ := terminalSize(w.out); width > 0 {
+		w.status.show(entries...)
 		return
 	}
 	logged := make(map[string]bool, len(entries))
 	for _, entry := range entries {
-		if !s.logged[entry] && !logged[entry] {
-			_, _ = fmt.Fprintln(s.out, entry)
+		if !w.logged[entry] && !logged[entry] {
+			_, _ = fmt.Fprintln(w.out, entry)
 		}
 		logged[entry] = true
 	}
-	s.logged = logged
+	w.logged = logged
 }
 
-func (s *steps) clear() { s.live.clear() }
+func (w *waitProgress) clear() { w.status.clear() }
 
-// entry is `Ingress shop/web (shop.example.com/api): PodsNotReady: Service shop/api has no ready pod. …`
-func (s *steps) entry(unmet plumb.Unmet, withFix bool) string {
+// entry formats one unmet condition: `Ingress shop/web (shop.example.com/api): PodsNotReady: Service shop/api has no ready pod. …`
+func (w *waitProgress) entry(unmet plumb.Unmet, withFix bool) string {
 	result := &unmet.Result
 	entry := "  "
 	if result.Name != "" {
@@ -67,23 +67,25 @@ func (s *steps) entry(unmet plumb.Unmet, withFix bool) string {
 	}
 	entry += result.Message
 	if withFix && result.Fix != "" {
-		entry += "\n    This will not heal by itself. " + strings.ReplaceAll(s.cluster.rewriteCommands()(result.Fix), "\n", "\n      ")
+		entry += "\n    This will not heal by itself. " + strings.ReplaceAll(w.cluster.rewriteCommands()(result.Fix), "\n", "\n      ")
 	}
 	return entry
 }
 
-// unmet ends a wait that failed with each step that was left, and why.
-func (s *steps) unmet(ended *plumb.WaitError) {
+// printUnmet prints why a wait failed, and each step that was still unmet.
+func (w *waitProgress) printUnmet(ended *plumb.WaitError) {
 	lines := []string{"plumb: " + text.Printable(ended.Err.Error())}
 	heading := ""
 	for _, unmet := range ended.Unmet {
-		if next := fmt.Sprintf("[%d/%d] still waiting for %s", unmet.Step, plumb.Steps, unmet.Awaited); next != heading {
-			heading, lines = next, append(lines, next)
+		next := fmt.Sprintf("[%d/%d] still waiting for %s", unmet.Step, plumb.Steps, unmet.Awaited)
+		if next != heading {
+			heading = next
+			lines = append(lines, heading)
 		}
-		lines = append(lines, s.entry(unmet, false))
+		lines = append(lines, w.entry(unmet, false))
 	}
 	if slices.ContainsFunc(ended.Unmet, lacksAddress) {
 		lines = append(lines, noAddressHint)
 	}
-	_, _ = fmt.Fprintln(s.out, strings.Join(lines, "\n"))
+	_, _ = fmt.Fprintln(w.out, strings.Join(lines, "\n"))
 }
