@@ -81,10 +81,20 @@ helm:
 
 # Checks; see CONTRIBUTING.md.
 
-.PHONY: test test-extras test-browser test-alerts test-image test-library test-install test-node test-interop test-stress test-race fuzz lint
+.PHONY: test test-short check-generated test-extras test-browser test-alerts test-image test-library test-install test-node test-interop test-stress test-race fuzz lint
 
 test: lab-programs helm
 	$(GO_TEST) ./...
+
+test-short:
+	go test -short -race ./...
+
+# Checksums and not git diff, so that it also works with uncommitted changes.
+CHECKSUMS = git ls-files -z --cached --others --exclude-standard | xargs -0 cksum 2>&1
+check-generated:
+	@mkdir -p bin && { $(CHECKSUMS); true; } >bin/checksums
+	$(MAKE) generate docs
+	@$(CHECKSUMS) | diff bin/checksums - || { echo "These generated files were out of date. They are current now: commit them."; exit 1; }
 
 test-extras: test-browser test-alerts test-image test-library
 

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -22,16 +21,10 @@ import (
 var cluster *lab.Lab
 
 func TestMain(m *testing.M) {
-	err := lab.Enter(context.Background())
-	if err == nil {
-		cluster, err = lab.Start(context.Background(), lab.ByClusterIP)
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	defer cluster.Close()
-	m.Run()
+	lab.Suite{SetUp: func(_ context.Context, started *lab.Lab) error {
+		cluster = started
+		return nil
+	}}.Run(m)
 }
 
 var must = labtest.Must

@@ -27,8 +27,13 @@ type Suite struct {
 }
 
 // Run builds the commands, starts a lab and runs the tests in it. Call it from TestMain.
+// With -short it runs nothing, so that go test -short ./... needs no lab.
 func (s Suite) Run(m *testing.M) {
 	flag.Parse()
+	if testing.Short() {
+		fmt.Println("This suite needs the lab, and is left out by -short.")
+		return
+	}
 	if err := s.run(context.Background(), m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
