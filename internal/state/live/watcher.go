@@ -58,7 +58,7 @@ type Changes struct {
 func NewWatcher(ctx context.Context, client *kube.Client, store *state.Store, changed func()) *Watcher {
 	w := &Watcher{
 		ctx: ctx, client: client, store: store, changed: changed,
-		watches: map[resource.Query]context.CancelFunc{}, broken: map[resource.Query]error{}, members: members{},
+		watches: map[resource.Query]context.CancelFunc{}, broken: map[resource.Query]error{}, members: newMembers(),
 	}
 	w.TakeChanges()
 	return w
@@ -149,7 +149,7 @@ func (w *Watcher) end(query resource.Query) {
 	w.watches[query]()
 	delete(w.watches, query)
 	delete(w.broken, query)
-	delete(w.members, query)
+	w.members.replace(query, nil)
 	w.store.Table(query.Type).Forget(query.Scope)
 }
 
@@ -162,13 +162,10 @@ func (w *Watcher) empty(query resource.Query) {
 }
 
 // setMembers also removes what only the watch's earlier members kept in the store.
-func (w *Watcher) setMembers(query resource.Query, held membership) {
-	earlier := w.members[query]
-	w.members[query] = held
-	for name := range earlier {
-		if !w.members.hold(query.Type, name) {
-			w.store.Table(query.Type).Delete(&metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name}})
-		}
+func (w *Watcher) setMembers(query resource.Query, names nameSet) {
+	for _, name := range w.members.replace(query, names) {
+		object := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name}}
+		w.store.Table(query.Type).Delete(object)
 	}
 }
 
@@ -228,12 +225,13 @@ func (w *Watcher) keep(ctx context.Context, query resource.Query) {
 }
 
 func (w *Watcher) follow(ctx context.Context, query resource.Query) error {
-	table := w.store.Table(query.Type)
-	batch := table.Batch(query.Scope)
-	listed := newMembership(query)
+	batch := w.store.Table(query.Type).Batch(query.Scope)
+	listed := nameSet{}
 	version, err := w.client.List(ctx, query, func(object resource.Object) {
 		batch.Add(object)
-		listed.add(object)
+		if isFiltered(query) {
+			listed.Insert(nameOf(object))
+		}
 	})
 	if err != nil {
 		return err
@@ -259,21 +257,28 @@ func (w *Watcher) follow(ctx context.Context, query resource.Query) error {
 			// The cause is only told: whether it still holds is for the next list to show.
 			return errors.New("the watch ended: " + text.Clip(err.Error()))
 		}
-		w.locked(ctx, func() {
-			if !deleted {
-				listed.add(object)
-				table.Put(object)
-			} else if listed.remove(object); !w.members.hold(query.Type, nameOf(object)) {
-				table.Delete(object)
-			}
-			w.note(query.Type, object.GetNamespace())
-		})
+		w.locked(ctx, func() { w.applyEvent(query, object, deleted) })
 	}
+}
+
+// applyEvent puts one event of a watch into the store.
+func (w *Watcher) applyEvent(query resource.Query, object resource.Object, deleted bool) {
+	table, name := w.store.Table(query.Type), nameOf(object)
+	if deleted {
+		w.members.remove(query, name)
+		if !w.members.hold(query.Type, name) {
+			table.Delete(object)
+		}
+	} else {
+		w.members.add(query, name)
+		table.Put(object)
+	}
+	w.note(query.Type, object.GetNamespace())
 }
 
 // retireUnder ends the watches that a wider one has made needless.
 func (w *Watcher) retireUnder(wide resource.Query) {
-	if wide.Name != "" || wide.Selector != "" || wide.Type.ListFilter != "" {
+	if isFiltered(wide) || wide.Type.ListFilter != "" {
 		return
 	}
 	for query := range w.watches {
