@@ -147,7 +147,7 @@ func (m *Monitor) Next() (*Snapshot, error) {
 	if resync {
 		m.resync = now.Add(m.schedule.Resync)
 	}
-	snapshot := &Snapshot{Unread: m.job.Selection.unread(m.store), Trouble: m.watcher.Trouble(), Connected: m.watcher.Connected(), Shaken: m.watcher.Shaken()}
+	snapshot := &Snapshot{Unread: m.job.Selection.unread(m.store), Trouble: m.watcher.Err(), Connected: m.watcher.Connected(), Shaken: m.watcher.RecentOutage()}
 	wanted := m.watchPicks(snapshot)
 	if slices.ContainsFunc(m.job.Selection.Picks, func(pick Pick) bool { return changes.Kinds.Has(&pick.Kind.Type) }) {
 		m.reselect()

@@ -44,7 +44,7 @@ func newBackends(ctx context.Context, cluster *kube.Client, trigger *controller.
 
 func (b *backends) changed() {
 	changed := b.watcher.TakeChanges().Namespaces
-	if broken := b.watcher.Trouble() != nil; broken || b.broken {
+	if broken := b.watcher.Err() != nil; broken || b.broken {
 		b.broken = broken
 		changed.Insert("")
 	}
@@ -84,7 +84,7 @@ func (b *backends) precondition(api *apiregistrationv1.APIService) (unmet *probl
 	}
 	b.watcher.Want(unread)
 
-	switch trouble := b.watcher.Trouble(); {
+	switch trouble := b.watcher.Err(); {
 	case trouble != nil && b.brokenForLong():
 		return &problem{v1alpha1.ReasonErrorCheckingPrecondition, trouble.Error()}, true
 	case trouble != nil || len(unread) > 0:
@@ -110,5 +110,5 @@ func (b *backends) brokenForLong() bool {
 func (b *backends) shaken() bool {
 	b.store.Lock()
 	defer b.store.Unlock()
-	return b.watcher.Shaken()
+	return b.watcher.RecentOutage()
 }

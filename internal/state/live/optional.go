@@ -13,15 +13,14 @@ const installPoll = 2 * time.Second
 // awaitInstall makes a kind that is not installed read as empty, and returns when it is time to look for it again.
 func (w *Watcher) awaitInstall(ctx context.Context, query resource.Query) {
 	w.locked(ctx, func() {
-		table := w.store.Table(query.Type)
-		if table.Outcome(query.Scope) == nil && w.broken[query] == nil && !w.store.Installed(query.Type) {
+		if wasRead(w.store, query) && w.broken[query] == nil && !w.store.Installed(query.Type) {
 			return
 		}
-		table.Batch(query.Scope).Commit()
+		w.store.Table(query.Type).Batch(query.Scope).Commit()
 		w.store.SetInstalled(query.Type, false)
 		w.connected = true
 		delete(w.broken, query)
-		w.note(query.Type, query.Namespace)
+		w.notify(query.Type, query.Namespace)
 	})
 	// All kinds wake together, so that they share one request.
 	due := time.Now().Truncate(installPoll).Add(installPoll)

@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/resource"
@@ -25,12 +24,12 @@ const (
 type Reader struct {
 	client *kube.Client
 	store  *state.Store
-	// reread holds what has been read a second time.
+	// reread holds the queries that have been read a second time.
 	reread sets.Set[resource.Query]
-	// swamped is set once there were too many faults to look for near misses among all pods.
-	swamped bool
-	once    bool
-	// essential says which kinds Fill fails on.
+	// skipPodHints is set once there were too many faults to search all pods for labels that nearly match.
+	skipPodHints bool
+	skipRereads  bool
+	// essential reports whether a failed read of a kind fails Fill.
 	essential func(*resource.Type) bool
 }
 
@@ -41,66 +40,99 @@ func NewReader(client *kube.Client, store *state.Store) *Reader {
 
 // Outstanding reports whether Fill would read anything for want.
 func (r *Reader) Outstanding(want state.Want) bool {
-	if isPodHint(want) {
-		return !r.swamped
+	switch {
+	case isPodHint(want):
+		return !r.skipPodHints
+	case want.Need == state.Again:
+		return !r.skipRereads && !r.reread.Has(want.Query)
 	}
-	return want.Need != state.Again || !r.once && !r.reread.Has(want.Query)
+	return true
 }
 
-// StopRereading is for a store that no longer mirrors the cluster.
-func (r *Reader) StopRereading() { r.once = true }
+// StopRereading turns second reads off. They would undo a change that was applied to the store alone.
+func (r *Reader) StopRereading() { r.skipRereads = true }
 
-// RequireAll is for a caller that must conclude nothing from a gap: any read that fails, but for RBAC, fails Fill.
+// RequireAll makes a failed read of any kind fail Fill, unless RBAC forbade it.
 func (r *Reader) RequireAll() { r.essential = func(*resource.Type) bool { return true } }
 
 func isPodHint(want state.Want) bool { return want.Need == state.Hint && want.Type == state.Pods }
 
-// Fill reads what is wanted. Where a wide read is forbidden, the same wants come back, and are then read more narrowly.
+func countPodHints(wants []state.Want) (count int) {
+	for _, want := range wants {
+		if isPodHint(want) {
+			count++
+		}
+	}
+	return count
+}
+
+// Fill reads what is wanted. If a wide read is forbidden, the trace wants the same again, and the next call reads it more narrowly.
 func (r *Reader) Fill(ctx context.Context, wants []state.Want) error {
-	r.swamped = r.swamped || len(slices.DeleteFunc(slices.Clone(wants), func(want state.Want) bool { return !isPodHint(want) })) > maxPodHints
-	wanted, again := sets.New[resource.Query](), sets.New[*resource.Type]()
+	if countPodHints(wants) > maxPodHints {
+		r.skipPodHints = true
+	}
+	wanted, rereadKinds := sets.New[resource.Query](), sets.New[*resource.Type]()
 	for _, want := range wants {
 		if !r.Outstanding(want) {
 			continue
 		}
 		wanted.Insert(want.Query)
 		if want.Need == state.Again {
-			again.Insert(want.Type)
+			rereadKinds.Insert(want.Type)
 		}
 	}
-	open := func(wide resource.Query) bool {
-		return unread(r.store, wide) || again.Has(wide.Type) && r.store.Table(wide.Type).Outcome(wide.Scope) == nil
+	canRead := func(wide resource.Query) bool {
+		if wasRead(r.store, wide) {
+			return rereadKinds.Has(wide.Type)
+		}
+		return isUnread(r.store, wide)
 	}
-	merged := mergeSelectors(wanted, open)
-	queries := plan(wanted, open)
+	merged := mergeSelectors(wanted, canRead)
+	queries := plan(wanted, canRead)
 	if err := r.Read(ctx, slices.AppendSeq(queries.UnsortedList(), maps.Keys(merged)), r.essential); err != nil {
 		return err
 	}
-	for wide, narrow := range merged {
-		if table := r.store.Table(wide.Type); table.Outcome(wide.Scope) == nil {
-			for _, query := range narrow {
-				table.Cover(query.Scope)
-			}
-		}
-	}
-	for _, want := range wants {
-		if want.Need == state.Again && (queries.Has(want.Query) || r.readWider(queries, want.Query)) {
-			r.reread.Insert(want.Query)
-		}
-	}
+	r.markCovered(merged)
+	r.markReread(wants, queries)
 	return nil
 }
 
-func (r *Reader) readWider(queries sets.Set[resource.Query], narrow resource.Query) bool {
+// markCovered marks the queries that a merged one has answered as read.
+func (r *Reader) markCovered(merged map[resource.Query][]resource.Query) {
+	for wide, narrow := range merged {
+		if !wasRead(r.store, wide) {
+			continue
+		}
+		for _, query := range narrow {
+			r.store.Table(query.Type).Cover(query.Scope)
+		}
+	}
+}
+
+// markReread notes the second reads that these queries have made, so that none is made a third time.
+func (r *Reader) markReread(wants []state.Want, queries sets.Set[resource.Query]) {
+	for _, want := range wants {
+		if want.Need != state.Again {
+			continue
+		}
+		if queries.Has(want.Query) || r.answeredByWider(queries, want.Query) {
+			r.reread.Insert(want.Query)
+		}
+	}
+}
+
+// answeredByWider reports whether one of the queries has read the narrow one's whole namespace or kind.
+func (r *Reader) answeredByWider(queries sets.Set[resource.Query], narrow resource.Query) bool {
 	for _, scope := range []resource.Scope{{Namespace: narrow.Namespace}, {}} {
-		if queries.Has(resource.Query{Type: narrow.Type, Scope: scope}) && r.store.Table(narrow.Type).Outcome(scope) == nil {
+		wide := resource.Query{Type: narrow.Type, Scope: scope}
+		if queries.Has(wide) && wasRead(r.store, wide) {
 			return true
 		}
 	}
 	return false
 }
 
-// Read runs queries side by side. A query that fails is recorded in the store,
+// Read runs queries concurrently. A query that fails is recorded in the store,
 // and fails the call too if its kind is essential and the cause is not RBAC.
 func (r *Reader) Read(ctx context.Context, queries []resource.Query, essential func(*resource.Type) bool) error {
 	group, ctx := errgroup.WithContext(ctx)
@@ -112,7 +144,7 @@ func (r *Reader) Read(ctx context.Context, queries []resource.Query, essential f
 			if !installed {
 				err = nil
 			}
-			if fatal(err, essential(query.Type)) {
+			if isFatal(err, essential(query.Type)) {
 				return r.client.Explain(query.String(), err)
 			}
 			r.store.Lock()
@@ -132,10 +164,10 @@ func (r *Reader) Read(ctx context.Context, queries []resource.Query, essential f
 func (r *Reader) read(ctx context.Context, query resource.Query) (state.Batch, error) {
 	table := r.store.Table(query.Type)
 	batch := table.Batch(query.Scope)
-	if impossible(query) {
+	if hasInvalidName(query) {
 		return batch, nil
 	}
-	if query.Name != "" && query.Type.NameLabel == "" && (query.Namespace != "") == query.Type.Namespaced {
+	if namesOneObject(query) {
 		object, err := r.client.Get(ctx, query)
 		if object != nil && err == nil {
 			batch.Add(object)
@@ -153,11 +185,22 @@ func (r *Reader) read(ctx context.Context, query resource.Query) (state.Batch, e
 	return batch, err
 }
 
-// impossible reports whether no object can be in a query, which the API server would refuse.
-func impossible(query resource.Query) bool {
-	return !kube.Nameable(query.Scope) || query.Type.NameLabel != "" && len(validation.IsValidLabelValue(query.Name)) > 0
+// namesOneObject reports whether a query can be sent as a GET of one object.
+func namesOneObject(query resource.Query) bool {
+	if query.Name == "" || query.Type.NameLabel != "" {
+		return false
+	}
+	hasNamespace := query.Namespace != ""
+	return hasNamespace == query.Type.Namespaced
 }
 
-func fatal(err error, essential bool) bool {
-	return essential && err != nil && !apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || errors.Is(err, context.Canceled)
+// isFatal reports whether the error of one query fails the whole Read.
+func isFatal(err error, essential bool) bool {
+	switch {
+	case err == nil || apierrors.IsForbidden(err):
+		return false
+	case apierrors.IsUnauthorized(err) || errors.Is(err, context.Canceled):
+		return true
+	}
+	return essential
 }

@@ -1,11 +1,8 @@
 package live
 
-import (
-	"context"
-	"errors"
-)
+import "errors"
 
-// ErrRelisting is the Trouble of a watch that Relist has restarted, until its list is in.
+// ErrRelisting is the error of a watch that Relist has restarted, until its list is in.
 var ErrRelisting = errors.New("a new list is under way")
 
 // Relist restarts every watch from a new list. A stalled watch looks like a quiet one,
@@ -13,11 +10,9 @@ var ErrRelisting = errors.New("a new list is under way")
 func (w *Watcher) Relist() {
 	for query, stop := range w.watches {
 		stop()
-		ctx, cancel := context.WithCancel(w.ctx)
-		w.watches[query] = cancel
 		if w.broken[query] == nil {
 			w.broken[query] = ErrRelisting
 		}
-		w.running.Go(func() { w.keep(ctx, query) })
+		w.launch(query)
 	}
 }

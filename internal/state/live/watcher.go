@@ -3,7 +3,6 @@ package live
 import (
 	"context"
 	"errors"
-	"maps"
 	"net/http"
 	"sync"
 	"time"
@@ -15,21 +14,22 @@ import (
 
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/resource"
+	"github.com/kubeplumb/plumb/internal/sleep"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
 const (
-	firstRetry = 50 * time.Millisecond
-	lastRetry  = time.Second
-	// forbiddenRetry notices a grant that is made later.
-	forbiddenRetry = 30 * time.Second
-	// restartGrace is how long after an outage a refusal is not believed: an API server that has just started refuses everyone.
+	minRetryDelay = 50 * time.Millisecond
+	maxRetryDelay = time.Second
+	// forbiddenRetryDelay is how often a forbidden watch is tried again, in case the permission has been granted since.
+	forbiddenRetryDelay = 30 * time.Second
+	// restartGrace is how long after an outage a new 403 is retried: an API server that has just started forbids everything.
 	restartGrace = 10 * time.Second
 )
 
 // Watcher keeps a store current. It watches only what the trace has wanted, so its cost follows the job and not the cluster.
-// The store's lock guards it, and its methods but Close need that held.
+// The store's lock guards it: hold that lock to call any method but Close.
 type Watcher struct {
 	ctx     context.Context
 	client  *kube.Client
@@ -39,11 +39,11 @@ type Watcher struct {
 	running sync.WaitGroup
 	watches map[resource.Query]context.CancelFunc
 	// broken holds the error of each watch that is not following the cluster now.
-	broken    map[resource.Query]error
-	members   members
-	lastBreak time.Time
-	connected bool
-	changes   Changes
+	broken     map[resource.Query]error
+	members    members
+	lastOutage time.Time
+	connected  bool
+	changes    Changes
 }
 
 // Changes says where the store has changed.
@@ -54,7 +54,7 @@ type Changes struct {
 	Everywhere sets.Set[*resource.Type]
 }
 
-// NewWatcher returns a watcher that calls changed, with the store's lock held, whenever there is news.
+// NewWatcher returns a watcher that calls changed, with the store's lock held, whenever the store or a watch's state changes.
 func NewWatcher(ctx context.Context, client *kube.Client, store *state.Store, changed func()) *Watcher {
 	w := &Watcher{
 		ctx: ctx, client: client, store: store, changed: changed,
@@ -81,8 +81,8 @@ func (w *Watcher) TakeChanges() Changes {
 	return changes
 }
 
-// Trouble says why the store may be behind the cluster, or is nil.
-func (w *Watcher) Trouble() error {
+// Err returns the error of a broken watch, or nil if all of them follow the cluster.
+func (w *Watcher) Err() error {
 	for query, err := range w.broken {
 		return w.client.Explain(query.String(), err)
 	}
@@ -102,8 +102,8 @@ func (w *Watcher) Behind(kind *resource.Type) bool {
 // Connected reports whether the API server has ever let a watch start, refused one by RBAC, or said that it is busy.
 func (w *Watcher) Connected() bool { return w.connected }
 
-// Shaken reports whether an outage was too recent for a refusal to be believed.
-func (w *Watcher) Shaken() bool { return time.Since(w.lastBreak) < restartGrace }
+// RecentOutage reports whether a watch has broken so recently that the API server may still be down or starting.
+func (w *Watcher) RecentOutage() bool { return time.Since(w.lastOutage) < restartGrace }
 
 // Want starts the watches that these queries need, sharing a wider one where there are many.
 func (w *Watcher) Want(queries []resource.Query) {
@@ -111,10 +111,10 @@ func (w *Watcher) Want(queries []resource.Query) {
 		return
 	}
 	wanted := sets.New(queries...)
-	for query := range maps.Keys(w.watches) {
+	for query := range w.watches {
 		wanted.Insert(query)
 	}
-	for query := range plan(wanted, func(wide resource.Query) bool { return unread(w.store, wide) }) {
+	for query := range plan(wanted, func(wide resource.Query) bool { return isUnread(w.store, wide) }) {
 		w.Start(query)
 	}
 }
@@ -124,28 +124,33 @@ func (w *Watcher) Start(query resource.Query) {
 	if w.watches[query] != nil {
 		return
 	}
-	if impossible(query) {
+	if hasInvalidName(query) {
 		w.store.Table(query.Type).Batch(query.Scope).Commit()
-		w.note(query.Type, query.Namespace)
+		w.notify(query.Type, query.Namespace)
 		return
 	}
+	w.launch(query)
+}
+
+func (w *Watcher) launch(query resource.Query) {
 	ctx, cancel := context.WithCancel(w.ctx)
 	w.watches[query] = cancel
-	w.running.Go(func() { w.keep(ctx, query) })
+	w.running.Go(func() { w.run(ctx, query) })
 }
 
 // Drop ends the watches that are no longer needed, and forgets their objects.
-func (w *Watcher) Drop(needless func(resource.Query) bool) {
+func (w *Watcher) Drop(unneeded func(resource.Query) bool) {
 	for query := range w.watches {
-		if needless(query) {
-			w.empty(query)
-			w.end(query)
-			w.note(query.Type, query.Namespace)
+		if unneeded(query) {
+			w.removeObjects(query)
+			w.stop(query)
+			w.notify(query.Type, query.Namespace)
 		}
 	}
 }
 
-func (w *Watcher) end(query resource.Query) {
+// stop ends a watch, and leaves its objects in the store.
+func (w *Watcher) stop(query resource.Query) {
 	w.watches[query]()
 	delete(w.watches, query)
 	delete(w.broken, query)
@@ -153,15 +158,15 @@ func (w *Watcher) end(query resource.Query) {
 	w.store.Table(query.Type).Forget(query.Scope)
 }
 
-// empty removes what a watch has read. Until it has read anything, the objects in its scope are narrower watches'.
-func (w *Watcher) empty(query resource.Query) {
-	if table := w.store.Table(query.Type); table.Outcome(query.Scope) == nil {
-		table.Batch(query.Scope).Commit()
+// removeObjects removes what a watch has read. If it has read nothing yet, the objects in its scope belong to narrower watches.
+func (w *Watcher) removeObjects(query resource.Query) {
+	if wasRead(w.store, query) {
+		w.store.Table(query.Type).Batch(query.Scope).Commit()
 	}
 	w.setMembers(query, nil)
 }
 
-// setMembers also removes what only the watch's earlier members kept in the store.
+// setMembers replaces a watch's members, and removes from the store the earlier ones that no watch holds now.
 func (w *Watcher) setMembers(query resource.Query, names nameSet) {
 	for _, name := range w.members.replace(query, names) {
 		object := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name}}
@@ -169,15 +174,17 @@ func (w *Watcher) setMembers(query resource.Query, names nameSet) {
 	}
 }
 
-func (w *Watcher) note(kind *resource.Type, namespace string) {
+// notify records a change for TakeChanges, and tells the watcher's owner.
+func (w *Watcher) notify(kind *resource.Type, namespace string) {
 	w.changes.Kinds.Insert(kind)
-	if w.changes.Namespaces.Insert(namespace); namespace == "" {
+	w.changes.Namespaces.Insert(namespace)
+	if namespace == "" {
 		w.changes.Everywhere.Insert(kind)
 	}
 	w.changed()
 }
 
-// locked runs update unless the watch has been ended.
+// locked runs update with the store's lock held, unless the watch has been stopped.
 func (w *Watcher) locked(ctx context.Context, update func()) {
 	w.store.Lock()
 	defer w.store.Unlock()
@@ -186,45 +193,67 @@ func (w *Watcher) locked(ctx context.Context, update func()) {
 	}
 }
 
-// keep lists again whenever a watch breaks: only a list says when the store has caught up.
-func (w *Watcher) keep(ctx context.Context, query resource.Query) {
-	for pause := firstRetry; ctx.Err() == nil; pause = min(2*pause, lastRetry) {
+// run keeps one watch going until it is stopped. It lists again whenever the watch breaks, since only a list shows
+// that the store has caught up.
+func (w *Watcher) run(ctx context.Context, query resource.Query) {
+	for delay := minRetryDelay; ctx.Err() == nil; delay = min(2*delay, maxRetryDelay) {
 		started := time.Now()
-		err := w.follow(ctx, query)
+		err := w.listAndWatch(ctx, query)
 		if errors.Is(err, kube.ErrNotInstalled) {
 			w.awaitInstall(ctx, query)
 			continue
 		}
 		if apierrors.IsForbidden(err) && query.Type.Optional() {
-			// RBAC refuses even a kind that has been removed.
+			// RBAC also forbids a kind that has been uninstalled.
 			w.client.Rediscover(query.Type, started.Add(-installPoll))
 		}
-		if time.Since(started) > lastRetry {
-			pause = firstRetry
+		if time.Since(started) > maxRetryDelay {
+			delay = minRetryDelay
 		}
 		w.locked(ctx, func() {
-			refusedBefore := apierrors.IsForbidden(w.store.Table(query.Type).Outcome(query.Scope))
-			if apierrors.IsForbidden(err) && (refusedBefore || !w.Shaken()) {
-				pause, w.connected = forbiddenRetry, true
-				delete(w.broken, query)
-				// What was read before the right was taken away would only go stale.
-				w.empty(query)
-				w.store.Table(query.Type).Fail(query.Scope, err)
-			} else if w.broken[query] = err; !apierrors.IsForbidden(err) && !apierrors.IsUnauthorized(err) {
-				w.lastBreak = time.Now()
+			if w.isDeniedByRBAC(query, err) {
+				delay = forbiddenRetryDelay
+				w.markForbidden(query, err)
+			} else {
+				w.markBroken(query, err)
 			}
-			var answer *apierrors.StatusError
-			w.connected = w.connected || errors.As(err, &answer) && answer.ErrStatus.Code >= http.StatusTooManyRequests
-			w.note(query.Type, query.Namespace)
+			w.notify(query.Type, query.Namespace)
 		})
-		select {
-		case <-time.After(wait.Jitter(pause, 0.2)):
-		case <-ctx.Done():
-		}
+		sleep.For(ctx, wait.Jitter(delay, 0.2))
 	}
 }
 
-func (w *Watcher) follow(ctx context.Context, query resource.Query) error {
+// isDeniedByRBAC reports whether an error is a lasting 403. A new 403 just after an outage may be the API server starting.
+func (w *Watcher) isDeniedByRBAC(query resource.Query, err error) bool {
+	if !apierrors.IsForbidden(err) {
+		return false
+	}
+	forbiddenBefore := apierrors.IsForbidden(w.store.Table(query.Type).Outcome(query.Scope))
+	return forbiddenBefore || !w.RecentOutage()
+}
+
+// markForbidden records a 403 as the query's result. It removes what the watch read earlier, which would only go stale.
+func (w *Watcher) markForbidden(query resource.Query, err error) {
+	w.connected = true
+	delete(w.broken, query)
+	w.removeObjects(query)
+	w.store.Table(query.Type).Fail(query.Scope, err)
+}
+
+// markBroken records that a watch is behind until its next list.
+func (w *Watcher) markBroken(query resource.Query, err error) {
+	w.broken[query] = err
+	if !apierrors.IsForbidden(err) && !apierrors.IsUnauthorized(err) {
+		w.lastOutage = time.Now()
+	}
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	if answered && status.ErrStatus.Code >= http.StatusTooManyRequests {
+		w.connected = true
+	}
+}
+
+// listAndWatch lists a query into the store and then applies its events. It returns when the watch breaks.
+func (w *Watcher) listAndWatch(ctx context.Context, query resource.Query) error {
 	batch := w.store.Table(query.Type).Batch(query.Scope)
 	listed := nameSet{}
 	version, err := w.client.List(ctx, query, func(object resource.Object) {
@@ -248,13 +277,13 @@ func (w *Watcher) follow(ctx context.Context, query resource.Query) error {
 		w.store.SetInstalled(query.Type, true)
 		w.connected = true
 		delete(w.broken, query)
-		w.retireUnder(query)
-		w.note(query.Type, query.Namespace)
+		w.stopNarrower(query)
+		w.notify(query.Type, query.Namespace)
 	})
 	for {
 		object, deleted, err := changes.Next()
 		if err != nil {
-			// The cause is only told: whether it still holds is for the next list to show.
+			// Not wrapped, so that a 403 here is not taken as lasting. The next list will show that.
 			return errors.New("the watch ended: " + text.Clip(err.Error()))
 		}
 		w.locked(ctx, func() { w.applyEvent(query, object, deleted) })
@@ -273,17 +302,18 @@ func (w *Watcher) applyEvent(query resource.Query, object resource.Object, delet
 		w.members.add(query, name)
 		table.Put(object)
 	}
-	w.note(query.Type, object.GetNamespace())
+	w.notify(query.Type, object.GetNamespace())
 }
 
-// retireUnder ends the watches that a wider one has made needless.
-func (w *Watcher) retireUnder(wide resource.Query) {
+// stopNarrower stops the watches that a watch of a whole kind or namespace has replaced.
+func (w *Watcher) stopNarrower(wide resource.Query) {
 	if isFiltered(wide) || wide.Type.ListFilter != "" {
 		return
 	}
 	for query := range w.watches {
-		if query != wide && query.Type == wide.Type && (wide.Namespace == "" || wide.Namespace == query.Namespace) {
-			w.end(query)
+		inScope := wide.Namespace == "" || wide.Namespace == query.Namespace
+		if query != wide && query.Type == wide.Type && inScope {
+			w.stop(query)
 		}
 	}
 }
