@@ -55,7 +55,7 @@ const (
 	ReasonRemoved                   = "Removed"
 )
 
-// APIServiceSetSpec is what a set asks for.
+// APIServiceSetSpec is the desired state of a set.
 type APIServiceSetSpec struct {
 	// Managed registers the APIServices and repairs them. Unmanaged touches nothing, even when the set is deleted.
 	// Removed deletes those that the set owns. Any other value changes nothing, and gives a warning event.
@@ -76,10 +76,10 @@ type APIServiceTemplate struct {
 	Spec     APIServiceSpec   `json:"spec"`
 }
 
-// Name is the APIService's, which its group and version decide.
+// Name returns the APIService's name, which is <version>.<group>.
 func (t *APIServiceTemplate) Name() string { return t.Spec.Version + "." + t.Spec.Group }
 
-// TemplateMetadata goes on the APIService, beside whatever others put there.
+// TemplateMetadata holds labels and annotations for the APIService. Those that others add are kept.
 type TemplateMetadata struct {
 	// +kubebuilder:validation:XValidation:rule="!('kube-aggregator.kubernetes.io/automanaged' in self)",message="the automanaged label belongs to the API server"
 	Labels      map[string]string `json:"labels,omitempty"`
@@ -126,7 +126,7 @@ type ServiceReference struct {
 	Port *int32 `json:"port,omitempty"`
 }
 
-// APIServiceSetStatus is as of the last time that the set was Managed or Removed.
+// APIServiceSetStatus is the observed state of a set. It is updated only while the set is Managed or Removed.
 type APIServiceSetStatus struct {
 	// The generation that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
@@ -139,7 +139,7 @@ type APIServiceSetStatus struct {
 	Owned []OwnedAPIService `json:"owned,omitempty"`
 }
 
-// OwnedAPIService tells an APIService from a later one of the same name.
+// OwnedAPIService identifies an APIService. The UID distinguishes it from a later one of the same name.
 type OwnedAPIService struct {
 	Name string    `json:"name"`
 	UID  types.UID `json:"uid"`

@@ -12,20 +12,20 @@ const (
 	ConversionWebhookError = "CRDConversionWebhookConfigurationError"
 )
 
-// Their reasons when they are True.
+// The reasons of those conditions when they are True.
 const (
-	// ReasonWebhookServiceNotFound means only missing Services.
+	// ReasonWebhookServiceNotFound means that every failing webhook's Service is missing.
 	ReasonWebhookServiceNotFound = "WebhookServiceNotFound"
-	// ReasonWebhookServiceConnectionError means only other faults.
+	// ReasonWebhookServiceConnectionError means that webhooks fail, and no Service is missing.
 	ReasonWebhookServiceConnectionError = "WebhookServiceConnectionError"
-	// ReasonWebhookServiceNotReady means both.
+	// ReasonWebhookServiceNotReady means that some Services are missing, and other webhooks fail too.
 	ReasonWebhookServiceNotReady = "WebhookServiceNotReady"
 )
 
 // ReasonUnverified goes with the status Unknown: the controller could not read what it needs.
 const ReasonUnverified = "Unverified"
 
-// ReferenceHealth sums up every reference to a Service in the cluster. The controller creates and writes it.
+// ReferenceHealth summarizes every reference to a Service in the cluster. The controller creates and writes it.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,path=referencehealths,singular=referencehealth
@@ -55,13 +55,13 @@ type ReferenceHealthList struct {
 	Items           []ReferenceHealth `json:"items"`
 }
 
-// ReferenceHealthStatus has a bounded size, however much is broken.
+// ReferenceHealthStatus is the health of all references. Its size is bounded, however much is broken.
 type ReferenceHealthStatus struct {
 	// One condition for each kind of webhook. True means a fault, and the message has a line for each webhook.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
-	// A line for each faulty webhook that fails open, and so raises no condition.
+	// A line for each failing webhook with failurePolicy: Ignore. These set no condition to True.
 	// +listType=atomic
 	FailingOpen []string `json:"failingOpen,omitempty"`
 	// The worst finding, in a few words.
@@ -86,7 +86,7 @@ type Counts struct {
 // MaxFindings is how many findings are listed for one kind.
 const MaxFindings = 20
 
-// KindSummary sums up one kind of referring object.
+// KindSummary summarizes one kind of referring object.
 type KindSummary struct {
 	Kind   string `json:"kind"`
 	Counts `json:",inline"`
@@ -94,7 +94,7 @@ type KindSummary struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=20
 	Findings []Finding `json:"findings,omitempty"`
-	// How many more there are.
+	// How many further findings were left out of the list.
 	Omitted int32 `json:"omitted,omitempty"`
 }
 

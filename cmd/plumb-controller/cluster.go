@@ -33,12 +33,13 @@ func (c *clusterFlags) loader() clientcmd.ClientConfig {
 	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: c.context})
 }
 
-// config also reports whether it is a pod's own, for want of a kubeconfig.
+// config returns the client configuration. inPod is set if there is no kubeconfig, and the pod's ServiceAccount is used.
 func (c *clusterFlags) config() (config *rest.Config, inPod bool, err error) {
 	loader := c.loader()
 	config, err = loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, false, errors.New("this is no pod, and no kubeconfig with a current context was found; set KUBECONFIG, or pass --kubeconfig or --context")
+		return nil, false, errors.New("not running in a pod, and found no kubeconfig with a current context; " +
+			"set KUBECONFIG, or pass --kubeconfig or --context")
 	}
 	if err != nil {
 		return nil, false, err
@@ -50,13 +51,13 @@ func (c *clusterFlags) config() (config *rest.Config, inPod bool, err error) {
 	return config, len(raw.Clusters) == 0, err
 }
 
-// home is the namespace in which the controller is most likely allowed a lease.
-func (c *clusterFlags) home(config *rest.Config) string {
+// leaseNamespace returns the namespace in which the controller is most likely allowed to hold a lease.
+func (c *clusterFlags) leaseNamespace(config *rest.Config) string {
 	namespace, _, _ := c.loader().Namespace()
 	return cmp.Or(serviceAccountNamespace(config.BearerToken), namespace, metav1.NamespaceDefault)
 }
 
-// serviceAccountNamespace reads the token, since asking the API server who we are is a request that a dead webhook can reject.
+// serviceAccountNamespace reads the namespace from a ServiceAccount token. A SelfSubjectReview could be rejected by a broken webhook.
 func serviceAccountNamespace(token string) string {
 	parts := strings.Split(token, ".")
 	if len(parts) != 3 {
@@ -77,9 +78,9 @@ func serviceAccountNamespace(token string) string {
 	return namespace
 }
 
-// keepLocal moves the addresses that the user did not set to loopback, and to
-// any free port if theirs is taken: outside a pod, the machine is shared.
-func keepLocal(flags *pflag.FlagSet, names ...string) {
+// bindToLoopback changes the address flags that the user did not set to loopback, and to a free
+// port if the default is taken. Outside a pod, the machine's ports and network are shared.
+func bindToLoopback(flags *pflag.FlagSet, names ...string) {
 	for _, name := range names {
 		flag := flags.Lookup(name)
 		if flag.Changed {

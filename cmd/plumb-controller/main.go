@@ -1,4 +1,4 @@
-// Command plumb-controller keeps watch over a cluster's APIServices and webhooks, and runs plumb's other controllers.
+// Command plumb-controller monitors a cluster's references to Services, and runs plumb's other controllers.
 package main
 
 import (
@@ -33,81 +33,99 @@ func main() {
 	}
 }
 
+// settings holds the values of the flags.
+type settings struct {
+	options   controller.Options
+	cluster   clusterFlags
+	registry  registry
+	names     []string
+	verbosity int
+	dryRun    bool
+}
+
 func newCommand() *cobra.Command {
-	var (
-		options   controller.Options
-		cluster   clusterFlags
-		names     []string
-		verbosity int
-	)
+	s := &settings{}
 	cmd := &cobra.Command{
 		Use:               "plumb-controller",
-		Short:             "Keep watch over the objects that name a Service",
+		Short:             "Monitor the objects that reference a Service",
 		Version:           version.Long(),
 		Args:              cobra.NoArgs,
 		SilenceUsage:      true,
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
-		PersistentPreRun:  func(*cobra.Command, []string) { logAsJSON(verbosity) },
+		PersistentPreRun:  func(*cobra.Command, []string) { logAsJSON(s.verbosity) },
+		RunE:              s.run,
 	}
-	cluster.addTo(cmd.PersistentFlags())
-	cmd.PersistentFlags().IntVarP(&verbosity, "v", "v", 0, "how much to log: 0 for changes, 1 and up for debugging")
-
-	flags := cmd.Flags()
-	all := newRegistry(flags)
-	cmd.PersistentFlags().StringSliceVar(&names, "controllers", []string{"health"}, "controllers to run, of "+text.And(all.names()))
-	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "where to serve /metrics, or 0 for nowhere")
-	flags.StringVar(&options.HealthAddress, "health-probe-bind-address", ":8081", "where to serve /healthz and /readyz, or 0 for nowhere")
-	flags.DurationVar(&options.ProbeInterval, "probe-interval", time.Minute, "about how often to probe each backend")
-	flags.BoolVar(&options.Lease.Enabled, "leader-elect", true, "write only while holding the lease")
-	flags.StringVar(&options.Lease.Name, "leader-election-id", "plumb-controller", "name of the lease")
-	flags.StringVar(&options.Lease.Namespace, "leader-election-namespace", "", "namespace of the lease (default: that of the ServiceAccount, or else of the kubeconfig's context)")
-	flags.DurationVar(&options.Lease.Duration, "leader-election-lease-duration", 15*time.Second, "how long others wait for a leader that has died")
-	dryRun := flags.Bool("dry-run", false, "print what --controllers=neg would do, change nothing, and exit")
-
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		chosen, err := all.choose(names)
-		if err != nil {
-			return err
-		}
-		if options.ProbeInterval < time.Second || options.Lease.Duration < time.Second {
-			return errors.New("--probe-interval and --leader-election-lease-duration must be at least 1s")
-		}
-		if options.Config, options.InPod, err = cluster.config(); err != nil {
-			return err
-		}
-		if *dryRun {
-			if len(chosen) > 1 || chosen[0].DryRun == nil {
-				return errors.New("--dry-run needs --controllers=neg alone")
-			}
-			return chosen[0].DryRun(cmd.Context(), options.Config)
-		}
-		if options.Lease.Namespace == "" {
-			options.Lease.Namespace = cluster.home(options.Config)
-		}
-		if !options.InPod {
-			keepLocal(flags, "metrics-bind-address", "health-probe-bind-address")
-		}
-		log.Log.Info("Starting", "version", version.Number(), "controllers", names, "inPod", options.InPod, "lease", options.Lease.Namespace+"/"+options.Lease.Name)
-		return controller.Run(cmd.Context(), options, chosen...)
-	}
+	s.addFlags(cmd)
 	cmd.AddCommand(&cobra.Command{
 		Use:   "cleanup",
-		Short: "Remove the conditions and finalizers that stopped controllers left behind",
+		Short: "Remove the conditions and finalizers that uninstalled controllers left behind",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			chosen, err := all.choose(names)
-			if err != nil {
-				return err
-			}
-			config, _, err := cluster.config()
-			if err != nil {
-				return err
-			}
-			return controller.CleanUp(cmd.Context(), config, chosen...)
-		},
+		RunE:  s.cleanUp,
 	})
 	return cmd
+}
+
+func (s *settings) addFlags(cmd *cobra.Command) {
+	flags, persistent := cmd.Flags(), cmd.PersistentFlags()
+	s.registry = newRegistry(flags)
+	s.cluster.addTo(persistent)
+	persistent.IntVarP(&s.verbosity, "v", "v", 0, "log verbosity: 0 for changes, 1 and up for debugging")
+	persistent.StringSliceVar(&s.names, "controllers", []string{"health"}, "controllers to run, out of "+text.And(s.registry.names()))
+
+	options, lease := &s.options, &s.options.Lease
+	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "address to serve /metrics on, or 0 to disable")
+	flags.StringVar(&options.HealthAddress, "health-probe-bind-address", ":8081", "address to serve /healthz and /readyz on, or 0 to disable")
+	flags.DurationVar(&options.ProbeInterval, "probe-interval", time.Minute, "longest time between probes of a backend")
+	flags.BoolVar(&lease.Enabled, "leader-elect", true, "use leader election, so that only one replica writes")
+	flags.StringVar(&lease.Name, "leader-election-id", "plumb-controller", "name of the Lease")
+	flags.StringVar(&lease.Namespace, "leader-election-namespace", "",
+		"namespace of the Lease (default: that of the ServiceAccount, or else of the kubeconfig's context)")
+	flags.DurationVar(&lease.Duration, "leader-election-lease-duration", 15*time.Second,
+		"how long other replicas wait before they replace a leader that has stopped renewing the Lease")
+	flags.BoolVar(&s.dryRun, "dry-run", false, "print what --controllers=neg would do, change nothing, and exit")
+}
+
+func (s *settings) run(cmd *cobra.Command, _ []string) error {
+	chosen, err := s.registry.choose(s.names)
+	if err != nil {
+		return err
+	}
+	options := &s.options
+	if options.ProbeInterval < time.Second || options.Lease.Duration < time.Second {
+		return errors.New("--probe-interval and --leader-election-lease-duration must be at least 1s")
+	}
+	options.Config, options.InPod, err = s.cluster.config()
+	if err != nil {
+		return err
+	}
+	if s.dryRun {
+		if len(chosen) > 1 || chosen[0].DryRun == nil {
+			return errors.New("--dry-run needs --controllers=neg alone")
+		}
+		return chosen[0].DryRun(cmd.Context(), options.Config)
+	}
+	if options.Lease.Namespace == "" {
+		options.Lease.Namespace = s.cluster.leaseNamespace(options.Config)
+	}
+	if !options.InPod {
+		bindToLoopback(cmd.Flags(), "metrics-bind-address", "health-probe-bind-address")
+	}
+	log.Log.Info("Starting", "version", version.Number(), "controllers", s.names,
+		"inPod", options.InPod, "lease", options.Lease.Namespace+"/"+options.Lease.Name)
+	return controller.Run(cmd.Context(), *options, chosen...)
+}
+
+func (s *settings) cleanUp(cmd *cobra.Command, _ []string) error {
+	chosen, err := s.registry.choose(s.names)
+	if err != nil {
+		return err
+	}
+	config, _, err := s.cluster.config()
+	if err != nil {
+		return err
+	}
+	return controller.CleanUp(cmd.Context(), config, chosen...)
 }
 
 func logAsJSON(verbosity int) {

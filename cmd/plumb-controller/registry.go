@@ -12,28 +12,29 @@ import (
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
-// A plugin declares a controller's flags, and returns the controller, whose
-// functions are called only after the flags are parsed and only if it is on.
-type plugin func(*pflag.FlagSet) controller.Controller
+// A factory declares a controller's flags and returns the controller.
+// The controller's functions are called after the flags are parsed, and only if it is enabled.
+type factory func(*pflag.FlagSet) controller.Controller
 
-var plugins = map[string]plugin{}
+var factories = map[string]factory{}
 
-// register offers a controller to --controllers. Each calls it from a file of its own, in init.
-func register(name string, p plugin) { plugins[name] = p }
+// register makes a controller available to --controllers. Each controller calls it from init, in its own file.
+func register(name string, f factory) { factories[name] = f }
 
 // registry holds every controller by name.
 type registry map[string]controller.Controller
 
 func newRegistry(flags *pflag.FlagSet) registry {
 	all := registry{}
-	for name, p := range plugins {
-		all[name] = p(flags)
+	for name, newController := range factories {
+		all[name] = newController(flags)
 	}
 	return all
 }
 
 func (r registry) names() []string { return slices.Sorted(maps.Keys(r)) }
 
+// choose returns the controllers that --controllers names.
 func (r registry) choose(names []string) ([]controller.Controller, error) {
 	if len(names) == 0 {
 		return nil, errors.New("--controllers names no controller")

@@ -16,13 +16,13 @@ import (
 )
 
 const (
-	maxWaitingEvents = 1000
-	eventTries       = 10
-	maxEventMessage  = 1024
+	maxQueuedEvents = 1000
+	maxEventRetries = 10
+	maxEventMessage = 1024
 )
 
-// Events writes one Event for each transition. client-go's recorders would
-// merge or drop those of an object with many webhooks, and give up when a dead webhook rejects one.
+// Events is an event recorder that writes one Event for each call. client-go's recorders merge or drop
+// the events of an object with many webhooks, and give up when a broken webhook rejects one.
 type Events struct {
 	client client.Client
 	queue  workqueue.TypedRateLimitingInterface[*corev1.Event]
@@ -35,23 +35,24 @@ func NewEvents(mgr manager.Manager) (*Events, error) {
 	return e, mgr.Add(e)
 }
 
-// NeedLeaderElection is false so that the queue ends even if the lease is never won. Only reconcilers, which have it, record.
+// NeedLeaderElection is false so that the queue is shut down even if the lease is never acquired.
+// Only reconcilers record events, and they do hold the lease.
 func (*Events) NeedLeaderElection() bool { return false }
 
-// Record never blocks. In a flood it drops events; the log has every transition.
+// Record queues an event and never blocks. It drops the event if the queue is full; the log still has every transition.
 func (e *Events) Record(about corev1.ObjectReference, eventType, reason, message string) {
 	e.RecordOnce(string(uuid.NewUUID()), about, eventType, reason, message)
 }
 
-// RecordOnce makes one event for an id, whichever leaders record it. The id must be fit for an object's name.
+// RecordOnce creates at most one event for an id, even across leaders. The id must be valid in an object's name.
 func (e *Events) RecordOnce(id string, about corev1.ObjectReference, eventType, reason, message string) {
-	if e.queue.Len() >= maxWaitingEvents {
+	if e.queue.Len() >= maxQueuedEvents {
 		return
 	}
 	now := metav1.Now()
 	e.queue.Add(&corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{Namespace: cmp.Or(about.Namespace, metav1.NamespaceDefault), Name: "plumb-" + id},
-		InvolvedObject: about, Type: eventType, Reason: reason, Message: Shorten(message, maxEventMessage),
+		InvolvedObject: about, Type: eventType, Reason: reason, Message: Truncate(message, maxEventMessage),
 		Source: corev1.EventSource{Component: Name}, ReportingController: Name,
 		FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	})
@@ -70,7 +71,7 @@ func (e *Events) Start(ctx context.Context) error {
 		switch {
 		case err == nil || namespaceGone || ctx.Err() != nil:
 			e.queue.Forget(event)
-		case e.queue.NumRequeues(event) < eventTries:
+		case e.queue.NumRequeues(event) < maxEventRetries:
 			e.queue.AddRateLimited(event)
 		default:
 			log.FromContext(ctx).Error(err, "Could not write an event", "reason", event.Reason, "name", event.InvolvedObject.Name)

@@ -17,13 +17,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// Name is the controller's in events and user agents.
+// Name identifies the controller in events and user agents.
 const Name = "plumb-controller"
 
 const (
-	// ProbeAttempts is how many probes in a row must fail before that counts.
+	// ProbeAttempts is how many probes in a row must fail before a backend is reported as failing.
 	ProbeAttempts = 3
-	// ProbeRetry is the time between their starts.
+	// ProbeRetry is the time between the starts of those probes.
 	ProbeRetry = time.Second
 	// FaultyProbeInterval is the longest wait between probes of a backend that fails, so that a repair shows soon.
 	FaultyProbeInterval = 10 * time.Second
@@ -31,10 +31,11 @@ const (
 
 var reconcileFailures = promauto.With(metrics.Registry).NewCounter(prometheus.CounterOpts{
 	Name: "plumb_reconcile_failures_total",
-	Help: "Reconciles that could not read or write what they had to. Lost races and shutdowns do not count.",
+	Help: "Reconciles that failed to read or write. Conflicts and shutdowns do not count.",
 })
 
-// Complete builds a controller that retries soon, however long it has failed.
+// Complete builds a controller whose backoff is capped at a few seconds, so that it recovers soon after a long outage.
+// It retries conflicts at once, and does not count them as failures.
 func Complete(b *builder.Builder, workers int, reconciler reconcile.Func) error {
 	return b.WithOptions(controller.Options{
 		MaxConcurrentReconciles: workers,
@@ -55,27 +56,28 @@ func Complete(b *builder.Builder, workers int, reconciler reconcile.Func) error 
 	}))
 }
 
-// Trigger is a source of requests for a controller of cluster-scoped objects. It never blocks, and does nothing before the controller starts.
+// Trigger lets other goroutines enqueue cluster-scoped objects for a controller.
+// It never blocks, and does nothing before the controller starts.
 type Trigger struct {
 	mu    sync.Mutex
 	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
-	// First is reconciled when the controller starts, if it is set.
-	First string
+	// Initial, if set, names an object to enqueue when the controller starts.
+	Initial string
 }
 
-// Start makes a Trigger a source.Source.
+// Start implements source.Source.
 func (t *Trigger) Start(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 	t.mu.Lock()
 	t.queue = queue
 	t.mu.Unlock()
-	if t.First != "" {
-		t.Reconcile(t.First)
+	if t.Initial != "" {
+		t.Enqueue(t.Initial)
 	}
 	return nil
 }
 
-// Reconcile asks for a look at one object.
-func (t *Trigger) Reconcile(name string) {
+// Enqueue requests a reconcile of one object.
+func (t *Trigger) Enqueue(name string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.queue != nil {

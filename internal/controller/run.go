@@ -20,7 +20,7 @@ import (
 	"github.com/kubeplumb/plumb/api/v1alpha1"
 )
 
-// Options are what the controllers share.
+// Options are the settings that all controllers share.
 type Options struct {
 	Config *rest.Config
 	// InPod is set when the process runs in the cluster that it watches.
@@ -67,7 +67,7 @@ func Run(ctx context.Context, options Options, controllers ...Controller) error 
 	return mgr.Start(ctx)
 }
 
-// CleanUp is for after the controllers have stopped for good.
+// CleanUp removes what the controllers left in the cluster. Run it after they have been uninstalled.
 func CleanUp(ctx context.Context, config *rest.Config, controllers ...Controller) error {
 	scheme, err := newScheme(controllers)
 	if err != nil {

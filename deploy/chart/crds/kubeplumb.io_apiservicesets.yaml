@@ -56,7 +56,7 @@ spec:
             type: object
           spec:
             default: {}
-            description: APIServiceSetSpec is what a set asks for.
+            description: APIServiceSetSpec is the desired state of a set.
             properties:
               apiServices:
                 description: The APIServices, each named <version>.<group>.
@@ -64,8 +64,8 @@ spec:
                   description: APIServiceTemplate describes one APIService.
                   properties:
                     metadata:
-                      description: TemplateMetadata goes on the APIService, beside
-                        whatever others put there.
+                      description: TemplateMetadata holds labels and annotations for
+                        the APIService. Those that others add are kept.
                       properties:
                         annotations:
                           additionalProperties:
@@ -166,8 +166,8 @@ spec:
                 type: string
             type: object
           status:
-            description: APIServiceSetStatus is as of the last time that the set was
-              Managed or Removed.
+            description: APIServiceSetStatus is the observed state of a set. It is
+              updated only while the set is Managed or Removed.
             properties:
               conditions:
                 items:
@@ -235,8 +235,8 @@ spec:
               owned:
                 description: The APIServices that the set registered and still owns.
                 items:
-                  description: OwnedAPIService tells an APIService from a later one
-                    of the same name.
+                  description: OwnedAPIService identifies an APIService. The UID distinguishes
+                    it from a later one of the same name.
                   properties:
                     name:
                       type: string

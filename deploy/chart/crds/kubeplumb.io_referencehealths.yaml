@@ -43,8 +43,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: ReferenceHealth sums up every reference to a Service in the cluster.
-          The controller creates and writes it.
+        description: ReferenceHealth summarizes every reference to a Service in the
+          cluster. The controller creates and writes it.
         properties:
           apiVersion:
             description: |-
@@ -64,8 +64,8 @@ spec:
           metadata:
             type: object
           status:
-            description: ReferenceHealthStatus has a bounded size, however much is
-              broken.
+            description: ReferenceHealthStatus is the health of all references. Its
+              size is bounded, however much is broken.
             properties:
               conditions:
                 description: One condition for each kind of webhook. True means a
@@ -129,15 +129,15 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               failingOpen:
-                description: A line for each faulty webhook that fails open, and so
-                  raises no condition.
+                description: 'A line for each failing webhook with failurePolicy:
+                  Ignore. These set no condition to True.'
                 items:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
               kinds:
                 items:
-                  description: KindSummary sums up one kind of referring object.
+                  description: KindSummary summarizes one kind of referring object.
                   properties:
                     atRisk:
                       format: int32
@@ -194,7 +194,8 @@ spec:
                     kind:
                       type: string
                     omitted:
-                      description: How many more there are.
+                      description: How many further findings were left out of the
+                        list.
                       format: int32
                       type: integer
                     unverified:

@@ -50,7 +50,7 @@ func (b *backends) changed() {
 	}
 	for set, namespaces := range b.namespaces {
 		if changed.Has("") || slices.ContainsFunc(namespaces, changed.Has) {
-			b.trigger.Reconcile(set)
+			b.trigger.Enqueue(set)
 		}
 	}
 }

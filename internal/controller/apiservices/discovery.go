@@ -130,6 +130,6 @@ func (d *discovery) record(set string, c *check, failure string) {
 	defer d.mu.Unlock()
 	if !c.known || c.failure != failure {
 		c.known, c.failure = true, failure
-		d.trigger.Reconcile(set)
+		d.trigger.Enqueue(set)
 	}
 }

@@ -42,7 +42,7 @@ func (p *pass) condition() metav1.Condition {
 	}
 	switch {
 	case len(lines) > 0:
-		condition.Message = strings.Join(controller.Lines(lines), "\n")
+		condition.Message = strings.Join(controller.FitLines(lines), "\n")
 	case p.registers():
 		condition.Status, condition.Reason, condition.Message = metav1.ConditionTrue, v1alpha1.ReasonAsExpected, "Each APIService is Available and answers discovery."
 	default:

@@ -67,7 +67,7 @@ func (a *announcer) inheritedAlarm(r *result) alarm {
 	for _, f := range summary.Findings {
 		listed := result{known: true, verdict: finding.Verdict(f.Verdict), reason: finding.Reason(f.Reason), ignored: f.Ignored}
 		// Two references of an Ingress may have one subject.
-		same := f.Namespace == r.namespace && f.Name == r.name && f.Subject == controller.Shorten(r.subject, maxFindingSubject)
+		same := f.Namespace == r.namespace && f.Name == r.name && f.Subject == controller.Truncate(r.subject, maxFindingSubject)
 		if same && (r.field == "" || listed.alarm() == r.alarm()) {
 			return listed.alarm()
 		}

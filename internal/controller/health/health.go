@@ -61,7 +61,7 @@ func (w *watch) lead(_ context.Context, mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	triggers := &triggers{summary: controller.Trigger{First: v1alpha1.ReferenceHealthName}}
+	triggers := &triggers{summary: controller.Trigger{Initial: v1alpha1.ReferenceHealthName}}
 	w.triggers.Store(triggers)
 	summary := &summaryWriter{client: mgr.GetClient(), live: mgr.GetAPIReader(), watch: w, announcer: announcer{events: events}, warm: sets.New[*refs.Kind]()}
 	serving := &servingWriter{client: mgr.GetClient(), watch: w}

@@ -72,7 +72,7 @@ func servingCondition(r *result) *apiregistrationv1.APIServiceCondition {
 		// It serves, though a replica may be dead or a certificate about to expire.
 		c.Status, c.Reason, c.Message = apiregistrationv1.ConditionTrue, "Passed", string(r.verdict)+": "+c.Message
 	}
-	c.Message = controller.Shorten(c.Message, maxServingMessage)
+	c.Message = controller.Truncate(c.Message, maxServingMessage)
 	return c
 }
 

@@ -117,8 +117,8 @@ func summarizeKind(kind *refs.Kind, results []*result) v1alpha1.KindSummary {
 	slices.SortStableFunc(notable, func(a, b *result) int { return severity(b.verdict, b.ignored) - severity(a.verdict, a.ignored) })
 	for _, r := range notable[:min(len(notable), v1alpha1.MaxFindings)] {
 		summary.Findings = append(summary.Findings, v1alpha1.Finding{
-			Namespace: r.namespace, Name: r.name, Subject: controller.Shorten(r.subject, maxFindingSubject), Ignored: r.ignored,
-			Verdict: string(r.verdict), Reason: string(r.reason), Message: controller.Shorten(r.message, maxFindingMessage),
+			Namespace: r.namespace, Name: r.name, Subject: controller.Truncate(r.subject, maxFindingSubject), Ignored: r.ignored,
+			Verdict: string(r.verdict), Reason: string(r.reason), Message: controller.Truncate(r.message, maxFindingMessage),
 		})
 	}
 	summary.Omitted = int32(len(notable) - len(summary.Findings))

@@ -84,10 +84,10 @@ func (w *watch) publish(next *picture, changed []key) {
 	if triggers == nil {
 		return
 	}
-	triggers.summary.Reconcile(v1alpha1.ReferenceHealthName)
+	triggers.summary.Enqueue(v1alpha1.ReferenceHealthName)
 	for _, k := range changed {
 		if k.kind == refs.APIServices {
-			triggers.serving.Reconcile(k.name)
+			triggers.serving.Enqueue(k.name)
 		}
 	}
 }

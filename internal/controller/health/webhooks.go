@@ -83,7 +83,7 @@ func webhookCondition(now *picture, kind *refs.Kind, last *v1alpha1.ReferenceHea
 	default:
 		c.Status, c.Reason = metav1.ConditionFalse, v1alpha1.ReasonAsExpected
 	}
-	c.Message = strings.Join(controller.Lines(lines), "\n")
+	c.Message = strings.Join(controller.FitLines(lines), "\n")
 	return c
 }
 
@@ -106,5 +106,5 @@ func failingOpen(now *picture, last []string) []string {
 			}
 		}
 	}
-	return controller.Lines(lines)
+	return controller.FitLines(lines)
 }

@@ -14,9 +14,9 @@ func TestLinesFitACondition(t *testing.T) {
 		for i := c.count; i > 0; i-- {
 			lines = append(lines, fmt.Sprintf("hook-%05d: %s", i, strings.Repeat("é", c.length)))
 		}
-		got := Lines(lines)
+		got := FitLines(lines)
 		message, kept := strings.Join(got, "\n"), len(got)
-		if LeftOut(got) {
+		if kept > 0 && strings.HasPrefix(got[kept-1], ellipsis) {
 			if kept--; !strings.HasSuffix(message, fmt.Sprintf("and %d more", c.count-kept)) {
 				t.Errorf("%+v ends in %q", c, got[kept])
 			}
