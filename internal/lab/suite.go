@@ -24,6 +24,8 @@ type Suite struct {
 	RealNode bool
 	// SetUp runs in the started lab, before the first test.
 	SetUp func(context.Context, *Lab) error
+	// NoLeftovers fails the suite if its tests leave objects behind that other tests would see: see [Lab.SharedObjects].
+	NoLeftovers bool
 }
 
 // Run builds the commands, starts a lab and runs the tests in it. Call it from TestMain.
@@ -68,11 +70,23 @@ func (s Suite) run(ctx context.Context, m *testing.M) error {
 		return err
 	}
 	defer cluster.Close()
+	return s.runTests(ctx, m, cluster)
+}
+
+func (s Suite) runTests(ctx context.Context, m *testing.M, cluster *Lab) error {
 	if err := s.SetUp(ctx, cluster); err != nil {
 		return err
 	}
+	if !s.NoLeftovers {
+		m.Run()
+		return nil
+	}
+	before, err := cluster.SharedObjects(ctx)
+	if err != nil {
+		return err
+	}
 	m.Run()
-	return nil
+	return cluster.RemoveLeftovers(ctx, before)
 }
 
 // Command returns the path of a command that the running [Suite] has built.

@@ -46,10 +46,12 @@ func awaitRights(t *testing.T, account string, rights map[string]bool) {
 // admitPod has the API server judge a pod by the restricted standard, which the namespace enforces.
 func admitPod(t *testing.T, spec corev1.PodSpec) {
 	t.Helper()
-	must(t, admin.Create(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: "trial"}, Spec: spec}, client.DryRunAll))
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: "trial"}, Spec: spec}
+	must(t, admin.Create(t.Context(), pod, client.DryRunAll))
 }
 
 func TestChartFromInstallToUninstall(t *testing.T) {
+	isolate(t)
 	const name = "other-plumb-controller"
 	ctx := t.Context()
 	upgrade := func(values string) {
@@ -65,7 +67,8 @@ func TestChartFromInstallToUninstall(t *testing.T) {
 	})
 	upgrade("controllers={apiservices},readSecrets=true")
 	awaitRights(t, name, map[string]bool{
-		"create apiregistration.k8s.io apiservices": true, "update apiregistration.k8s.io apiservices/status": false, "get  pods/proxy": false, "list  secrets": false,
+		"create apiregistration.k8s.io apiservices": true, "update apiregistration.k8s.io apiservices/status": false,
+		"get  pods/proxy": false, "list  secrets": false,
 	})
 	upgrade("controllers={health,apiservices},readSecrets=true")
 	awaitRights(t, name, map[string]bool{"list  secrets": true})
@@ -117,12 +120,14 @@ func runJob(t *testing.T, name string) {
 		return nil
 	})
 	now := metav1.Now()
-	must(t, cluster.Patch(t.Context(), job, map[string]any{"status": batchv1.JobStatus{StartTime: &now, CompletionTime: &now, Succeeded: 1, Conditions: []batchv1.JobCondition{
+	status := batchv1.JobStatus{StartTime: &now, CompletionTime: &now, Succeeded: 1, Conditions: []batchv1.JobCondition{
 		{Type: batchv1.JobSuccessCriteriaMet, Status: corev1.ConditionTrue}, {Type: batchv1.JobComplete, Status: corev1.ConditionTrue},
-	}}}, "status"))
+	}}
+	must(t, cluster.Patch(t.Context(), job, map[string]any{"status": status}, "status"))
 }
 
 func TestAlertsAndDashboardUseMetricsThatExist(t *testing.T) {
+	isolate(t)
 	app := newApp(t, "counted", lab.Mutating)
 	must(t, app.CreateReferrer(t.Context()))
 	newSet(t, "counted", v1alpha1.Managed)
@@ -143,7 +148,10 @@ func TestAlertsAndDashboardUseMetricsThatExist(t *testing.T) {
 }
 
 func TestBadFlags(t *testing.T) {
-	for flag, want := range map[string]string{"--controllers=helth": "unknown controller", "--controllers=": "no controller", "--probe-interval=0": "at least 1s", "--kubeconfig=/dev/null": "set KUBECONFIG"} {
+	for flag, want := range map[string]string{
+		"--controllers=helth": "unknown controller", "--controllers=": "no controller",
+		"--probe-interval=0": "at least 1s", "--kubeconfig=/dev/null": "set KUBECONFIG",
+	} {
 		output, err := onLaptop(t.Context(), binary, flag)
 		if err == nil || contains(output, want) != nil {
 			t.Errorf("%s: %v: %s", flag, err, output)

@@ -42,13 +42,14 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	lab.Suite{Commands: []string{"plumb-controller"}, Helm: true, SetUp: setUp}.Run(m)
+	lab.Suite{Commands: []string{"plumb-controller"}, Helm: true, NoLeftovers: true, SetUp: setUp}.Run(m)
 }
 
 func setUp(ctx context.Context, started *lab.Lab) (err error) {
 	cluster = started
 	log.SetLogger(logr.Discard())
-	scheme, kinds := runtime.NewScheme(), runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiregistrationv1.AddToScheme, v1alpha1.AddToScheme)
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiregistrationv1.AddToScheme, v1alpha1.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return err
 	}
@@ -74,6 +75,15 @@ func onLaptop(ctx context.Context, program string, args ...string) (string, erro
 		err = fmt.Errorf("%s %s: %w\n%s", program, strings.Join(args, " "), err, output)
 	}
 	return string(output), err
+}
+
+// isolate keeps a test apart from the others. It starts without an earlier
+// controller's status, and fails if it leaves objects behind. Call it first.
+func isolate(t *testing.T) {
+	t.Helper()
+	labtest.FailOnLeftovers(t, cluster)
+	health := &v1alpha1.ReferenceHealth{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.ReferenceHealthName}}
+	must(t, client.IgnoreNotFound(admin.Delete(t.Context(), health)))
 }
 
 // newApp returns a plan, and removes whatever of it was created when the test ends.

@@ -22,7 +22,9 @@ func getAPIService(ctx context.Context, name string) (*apiregistrationv1.APIServ
 	return api, admin.Get(ctx, client.ObjectKey{Name: name}, api)
 }
 
-func conditionOf(api *apiregistrationv1.APIService, conditionType apiregistrationv1.APIServiceConditionType) apiregistrationv1.APIServiceCondition {
+func conditionOf(
+	api *apiregistrationv1.APIService, conditionType apiregistrationv1.APIServiceConditionType,
+) apiregistrationv1.APIServiceCondition {
 	for _, c := range api.Status.Conditions {
 		if c.Type == conditionType {
 			return c

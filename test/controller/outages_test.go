@@ -53,6 +53,7 @@ func (s *steady) versions(t *testing.T) []string {
 }
 
 func TestRestartAndIdlenessWriteNothing(t *testing.T) {
+	isolate(t)
 	s := newSteady(t, "quiet")
 	unknown := newSet(t, "unknown", "Paused")
 	first := startPod(t, release)
@@ -83,6 +84,7 @@ func TestRestartAndIdlenessWriteNothing(t *testing.T) {
 }
 
 func TestLeaderAndAPIServerDieMidChange(t *testing.T) {
+	isolate(t)
 	ctx, s := t.Context(), newSteady(t, "outage")
 	dropped, added := backend(t, "dropped"), backend(t, "added")
 	changing := newSet(t, "changing", v1alpha1.Managed, entryFor(dropped))
@@ -136,6 +138,7 @@ func TestLeaderAndAPIServerDieMidChange(t *testing.T) {
 }
 
 func TestDeadWebhookOnEverything(t *testing.T) {
+	isolate(t)
 	ctx := t.Context()
 	leader := startPod(t, release, shortLease)
 	leader.AwaitMetric(t, 1, "plumb_leader")

@@ -24,6 +24,11 @@ func startPod(t *testing.T, name string, flags ...string) *process {
 	cmd, err := cluster.InPod(context.Background(), home, pod.ServiceAccountName, binary, append(pod.Containers[0].Args, flags...)...)
 	must(t, err)
 	p := labtest.StartController(t, cmd)
-	eventually(t, func(ctx context.Context) error { _, err := labtest.Fetch(ctx, p.Health+"/readyz"); return err })
+	awaitReady(t, p)
 	return p
+}
+
+func awaitReady(t *testing.T, p *process) {
+	t.Helper()
+	eventually(t, func(ctx context.Context) error { _, err := labtest.Fetch(ctx, p.Health+"/readyz"); return err })
 }

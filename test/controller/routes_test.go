@@ -11,6 +11,7 @@ import (
 )
 
 func TestRoutesInstalledLater(t *testing.T) {
+	isolate(t)
 	p := startPod(t, release)
 	app := newApp(t, "routed", lab.Ingress)
 	install(t, app)
@@ -50,9 +51,11 @@ func TestRoutesInstalledLater(t *testing.T) {
 	must(t, err)
 	must(t, cluster.InstallCRDs(t.Context(), crds...))
 	const head = "---\n{apiVersion: gateway.networking.k8s.io/v1, metadata: {namespace: routed, name: shop}, "
-	kubectl(head+"kind: HTTPRoute, spec: {parentRefs: [{name: shop}], rules: [{filters: [{type: RequestRedirect, requestRedirect: {scheme: https}}]}]}}", "apply", "--validate=false", "-f", "-")
+	kubectl(head+"kind: HTTPRoute, spec: {parentRefs: [{name: shop}], "+
+		"rules: [{filters: [{type: RequestRedirect, requestRedirect: {scheme: https}}]}]}}", "apply", "--validate=false", "-f", "-")
 	awaitReasons("NoMatchingParent")
-	kubectl(head+"kind: Gateway, spec: {gatewayClassName: example, listeners: [{name: http, port: 80, protocol: HTTP, allowedRoutes: {namespaces: {from: Selector, selector: {matchLabels: {team: shop}}}}}]}}", "apply", "--validate=false", "-f", "-")
+	kubectl(head+"kind: Gateway, spec: {gatewayClassName: example, listeners: [{name: http, port: 80, protocol: HTTP, "+
+		"allowedRoutes: {namespaces: {from: Selector, selector: {matchLabels: {team: shop}}}}}]}}", "apply", "--validate=false", "-f", "-")
 	awaitReasons("NotAllowedByListeners")
 	kubectl("", "label", "namespace", "routed", "team=shop")
 	awaitReasons("NoStatus")

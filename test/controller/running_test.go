@@ -9,10 +9,13 @@ import (
 
 // TestRunning shares one controller among stories that disturb no other. They mostly wait, so all run at once.
 func TestRunning(t *testing.T) {
+	isolate(t)
 	p := startPod(t, release)
 	stories := map[string]func(*testing.T, *process){
-		"serving reasons": servingReasons, "serving without object changes": servingWithoutObjectChanges, "serving agrees with Available": servingAgrees,
-		"webhook reasons": webhookReasons, "webhook that fails open": webhookFailsOpen, "webhook probes": webhookProbes, "ingresses": ingressSummary,
+		"serving reasons": servingReasons, "serving without object changes": servingWithoutObjectChanges,
+		"serving agrees with Available": servingAgrees,
+		"webhook reasons":               webhookReasons, "webhook that fails open": webhookFailsOpen, "webhook probes": webhookProbes,
+		"ingresses":     ingressSummary,
 		"set lifecycle": setLifecycle, "set drift": setDrift, "set states": setStates, "set conflicts": setConflicts,
 		"set discovery": setDiscovery, "set validation": setValidation,
 	}

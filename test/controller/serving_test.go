@@ -139,7 +139,8 @@ func (h *history) step(ctx context.Context, random *rand.Rand) error {
 		return err
 	}
 	// Otherwise the aggregator would take up to 30 s to look again.
-	return cluster.Patch(ctx, h.Referrer(), map[string]any{"metadata": map[string]any{"labels": map[string]string{"step": fmt.Sprint(random.Uint32())}}})
+	labels := map[string]string{"step": fmt.Sprint(random.Uint32())}
+	return cluster.Patch(ctx, h.Referrer(), map[string]any{"metadata": map[string]any{"labels": labels}})
 }
 
 // agrees is true once Serving shows the step's effect, and either equals Available or is borne out by a real request.
@@ -173,6 +174,7 @@ func (h *history) agrees(ctx context.Context) error {
 
 // TestWithAKubeconfig runs on the laptop, which reaches no pod.
 func TestWithAKubeconfig(t *testing.T) {
+	isolate(t)
 	app := newApp(t, "laptop", lab.APIService)
 	hook := newApp(t, "laptop-hook", lab.Validating)
 	hook.Replicas[0].SetCertificate(lab.NewCA("other").Issue(lab.For(hook.Host())))
@@ -211,7 +213,8 @@ func TestWithAKubeconfig(t *testing.T) {
 				readable, rule(apiregistrationv1.GroupName, "*"), rule(v1alpha1.GroupVersion.Group, "*"),
 			}})
 			must(t, err)
-			labtest.StartDaemon(t, cluster.Laptop(context.Background(), binary, "--kubeconfig", user.Kubeconfig, "--leader-elect=false", "--controllers=health,apiservices"))
+			labtest.StartDaemon(t, cluster.Laptop(context.Background(), binary,
+				"--kubeconfig", user.Kubeconfig, "--leader-elect=false", "--controllers=health,apiservices"))
 			awaitServing(t, app.APIService.Name, "Unknown "+reason, "Not allowed")
 			awaitWebhooks(t, v1alpha1.ValidatingWebhookError, "Unknown Unverified", "Not allowed")
 			if reason == "ServiceAccessError" {

@@ -39,18 +39,28 @@ func backend(t *testing.T, name string) *lab.App {
 
 func newSet(t *testing.T, name string, state v1alpha1.ManagementState, entries ...v1alpha1.APIServiceTemplate) *v1alpha1.APIServiceSet {
 	t.Helper()
-	set := &v1alpha1.APIServiceSet{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: v1alpha1.APIServiceSetSpec{ManagementState: state, APIServices: entries}}
+	set := &v1alpha1.APIServiceSet{
+		ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: v1alpha1.APIServiceSetSpec{ManagementState: state, APIServices: entries},
+	}
 	must(t, admin.Create(t.Context(), set))
 	t.Cleanup(func() {
 		// The controller may be gone by now.
-		must(t, client.IgnoreNotFound(admin.Delete(context.Background(), set)))
-		must(t, client.IgnoreNotFound(admin.Patch(context.Background(), set, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))))
+		forceDelete(t, set)
 		// Or it may not have had the time to delete what it registered.
 		for _, entry := range entries {
-			must(t, client.IgnoreNotFound(admin.Delete(context.Background(), &apiregistrationv1.APIService{ObjectMeta: metav1.ObjectMeta{Name: entry.Spec.Version + "." + entry.Spec.Group}})))
+			api := &apiregistrationv1.APIService{ObjectMeta: metav1.ObjectMeta{Name: entry.Name()}}
+			must(t, client.IgnoreNotFound(admin.Delete(context.Background(), api)))
 		}
 	})
 	return set
+}
+
+// forceDelete deletes a set without waiting for the controller to remove its finalizer.
+func forceDelete(t *testing.T, set *v1alpha1.APIServiceSet) {
+	t.Helper()
+	noFinalizers := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))
+	must(t, client.IgnoreNotFound(admin.Delete(context.Background(), set)))
+	must(t, client.IgnoreNotFound(admin.Patch(context.Background(), set, noFinalizers)))
 }
 
 func editSet(t *testing.T, set *v1alpha1.APIServiceSet, edit func(*v1alpha1.APIServiceSetSpec)) {
@@ -225,7 +235,8 @@ func setConflicts(t *testing.T, _ *process) {
 		entries[i].Spec.VersionPriority = 7
 	}
 	second := newSet(t, "second", v1alpha1.Managed, entries...)
-	awaitSet(t, second, "False Error", "v1.: conflict: the API server", "v1.apps: conflict: the API server", "did not create it", "APIServiceSet first")
+	awaitSet(t, second, "False Error",
+		"v1.: conflict: the API server", "v1.apps: conflict: the API server", "did not create it", "APIServiceSet first")
 	must(t, admin.Delete(t.Context(), second))
 	awaitGone(t, second)
 	for _, entry := range entries {

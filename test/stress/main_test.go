@@ -6,18 +6,10 @@ package stress
 
 import (
 	"context"
-	"crypto/tls"
-	"io"
-	"log"
-	"net/http"
-	"net/http/httptest"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/lab"
@@ -64,22 +56,9 @@ func install(t *testing.T, apps ...*lab.App) {
 }
 
 // proxy starts one in front of the API server, and returns its kubeconfig.
-func proxy(t *testing.T, handle func(w http.ResponseWriter, r *http.Request, apiServer http.Handler)) string {
+func proxy(t *testing.T, intercept labtest.Intercept) string {
 	t.Helper()
-	apiServer := cluster.APIServer()
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, apiServer) }))
-	server.TLS = &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
-	server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	server.StartTLS()
-	t.Cleanup(server.Close)
-	path := filepath.Join(t.TempDir(), "kubeconfig")
-	must(t, clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"proxy": {Server: server.URL, InsecureSkipTLSVerify: true}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"anyone": {Token: "any"}},
-		Contexts:       map[string]*clientcmdapi.Context{"proxy": {Cluster: "proxy", AuthInfo: "anyone"}},
-		CurrentContext: "proxy",
-	}, path))
-	return path
+	return labtest.Proxy(t, cluster, intercept)
 }
 
 // faults maps a webhook's name, or else a referrer's, to why it fails. All that it does not name works.
@@ -102,7 +81,8 @@ func (f faults) expect(t *testing.T, report *finding.Report) {
 func (f faults) expectOrDoubt(t *testing.T, report *finding.Report) {
 	t.Helper()
 	f.compare(t, report, func(result finding.Result) bool {
-		return len(report.Summary.Notes) > 0 && (result.Verdict == finding.Unverified || result.Verdict == finding.Healthy && result.Evidence == finding.Objects)
+		unprobed := result.Verdict == finding.Healthy && result.Evidence == finding.Objects
+		return len(report.Summary.Notes) > 0 && (result.Verdict == finding.Unverified || unprobed)
 	})
 }
 

@@ -19,3 +19,16 @@ func RemoveAfter(t *testing.T, installed interface{ Remove(context.Context) erro
 
 // ArgumentFor is the KIND/NAME of an app's referrer.
 func ArgumentFor(app *lab.App) string { return string(app.Kind) + "/" + app.Referrer().GetName() }
+
+// FailOnLeftovers fails the test if it leaves objects behind that later tests would see, and removes them.
+// Call it first, so that it runs after the test's other cleanups.
+func FailOnLeftovers(t *testing.T, cluster *lab.Lab) {
+	t.Helper()
+	before, err := cluster.SharedObjects(t.Context())
+	Must(t, err)
+	t.Cleanup(func() {
+		if err := cluster.RemoveLeftovers(context.Background(), before); err != nil {
+			t.Error(err)
+		}
+	})
+}
