@@ -1,5 +1,7 @@
-// Package health keeps watch over every reference to a Service. Each replica
-// traces, logs and counts; the leader also writes conditions and events.
+// Package health monitors every reference to a Service in the cluster.
+//
+// On every replica, the monitor runs the trace and the tracker debounces its results into a report, which feeds
+// logs and metrics. On the leader, two reconcilers also write the report to conditions and events.
 package health
 
 import (
@@ -7,24 +9,22 @@ import (
 	"errors"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/util/sets"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/kubeplumb/plumb/api/v1alpha1"
 	"github.com/kubeplumb/plumb/internal/controller"
-	"github.com/kubeplumb/plumb/internal/refs"
 )
 
-// What the trace reads. Secrets are left to the chart's readSecrets.
+// What the trace reads. The chart grants Secrets only with readSecrets.
 // +kubebuilder:rbac:roleName=health,groups=apiregistration.k8s.io,resources=apiservices,verbs=get;list;watch
-// +kubebuilder:rbac:roleName=health,groups=admissionregistration.k8s.io,resources=validatingwebhookconfigurations;mutatingwebhookconfigurations,verbs=list;watch
+// +kubebuilder:rbac:roleName=health,groups=admissionregistration.k8s.io,resources=validatingwebhookconfigurations,verbs=list;watch
+// +kubebuilder:rbac:roleName=health,groups=admissionregistration.k8s.io,resources=mutatingwebhookconfigurations,verbs=list;watch
 // +kubebuilder:rbac:roleName=health,groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=list;watch
 // +kubebuilder:rbac:roleName=health,groups=networking.k8s.io,resources=ingresses;ingressclasses,verbs=list;watch
-// +kubebuilder:rbac:roleName=health,groups=gateway.networking.k8s.io,resources=httproutes;grpcroutes;tlsroutes;tcproutes;udproutes;gateways;listenersets;referencegrants,verbs=list;watch
+// +kubebuilder:rbac:roleName=health,groups=gateway.networking.k8s.io,resources=httproutes;grpcroutes,verbs=list;watch
+// +kubebuilder:rbac:roleName=health,groups=gateway.networking.k8s.io,resources=tlsroutes;tcproutes;udproutes,verbs=list;watch
+// +kubebuilder:rbac:roleName=health,groups=gateway.networking.k8s.io,resources=gateways;listenersets;referencegrants,verbs=list;watch
 // +kubebuilder:rbac:roleName=health,groups="",resources=namespaces;services;pods,verbs=list;watch
 // +kubebuilder:rbac:roleName=health,groups=discovery.k8s.io,resources=endpointslices,verbs=list;watch
 // +kubebuilder:rbac:roleName=health,groups=apps,resources=deployments;statefulsets;daemonsets;replicasets,verbs=list;watch
@@ -41,36 +41,20 @@ import (
 // +kubebuilder:rbac:roleName=health-cleanup,groups=apiregistration.k8s.io,resources=apiservices/status,verbs=update
 // +kubebuilder:rbac:roleName=health-cleanup,groups=kubeplumb.io,resources=referencehealths,verbs=delete
 
-const servingWorkers = 4
-
-// New returns the controller.
+// New returns the health controller.
 func New() controller.Controller {
-	w := &watch{}
+	m := &monitor{}
 	return controller.Controller{
 		OnEveryReplica: func(_ context.Context, replica *controller.Replica) error {
-			w.options = replica.Options
-			return errors.Join(metrics.Registry.Register(collector{w}), replica.AddReadyzCheck("cluster-read", w.ready), replica.Add(w))
+			m.options = replica.Options
+			return errors.Join(metrics.Registry.Register(collector{m}), replica.AddReadyzCheck("cluster-read", m.ready), replica.Add(m))
 		},
-		OnLeader: w.lead,
+		OnLeader: m.setUpTerm,
 		CleanUp:  cleanUp,
 	}
 }
 
-func (w *watch) lead(_ context.Context, mgr manager.Manager) error {
-	events, err := controller.NewEvents(mgr)
-	if err != nil {
-		return err
-	}
-	triggers := &triggers{summary: controller.Trigger{Initial: v1alpha1.ReferenceHealthName}}
-	w.triggers.Store(triggers)
-	summary := &summaryWriter{client: mgr.GetClient(), live: mgr.GetAPIReader(), watch: w, announcer: announcer{events: events}, warm: sets.New[*refs.Kind]()}
-	serving := &servingWriter{client: mgr.GetClient(), watch: w}
-	summaries := builder.ControllerManagedBy(mgr).Named("referencehealth").For(&v1alpha1.ReferenceHealth{}).WatchesRawSource(&triggers.summary)
-	apiServices := builder.ControllerManagedBy(mgr).Named("serving").For(&apiregistrationv1.APIService{}).WatchesRawSource(&triggers.serving)
-	return errors.Join(controller.Complete(summaries, 1, summary.reconcile), controller.Complete(apiServices, servingWorkers, serving.reconcile))
-}
-
-// cleanUp removes what nothing would keep true any more.
+// cleanUp removes the Serving conditions and the ReferenceHealth, which would go stale without the controller.
 func cleanUp(ctx context.Context, cluster client.Client) error {
 	var list apiregistrationv1.APIServiceList
 	if err := cluster.List(ctx, &list); err != nil {

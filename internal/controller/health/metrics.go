@@ -18,13 +18,14 @@ var (
 	faultsMetric = prometheus.NewDesc("plumb_faults",
 		"References that are AtRisk or worse and not ignored, by root cause.", []string{"kind", "verdict", "reason"}, nil)
 	faultMetric = prometheus.NewDesc("plumb_reference_fault",
-		"1 for each APIService and webhook that is AtRisk or worse and not ignored.", []string{"kind", "name", "webhook", "verdict", "reason", "fails_open"}, nil)
+		"1 for each APIService and webhook that is AtRisk or worse and not ignored.",
+		[]string{"kind", "name", "webhook", "verdict", "reason", "fails_open"}, nil)
 	currentMetric = prometheus.NewDesc("plumb_trace_current",
 		"1 while this replica's watches follow the cluster, and 0 while its results may be old.", nil, nil)
 )
 
-// collector reads the latest picture at each scrape, so that no series outlives its object.
-type collector struct{ *watch }
+// collector builds the metrics from the latest report at each scrape, so that no series outlives its object.
+type collector struct{ monitor *monitor }
 
 func (collector) Describe(out chan<- *prometheus.Desc) {
 	for _, metric := range []*prometheus.Desc{referencesMetric, faultsMetric, faultMetric, currentMetric} {
@@ -33,35 +34,53 @@ func (collector) Describe(out chan<- *prometheus.Desc) {
 }
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
-	gauge := func(metric *prometheus.Desc, value int, labels ...string) {
-		out <- prometheus.MustNewConstMetric(metric, prometheus.GaugeValue, float64(value), labels...)
-	}
-	now := c.latest.Load()
-	if now == nil || c.behind.Load() || len(now.unread) > 0 {
-		gauge(currentMetric, 0)
-	} else {
-		gauge(currentMetric, 1)
-	}
-	if now == nil {
+	latest := c.monitor.latest.Load()
+	if latest == nil {
+		out <- gauge(currentMetric, 0)
 		return
 	}
+	current := 1
+	if c.monitor.watchBroken.Load() || latest.unlisted.Len() > 0 {
+		current = 0
+	}
+	out <- gauge(currentMetric, current)
 	for _, kind := range refs.Kinds() {
-		verdicts, alarms, named := map[finding.Verdict]int{}, map[alarm]int{}, map[key]bool{}
-		for _, r := range now.results[kind] {
-			if verdicts[r.verdict]++; r.alarm() == (alarm{}) {
-				continue
-			}
-			series := key{name: r.name, subject: r.subject}
-			if alarms[r.alarm()]++; !kind.Namespaced && !named[series] && len(named) < maxNamedFaults {
-				named[series] = true
-				gauge(faultMetric, 1, kind.Kind, r.name, r.subject, string(r.verdict), string(r.reason), strconv.FormatBool(r.failsOpen))
-			}
-		}
-		for _, verdict := range finding.Verdicts() {
-			gauge(referencesMetric, verdicts[verdict], kind.Kind, string(verdict))
-		}
-		for a, n := range alarms {
-			gauge(faultsMetric, n, kind.Kind, string(a.verdict), string(a.reason))
+		collectCounts(out, kind, latest.results[kind])
+		if !kind.Namespaced {
+			collectNamedFaults(out, kind, latest.results[kind])
 		}
 	}
+}
+
+func collectCounts(out chan<- prometheus.Metric, kind *refs.Kind, results []*result) {
+	verdicts, alerts := map[finding.Verdict]int{}, map[alert]int{}
+	for _, r := range results {
+		verdicts[r.verdict]++
+		alerts[r.alert()]++
+	}
+	delete(alerts, noAlert)
+	for _, verdict := range finding.Verdicts() {
+		out <- gauge(referencesMetric, verdicts[verdict], kind.Kind, string(verdict))
+	}
+	for a, count := range alerts {
+		out <- gauge(faultsMetric, count, kind.Kind, string(a.verdict), string(a.reason))
+	}
+}
+
+func collectNamedFaults(out chan<- prometheus.Metric, kind *refs.Kind, results []*result) {
+	// Webhooks created before admissionregistration/v1 may share a name, and a duplicate series would fail the scrape.
+	type series struct{ name, webhook string }
+	seen := map[series]bool{}
+	for _, r := range results {
+		s := series{r.name, r.subject}
+		if r.alert() == noAlert || seen[s] || len(seen) >= maxNamedFaults {
+			continue
+		}
+		seen[s] = true
+		out <- gauge(faultMetric, 1, kind.Kind, r.name, r.subject, string(r.verdict), string(r.reason), strconv.FormatBool(r.failsOpen))
+	}
+}
+
+func gauge(metric *prometheus.Desc, value int, labels ...string) prometheus.Metric {
+	return prometheus.MustNewConstMetric(metric, prometheus.GaugeValue, float64(value), labels...)
 }

@@ -1,91 +1,141 @@
 package health
 
 import (
-	"maps"
-	"slices"
-
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/controller"
 	"github.com/kubeplumb/plumb/internal/engine"
+	"github.com/kubeplumb/plumb/internal/probe"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/trace"
 )
 
-// picture is everything that is believed at one time. It never changes once made.
-type picture struct {
+// report holds the results of every reference at one time. It is immutable, so goroutines can share it.
+type report struct {
 	results map[*refs.Kind][]*result
-	// unread holds the kinds that have yet to be listed, and refused those that may not be.
-	unread, refused map[*refs.Kind]error
-	notInstalled    []*refs.Kind
+	// These are the kinds that have not been listed yet, that RBAC forbids, whose watch is broken, and whose CRD is missing.
+	unlisted, forbidden, behind, notInstalled sets.Set[*refs.Kind]
 }
 
-func (p *picture) knowsSameKinds(other *picture) bool {
-	anyError := func(error, error) bool { return true }
-	return maps.EqualFunc(p.unread, other.unread, anyError) && maps.EqualFunc(p.refused, other.refused, anyError) && slices.Equal(p.notInstalled, other.notInstalled)
+func (r *report) sameKindsAs(other *report) bool {
+	return r.unlisted.Equal(other.unlisted) && r.forbidden.Equal(other.forbidden) &&
+		r.behind.Equal(other.behind) && r.notInstalled.Equal(other.notInstalled)
 }
 
-// key names a reference across changes. A webhook's has no field, so that it may move in its list.
+// withoutStale returns the part of the report that the leader may write.
+// A stale result becomes pending, and a kind whose watch is broken becomes unlisted.
+func (r *report) withoutStale() *report {
+	fresh := *r
+	fresh.unlisted = r.unlisted.Union(r.behind)
+	fresh.results = map[*refs.Kind][]*result{}
+	for kind, results := range r.results {
+		if fresh.unlisted.Has(kind) {
+			continue
+		}
+		kept := make([]*result, len(results))
+		for i, result := range results {
+			kept[i] = result
+			if result.stale {
+				kept[i] = result.asPending()
+			}
+		}
+		fresh.results[kind] = kept
+	}
+	return &fresh
+}
+
+// key identifies a reference in the cluster.
 type key struct {
-	kind                            *refs.Kind
-	namespace, name, subject, field string
+	kind                *refs.Kind
+	namespace, name, id string
 }
 
-// result is what is believed of a reference. It never changes once made.
-type result struct {
+// reference is what the referring object itself says of a reference, so it is known before the verdict is.
+type reference struct {
 	key
-	// known is false until the first verdict, retries included. Only the key is set then.
-	known bool
-	uid   types.UID
+	uid     types.UID
+	subject string
+	// failsOpen is set for a webhook with failurePolicy: Ignore.
+	failsOpen bool
+	// local is set for an APIService that names no Service.
+	local bool
+}
+
+func newReference(k key, status *engine.Status) reference {
+	r := reference{key: k, uid: status.UID, subject: status.Subject}
+	if status.Ref == nil {
+		return r
+	}
+	call := status.Ref.Call
+	r.local = call == nil && !status.Ref.HasService()
+	r.failsOpen = call != nil && call.Admission != nil && call.Admission.FailsOpen
+	return r
+}
+
+// result is the controller's verdict on one reference. It is immutable.
+type result struct {
+	reference
+	// pending is set until the first verdict is in, retries included. The fields below are empty until then.
+	pending bool
+	// stale is set for a result from before this replica became the leader, until it has been confirmed.
+	stale bool
 
 	verdict finding.Verdict
 	reason  finding.Reason
 	message string
 	stop    trace.Stop
-
-	ignored, failsOpen bool
-	// local is set for an APIService that names no Service.
-	local bool
-	// probed is set when probes decided, and blind when one of them failed on plumb's side.
-	probed, blind bool
+	ignored bool
+	// probed is set when the verdict rests on probes, and clientError when one of them failed on plumb's side.
+	probed, clientError bool
 }
 
 func newResult(k key, status *engine.Status) result {
-	r := result{
-		key: k, known: true, uid: status.UID,
-		verdict: status.Verdict, reason: status.Reason, message: status.Message, stop: status.Stop,
-		ignored: status.Ignored, probed: !status.ProbedAt.IsZero(), blind: blind(status),
+	return result{
+		reference: newReference(k, status),
+		verdict:   status.Verdict, reason: status.Reason, message: status.Message, stop: status.Stop, ignored: status.Ignored,
+		probed: wasProbed(status), clientError: hasClientError(status),
 	}
-	if ref := status.Ref; ref != nil {
-		r.local = ref.Call == nil && !ref.HasService()
-		r.failsOpen = ref.Call != nil && ref.Call.Admission != nil && ref.Call.Admission.FailsOpen
-	}
-	return r
 }
 
-// faulty reports whether requests fail, and nobody has asked to ignore that.
-func (r *result) faulty() bool { return r.known && !r.ignored && r.verdict.AtLeast(finding.Degraded) }
+func (r *result) asPending() *result { return &result{reference: r.reference, pending: true} }
+
+// failing reports whether requests fail, and the referrer's annotation does not ignore that.
+func (r *result) failing() bool {
+	return !r.pending && !r.ignored && r.verdict.AtLeast(finding.Degraded)
+}
 
 func (r *result) cause() string { return controller.Cause(r.reason, r.message) }
 
-// alarm is what must differ for a change to be a transition. It is empty while there is nothing to tell.
-type alarm struct {
+// alert is the part of a result whose change is worth an event and a log line.
+type alert struct {
 	verdict finding.Verdict
 	reason  finding.Reason
 }
 
-func (r *result) alarm() alarm {
-	if !r.known || r.ignored || !r.verdict.AtLeast(finding.AtRisk) {
-		return alarm{}
+// noAlert is the alert of a result that needs no attention.
+var noAlert alert
+
+func (r *result) alert() alert {
+	if r.pending || r.ignored || !r.verdict.AtLeast(finding.AtRisk) {
+		return noAlert
 	}
-	return alarm{r.verdict, r.reason}
+	return alert{r.verdict, r.reason}
 }
 
-// label starts a webhook's line: its name, as upstream's does, and then its configuration's.
-func (k key) label() string {
-	if k.subject == "" {
-		return k.name + ": "
-	}
-	return k.subject + ": [" + k.name + "] "
+func wasProbed(status *engine.Status) bool { return !status.ProbedAt.IsZero() }
+
+// hasClientError reports whether a probe failed on plumb's side, and so says nothing of the backend.
+func hasClientError(status *engine.Status) bool {
+	return status.SkipReason.Symptom == probe.ClientError || status.NoCall.Symptom == probe.ClientError
+}
+
+// hasSkippedProbe reports whether a probe could not be made, for any reason.
+func hasSkippedProbe(status *engine.Status) bool {
+	return status.SkipReason.Symptom != probe.NotTried || status.NoCall.Symptom != probe.NotTried
+}
+
+func wasThrottled(status *engine.Status) bool {
+	return status.SkipReason.Throttled() || status.NoCall.Throttled()
 }

@@ -19,35 +19,40 @@ import (
 
 const (
 	serving apiregistrationv1.APIServiceConditionType = "Serving"
-	// aggregatorPatience is how long a new APIService waits for Available, which some clients expect to come first.
-	aggregatorPatience = 2 * time.Second
-	maxServingMessage  = 2048
+	// aggregatorTimeout is how long a new APIService waits for Available, which some clients expect to come first.
+	aggregatorTimeout = 2 * time.Second
+	maxServingMessage = 2048
 )
 
-// servingWriter keeps the Serving condition of each APIService.
-type servingWriter struct {
+// servingReconciler maintains the Serving condition of each APIService.
+type servingReconciler struct {
 	client client.Client
-	watch  *watch
+	term   *term
 }
 
-func (s *servingWriter) reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	api, now := &apiregistrationv1.APIService{}, s.watch.latest.Load()
-	if err := s.client.Get(ctx, request.NamespacedName, api); err != nil || now == nil {
+func (s *servingReconciler) reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	current := s.term.report.Load()
+	if current == nil {
+		return reconcile.Result{}, nil
+	}
+	api := &apiregistrationv1.APIService{}
+	if err := s.client.Get(ctx, request.NamespacedName, api); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	results := now.results[refs.APIServices]
-	at := slices.IndexFunc(results, func(r *result) bool { return r.known && r.uid == api.UID })
+	results := current.results[refs.APIServices]
+	at := slices.IndexFunc(results, func(r *result) bool { return !r.pending && r.uid == api.UID })
 	if at < 0 {
 		return reconcile.Result{}, nil
 	}
-	if age := time.Since(api.CreationTimestamp.Time); len(api.Status.Conditions) == 0 && age.Abs() < aggregatorPatience {
-		return reconcile.Result{RequeueAfter: aggregatorPatience - age}, nil
+	age := time.Since(api.CreationTimestamp.Time)
+	if len(api.Status.Conditions) == 0 && age.Abs() < aggregatorTimeout {
+		return reconcile.Result{RequeueAfter: aggregatorTimeout - age}, nil
 	}
 	return reconcile.Result{}, writeServing(ctx, s.client, api, servingCondition(results[at]))
 }
 
-// stopReasons are the aggregator's.
-var stopReasons = map[trace.Stop]string{
+// aggregatorReasons are the reasons that the API server gives the Available condition for the same faults.
+var aggregatorReasons = map[trace.Stop]string{
 	trace.ServiceUnread:  "ServiceAccessError",
 	trace.ServiceMissing: "ServiceNotFound",
 	trace.PortMissing:    "ServicePortError",
@@ -57,13 +62,16 @@ var stopReasons = map[trace.Stop]string{
 }
 
 func servingCondition(r *result) *apiregistrationv1.APIServiceCondition {
-	c := &apiregistrationv1.APIServiceCondition{Type: serving, Status: apiregistrationv1.ConditionFalse, Reason: stopReasons[r.stop], Message: r.cause()}
+	c := &apiregistrationv1.APIServiceCondition{
+		Type: serving, Status: apiregistrationv1.ConditionFalse, Reason: aggregatorReasons[r.stop], Message: r.cause(),
+	}
 	switch {
 	case r.local:
 		c.Status, c.Reason = apiregistrationv1.ConditionTrue, "Local"
 	case r.stop == trace.ServiceUnread || r.stop == trace.SlicesUnread:
 		c.Status = apiregistrationv1.ConditionUnknown
 	case c.Reason != "":
+		// The Service, its port or its endpoints are missing.
 	case r.verdict == finding.Broken:
 		c.Reason = "FailedDiscoveryCheck"
 	case r.verdict == finding.Healthy:
@@ -78,7 +86,9 @@ func servingCondition(r *result) *apiregistrationv1.APIServiceCondition {
 
 // writeServing puts the condition last, or removes it if it is nil. The update carries the
 // resource version that was read, so it cannot undo a change to Available.
-func writeServing(ctx context.Context, cluster client.Client, api *apiregistrationv1.APIService, next *apiregistrationv1.APIServiceCondition) error {
+func writeServing(
+	ctx context.Context, cluster client.Client, api *apiregistrationv1.APIService, next *apiregistrationv1.APIServiceCondition,
+) error {
 	var conditions []apiregistrationv1.APIServiceCondition
 	since := metav1.Now()
 	for _, c := range api.Status.Conditions {

@@ -3,14 +3,12 @@ package health
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -27,64 +25,57 @@ const (
 	maxFindingSubject = 256
 )
 
-// summaryWriter keeps ReferenceHealth/cluster, and announces transitions.
-type summaryWriter struct {
+// summaryReconciler maintains ReferenceHealth/cluster, and records events for transitions. It lasts one term.
+type summaryReconciler struct {
 	client client.Client
-	// live has the last write, which the cache may not have yet.
-	live  client.Reader
-	watch *watch
-	announcer
-	// warm holds the kinds whose first results have all been in.
-	warm sets.Set[*refs.Kind]
+	// apiReader bypasses the cache, which may not have the last write yet.
+	apiReader client.Reader
+	term      *term
+	events    *transitionRecorder
+	// inherited is the status that the previous leader left. It stands in for results that are still pending.
+	inherited *v1alpha1.ReferenceHealthStatus
+	// synced holds the kinds for which every reference has had a verdict in this term.
+	synced sets.Set[*refs.Kind]
 }
 
 func newSummary() *v1alpha1.ReferenceHealth {
 	return &v1alpha1.ReferenceHealth{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.ReferenceHealthName}}
 }
 
-func (s *summaryWriter) reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+func (s *summaryReconciler) reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	summary := newSummary()
-	err := s.live.Get(ctx, client.ObjectKeyFromObject(summary), summary)
+	err := s.apiReader.Get(ctx, client.ObjectKeyFromObject(summary), summary)
 	if apierrors.IsNotFound(err) {
 		err = s.client.Create(ctx, summary)
 	}
-	now := s.watch.latest.Load()
-	if err != nil || now == nil {
+	current := s.term.report.Load()
+	if err != nil || current == nil {
 		return reconcile.Result{}, err
 	}
-	last := summary.Status
-	if summary.Status = s.summarize(now, &last, summary.Generation); !equality.Semantic.DeepEqual(last, summary.Status) {
+	stored := summary.Status
+	if s.inherited == nil {
+		s.inherited = stored.DeepCopy()
+	}
+	summary.Status = s.newStatus(current, &stored, summary.Generation)
+	if !equality.Semantic.DeepEqual(stored, summary.Status) {
 		err = s.client.Status().Update(ctx, summary)
 	}
-	s.announce(now, &last)
+	s.events.record(current, s.inherited)
 	return reconcile.Result{}, err
 }
 
-func (s *summaryWriter) summarize(now *picture, last *v1alpha1.ReferenceHealthStatus, generation int64) v1alpha1.ReferenceHealthStatus {
-	status := v1alpha1.ReferenceHealthStatus{Conditions: slices.Clone(last.Conditions), FailingOpen: failingOpen(now, last.FailingOpen)}
-	for _, kind := range webhookKinds {
-		if condition := webhookCondition(now, kind, last); condition != nil {
-			condition.ObservedGeneration = generation
-			meta.SetStatusCondition(&status.Conditions, *condition)
-		}
-	}
+// newStatus returns the status for a report. Where the report has no verdict yet, it keeps what is stored.
+func (s *summaryReconciler) newStatus(
+	current *report, stored *v1alpha1.ReferenceHealthStatus, generation int64,
+) v1alpha1.ReferenceHealthStatus {
+	status := v1alpha1.ReferenceHealthStatus{Conditions: slices.Clone(stored.Conditions), FailingOpen: stored.FailingOpen}
 	for _, kind := range refs.Kinds() {
-		results := now.results[kind]
-		if now.unread[kind] == nil && !slices.ContainsFunc(results, func(r *result) bool { return !r.known }) {
-			s.warm.Insert(kind)
+		if !current.unlisted.Has(kind) && !anyPending(current.results[kind]) {
+			s.synced.Insert(kind)
 		}
-		if slices.Contains(now.notInstalled, kind) {
+		summary, installed := s.kindSummary(current, kind, stored)
+		if !installed {
 			continue
-		}
-		summary := summarizeKind(kind, results)
-		// After a restart, counts that lack the slow probes would only dip and come back.
-		if before := summaryOf(last, kind); !s.warm.Has(kind) && before != nil && sum(summary.Counts) < sum(before.Counts) {
-			summary = *before
-		}
-		if now.refused[kind] != nil {
-			summary = v1alpha1.KindSummary{Kind: kind.Kind, Counts: v1alpha1.Counts{Unverified: 1}, Findings: []v1alpha1.Finding{{
-				Name: "*", Verdict: string(finding.Unverified), Reason: string(finding.Forbidden), Message: "Not allowed to list and watch " + kind.Plural() + ".",
-			}}}
 		}
 		status.Kinds = append(status.Kinds, summary)
 		for _, verdict := range finding.Verdicts() {
@@ -92,40 +83,71 @@ func (s *summaryWriter) summarize(now *picture, last *v1alpha1.ReferenceHealthSt
 		}
 	}
 	status.Worst = worst(status.Kinds)
+	s.setWebhookStatus(&status, current, generation)
 	return status
 }
 
-func summaryOf(status *v1alpha1.ReferenceHealthStatus, kind *refs.Kind) *v1alpha1.KindSummary {
-	if at := slices.IndexFunc(status.Kinds, func(s v1alpha1.KindSummary) bool { return s.Kind == kind.Kind }); at >= 0 {
-		return &status.Kinds[at]
-	}
-	return nil
+func anyPending(results []*result) bool {
+	return slices.ContainsFunc(results, func(r *result) bool { return r.pending })
 }
 
-func summarizeKind(kind *refs.Kind, results []*result) v1alpha1.KindSummary {
+func (s *summaryReconciler) kindSummary(
+	current *report, kind *refs.Kind, stored *v1alpha1.ReferenceHealthStatus,
+) (_ v1alpha1.KindSummary, installed bool) {
+	before, found := summaryOf(stored, kind)
+	switch {
+	case current.unlisted.Has(kind):
+		return before.KindSummary, found
+	case current.notInstalled.Has(kind):
+		return v1alpha1.KindSummary{}, false
+	case current.forbidden.Has(kind):
+		return v1alpha1.KindSummary{Kind: kind.Kind, Counts: v1alpha1.Counts{Unverified: 1}, Findings: []v1alpha1.Finding{{
+			Name: "*", Verdict: string(finding.Unverified), Reason: string(finding.Forbidden), Message: forbiddenMessage(kind),
+		}}}, true
+	}
+	summary := summarize(kind, current.results[kind])
+	if !s.synced.Has(kind) && sum(summary.Counts) < sum(before.Counts) {
+		// Early in a term the slow probes are still missing, and the counts would dip and come back.
+		return before.KindSummary, true
+	}
+	return summary, true
+}
+
+func forbiddenMessage(kind *refs.Kind) string {
+	return "Not allowed to list and watch " + kind.Plural() + "."
+}
+
+// summarize counts a kind's results by verdict, and lists the worst.
+func summarize(kind *refs.Kind, results []*result) v1alpha1.KindSummary {
 	summary := v1alpha1.KindSummary{Kind: kind.Kind}
 	var notable []*result
 	for _, r := range results {
-		if !r.known {
+		if r.pending {
 			continue
 		}
-		if *count(&summary.Counts, r.verdict)++; r.verdict.AtLeast(finding.Unverified) {
+		*count(&summary.Counts, r.verdict)++
+		if r.verdict.AtLeast(finding.Unverified) {
 			notable = append(notable, r)
 		}
 	}
-	// The monitor's order is stable, and breaks ties.
+	maxMessage := maxFindingMessage
+	if !kind.Namespaced {
+		// The next leader rebuilds the lines of the webhook conditions from these messages.
+		maxMessage = controller.MaxLine
+	}
+	// Ties keep the engine's order, which is stable.
 	slices.SortStableFunc(notable, func(a, b *result) int { return severity(b.verdict, b.ignored) - severity(a.verdict, a.ignored) })
 	for _, r := range notable[:min(len(notable), v1alpha1.MaxFindings)] {
 		summary.Findings = append(summary.Findings, v1alpha1.Finding{
 			Namespace: r.namespace, Name: r.name, Subject: controller.Truncate(r.subject, maxFindingSubject), Ignored: r.ignored,
-			Verdict: string(r.verdict), Reason: string(r.reason), Message: controller.Truncate(r.message, maxFindingMessage),
+			Verdict: string(r.verdict), Reason: string(r.reason), Message: controller.Truncate(r.message, maxMessage),
 		})
 	}
 	summary.Omitted = int32(len(notable) - len(summary.Findings))
 	return summary
 }
 
-// severity is positive for what deserves attention.
+// severity ranks findings. It is positive for those that are AtRisk or worse and not ignored.
 func severity(verdict finding.Verdict, ignored bool) int {
 	if ignored {
 		return -1
@@ -133,20 +155,23 @@ func severity(verdict finding.Verdict, ignored bool) int {
 	return verdict.Compare(finding.Unverified)
 }
 
-func worst(kinds []v1alpha1.KindSummary) (words string) {
-	most := 0
+// worst returns the WORST column of kubectl get: the most severe finding of any kind.
+func worst(kinds []v1alpha1.KindSummary) (column string) {
+	highest := 0
 	for _, kind := range kinds {
 		if len(kind.Findings) == 0 {
 			continue
 		}
 		f := kind.Findings[0]
-		if rank := severity(finding.Verdict(f.Verdict), f.Ignored); rank > most {
-			most, words = rank, fmt.Sprintf("%s: %s", path.Join(strings.ToLower(kind.Kind), f.Namespace, f.Name), cmp.Or(f.Reason, f.Verdict))
+		if rank := severity(finding.Verdict(f.Verdict), f.Ignored); rank > highest {
+			highest = rank
+			column = path.Join(strings.ToLower(kind.Kind), f.Namespace, f.Name) + ": " + cmp.Or(f.Reason, f.Verdict)
 		}
 	}
-	return words
+	return column
 }
 
+// count returns the counter for a verdict.
 func count(counts *v1alpha1.Counts, verdict finding.Verdict) *int32 {
 	switch verdict {
 	case finding.Healthy:

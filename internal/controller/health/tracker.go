@@ -2,152 +2,173 @@ package health
 
 import (
 	"errors"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/kubeplumb/plumb/finding"
-	"github.com/kubeplumb/plumb/internal/controller"
 	"github.com/kubeplumb/plumb/internal/engine"
-	"github.com/kubeplumb/plumb/internal/probe"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/state"
+	"github.com/kubeplumb/plumb/internal/state/live"
 )
 
 const (
-	// outagePatience is how long nothing is concluded while a watch is broken, since kinds catch up one by one.
-	// After that, only what rests on the broken kind waits.
-	outagePatience = time.Minute
-	// settling is how long after that a probe's fault waits, since an API server that has just started fails good calls.
-	settling = 10 * time.Second
-	// blindPatience is how long a fault stands while probes fail on plumb's side.
-	blindPatience = 2 * time.Minute
+	// outageTimeout is how long a broken watch freezes all results, since after an outage the kinds catch up one by one.
+	// After that, only the results that depend on the broken watch stay frozen.
+	outageTimeout = time.Minute
+	// warmUpPeriod is how long after an outage failed probes are ignored: an API server that has just started fails good calls.
+	warmUpPeriod = 10 * time.Second
 )
 
-// tracker turns the monitor's snapshots into what may be told: a probe's failure only once it was retried,
-// and a recovery only once it was seen.
+// tracker turns the engine's snapshots into reports. It holds back what may be transient or out of date; see debounce.go.
 type tracker struct {
 	log     logr.Logger
 	entries map[key]*entry
-	last    *picture
-	pass    int
-	// troubleSince is zero while the watches work.
-	troubleSince, settledAt time.Time
+	last    *report
+	// generation counts the snapshots. An entry with an older one is for a reference that is gone.
+	generation int
+	// outageSince is zero while the watches work.
+	outageSince time.Time
+	// warmUntil is the end of the warm-up period after the last outage.
+	warmUntil time.Time
+	// leaderSince is when this replica last became the leader. Earlier probes confirm no stale result.
+	leaderSince time.Time
 }
 
+// entry is the tracker's state for one reference.
 type entry struct {
 	*result
-	pass       int
-	blindSince time.Time
+	generation int
+	// inconclusiveSince and startingSince are when a new status was first held back for that reason, or zero.
+	inconclusiveSince, startingSince time.Time
 }
 
 func newTracker(log logr.Logger) *tracker { return &tracker{log: log, entries: map[key]*entry{}} }
 
-// update returns nil if nothing that is believed has changed.
-func (t *tracker) update(snapshot *engine.Snapshot, now time.Time) (next *picture, changed []key) {
-	if t.waitsForWatches(snapshot.Trouble, now) {
+// markStale makes every result wait for confirmation, because the previous leader may have written newer ones.
+// Call it together with the monitor's Relist and Reprobe.
+func (t *tracker) markStale(now time.Time) {
+	t.leaderSince, t.last = now, nil
+	for _, e := range t.entries {
+		stale := *e.result
+		stale.stale = true
+		e.result = &stale
+	}
+}
+
+// update returns the new report and the references whose results changed. The report is nil if nothing changed.
+func (t *tracker) update(snapshot *engine.Snapshot, now time.Time) (next *report, changed []key) {
+	if t.frozen(snapshot.Trouble, now) {
 		return nil, nil
 	}
-	t.pass++
-	next = &picture{results: map[*refs.Kind][]*result{}, unread: map[*refs.Kind]error{}, refused: map[*refs.Kind]error{}, notInstalled: snapshot.NotInstalled}
+	t.generation++
+	next = emptyReport(snapshot)
 	kinds := map[string]*refs.Kind{}
 	for _, kind := range refs.Kinds() {
 		kinds[kind.Kind] = kind
 	}
+	nearOutage := snapshot.Shaken || snapshot.Trouble != nil
 	for _, status := range snapshot.Statuses {
-		k := key{kinds[status.Kind], status.Namespace, status.Name, status.Subject, status.Field}
-		if status.Ref != nil && status.Ref.Call != nil {
-			// Webhooks from before v1 may share a name. All but the first keep their field.
-			if k.field = ""; t.entries[k] != nil && t.entries[k].pass == t.pass {
-				k.field = status.Field
-			}
+		k := key{kinds[status.Kind], status.Namespace, status.Name, status.ID}
+		if t.updateEntry(k, status, nearOutage, now) {
+			changed = append(changed, k)
 		}
-		e := t.entries[k]
-		if e == nil {
-			e = &entry{result: &result{key: k}}
-			t.entries[k], changed = e, append(changed, k)
-		}
-		unsettled := e.known && !e.faulty() && !status.ProbedAt.IsZero() && status.Fails(finding.Degraded) && status.ProbedAt.Before(t.settledAt)
-		if e.pass = t.pass; !unsettled && e.believes(status, snapshot.Shaken || snapshot.Trouble != nil, now) {
-			if seen := newResult(k, status); seen != *e.result {
-				before := e.result
-				e.result, changed = new(seen), append(changed, k)
-				t.logChange(before, e.result)
-			}
-		}
-		next.results[k.kind] = append(next.results[k.kind], e.result)
+		next.results[k.kind] = append(next.results[k.kind], t.entries[k].result)
 	}
-	size := len(t.entries)
-	maps.DeleteFunc(t.entries, func(_ key, e *entry) bool { return e.pass != t.pass })
+	removed := t.removeGone()
 
-	for pick, err := range snapshot.Unread {
-		if errors.Is(err, state.ErrUnread) {
-			next.unread[pick.Kind] = err
-		} else {
-			next.refused[pick.Kind] = err
-		}
-	}
-	if t.last != nil && len(changed) == 0 && size == len(t.entries) && t.last.knowsSameKinds(next) {
+	sameResults := len(changed) == 0 && removed == 0
+	if sameResults && t.last != nil && t.last.sameKindsAs(next) {
 		return nil, nil
 	}
 	t.last = next
 	return next, changed
 }
 
-func (t *tracker) waitsForWatches(trouble error, now time.Time) bool {
+// removeGone removes the entries of references that are not in the latest snapshot, and returns how many those were.
+func (t *tracker) removeGone() (removed int) {
+	for k, e := range t.entries {
+		if e.generation == t.generation {
+			continue
+		}
+		delete(t.entries, k)
+		removed++
+		if e.alert() != noAlert {
+			// A rule that now names another Service is a new reference, so this line closes the old one's fault.
+			t.logFor(e.result).Info("A faulty reference was removed or replaced", "reason", e.reason)
+		}
+	}
+	return removed
+}
+
+// emptyReport returns a report that has the state of each kind, and no results yet.
+func emptyReport(snapshot *engine.Snapshot) *report {
+	r := &report{
+		results:  map[*refs.Kind][]*result{},
+		unlisted: sets.New[*refs.Kind](), forbidden: sets.New[*refs.Kind](),
+		behind: sets.New(snapshot.Behind...), notInstalled: sets.New(snapshot.NotInstalled...),
+	}
+	for selector, err := range snapshot.Unread {
+		if errors.Is(err, state.ErrUnread) {
+			r.unlisted.Insert(selector.Kind)
+		} else {
+			r.forbidden.Insert(selector.Kind)
+		}
+	}
+	return r
+}
+
+// updateEntry reports whether the reference is new or its result has changed.
+func (t *tracker) updateEntry(k key, status *engine.Status, nearOutage bool, now time.Time) bool {
+	e, existed := t.entries[k]
+	if !existed {
+		e = &entry{result: &result{reference: newReference(k, status), pending: true}}
+		t.entries[k] = e
+	}
+	e.generation = t.generation
+	if !t.accepts(e, status, nearOutage, now) {
+		return !existed
+	}
+	latest := newResult(k, status)
+	if latest == *e.result {
+		return false
+	}
+	before := e.result
+	e.result = new(latest)
+	t.logTransition(before, e.result)
+	return true
+}
+
+// frozen reports whether the watches are in such a state that no result may change.
+func (t *tracker) frozen(watchErr error, now time.Time) bool {
 	switch {
-	case trouble == nil:
-		if !t.troubleSince.IsZero() {
-			t.troubleSince, t.settledAt = time.Time{}, now.Add(settling)
+	case watchErr == nil:
+		if !t.outageSince.IsZero() {
+			t.outageSince, t.warmUntil = time.Time{}, now.Add(warmUpPeriod)
 		}
 		return false
-	case t.troubleSince.IsZero():
-		t.troubleSince = now
-		t.log.Info("Reading the cluster again", "why", trouble.Error())
-	}
-	return now.Sub(t.troubleSince) < outagePatience
-}
-
-// believes reports whether a status may replace the entry's result. Shaken is set around an outage of the API server.
-func (e *entry) believes(status *engine.Status, shaken bool, now time.Time) bool {
-	probed := !status.ProbedAt.IsZero()
-	if status.Pending || status.Behind || probed && status.Verdict.AtLeast(finding.Degraded) && status.Failing < controller.ProbeAttempts {
-		return false
-	}
-	// A probe that saw less than the last one must pass neither for a repair nor for a new doubt.
-	repaired := e.faulty() && !status.Verdict.AtLeast(finding.Degraded)
-	sawLess := blind(status) && (!e.blind || repaired) || shaken && hindered(status)
-	// After a restart, the last probe is the previous process's.
-	compared := e.probed || !e.known && (status.SkipReason.Throttled() || status.NoCall.Throttled())
-	worse := status.Verdict.AtLeast(finding.AtRisk) && status.Verdict.Compare(e.verdict) > 0
-	if !probed || !compared || !sawLess || worse {
-		e.blindSince = time.Time{}
+	case errors.Is(watchErr, live.ErrRelisting):
 		return true
+	case t.outageSince.IsZero():
+		t.outageSince = now
+		t.log.Info("A watch failed; listing again", "why", watchErr.Error())
 	}
-	if e.blindSince.IsZero() || shaken {
-		e.blindSince = now
-	}
-	return now.Sub(e.blindSince) > blindPatience
+	return now.Sub(t.outageSince) < outageTimeout
 }
 
-func blind(status *engine.Status) bool {
-	return status.SkipReason.Symptom == probe.ClientError || status.NoCall.Symptom == probe.ClientError
+func (t *tracker) logFor(r *result) logr.Logger {
+	return t.log.WithValues("kind", r.kind.Kind, "namespace", r.namespace, "name", r.name, "subject", r.subject, "verdict", r.verdict)
 }
 
-func hindered(status *engine.Status) bool {
-	return status.SkipReason.Symptom != probe.NotTried || status.NoCall.Symptom != probe.NotTried
-}
-
-func (t *tracker) logChange(before, after *result) {
-	if before.alarm() == after.alarm() {
+func (t *tracker) logTransition(before, after *result) {
+	if before.alert() == after.alert() {
 		return
 	}
-	values := []any{"kind", after.kind.Kind, "namespace", after.namespace, "name", after.name, "subject", after.subject, "verdict", after.verdict}
-	if after.alarm() == (alarm{}) {
-		t.log.Info("Recovered", values...)
+	log := t.logFor(after)
+	if after.alert() == noAlert {
+		log.Info("Recovered")
 		return
 	}
-	t.log.Info("Fault", slices.Concat(values, []any{"reason", after.reason, "cause", after.message, "failsOpen", after.failsOpen})...)
+	log.Info("Fault", "reason", after.reason, "cause", after.message, "failsOpen", after.failsOpen)
 }

@@ -13,58 +13,80 @@ import (
 	"github.com/kubeplumb/plumb/internal/refs"
 )
 
-// moment is one snapshot of one reference, and what should be believed after it.
-type moment struct {
-	second                          int
-	seen                            finding.Verdict
-	failing                         int
-	objects, blind, trouble, behind bool
-	want                            finding.Verdict
+// step is one snapshot of one reference, and the verdict that should be reported after it.
+type step struct {
+	second  int
+	seen    finding.Verdict
+	failing int
+	// unprobed is a verdict from objects alone, and clientError a probe that failed on plumb's side.
+	unprobed, clientError bool
+	// watchBroken is any broken watch, and behind one that this reference depends on.
+	watchBroken, behind bool
+	want                finding.Verdict
 }
 
-func TestWhatIsBelieved(t *testing.T) {
+func (s step) snapshot(now time.Time) *engine.Snapshot {
+	status := &engine.Status{Failing: s.failing, Behind: s.behind}
+	status.Kind, status.Verdict = refs.ValidatingWebhooks.Kind, s.seen
+	if !s.unprobed {
+		status.ProbedAt = now
+	}
+	if s.clientError {
+		status.SkipReason.Symptom = probe.ClientError
+	}
+	snapshot := &engine.Snapshot{Statuses: []*engine.Status{status}}
+	if s.watchBroken {
+		snapshot.Trouble = errors.New("connection refused")
+	}
+	return snapshot
+}
+
+func TestDebouncing(t *testing.T) {
 	const healthy, broken = finding.Healthy, finding.Broken
-	for name, moments := range map[string][]moment{
-		"objects count at once":  {{seen: broken, objects: true, want: broken}},
-		"a probe counts thrice":  {{seen: broken, failing: 1}, {seen: broken, failing: 2}, {seen: broken, failing: 3, want: broken}, {seen: healthy, want: healthy}},
-		"a blip counts for none": {{seen: healthy, want: healthy}, {seen: broken, failing: 2, want: healthy}},
-		"a blind probe is no repair, for a time": {
-			{seen: broken, failing: 3, want: broken}, {second: 1, seen: healthy, blind: true, want: broken}, {second: 200, seen: healthy, blind: true, want: healthy},
+	for name, steps := range map[string][]step{
+		"a fault in objects shows at once": {{seen: broken, unprobed: true, want: broken}},
+		"a probe must fail three times": {
+			{seen: broken, failing: 1},
+			{seen: broken, failing: 2},
+			{seen: broken, failing: 3, want: broken},
+			{seen: healthy, want: healthy},
 		},
-		"nor is it in a long outage": {
-			{seen: broken, failing: 3, want: broken}, {second: 1, seen: healthy, blind: true, trouble: true, want: broken},
-			{second: 100, seen: healthy, blind: true, trouble: true, want: broken}, {second: 900, seen: healthy, blind: true, trouble: true, want: broken},
+		"two failures change nothing": {{seen: healthy, want: healthy}, {seen: broken, failing: 2, want: healthy}},
+		"a client-side error is no recovery until it has lasted": {
+			{seen: broken, failing: 3, want: broken},
+			{second: 1, seen: healthy, clientError: true, want: broken},
+			{second: 200, seen: healthy, clientError: true, want: healthy},
 		},
-		"a fault that blinds probes is not repaired by a blind one": {
-			{seen: broken, failing: 3, blind: true, want: broken}, {second: 1, seen: healthy, blind: true, want: broken}, {second: 2, seen: healthy, want: healthy},
+		"a client-side error during an outage is never a recovery": {
+			{seen: broken, failing: 3, want: broken},
+			{second: 1, seen: healthy, clientError: true, watchBroken: true, want: broken},
+			{second: 100, seen: healthy, clientError: true, watchBroken: true, want: broken},
+			{second: 900, seen: healthy, clientError: true, watchBroken: true, want: broken},
 		},
-		"a kind that stays behind holds only what rests on it": {
-			{seen: healthy, want: healthy}, {second: 1, seen: broken, objects: true, trouble: true, behind: true, want: healthy},
-			{second: 900, seen: broken, objects: true, trouble: true, behind: true, want: healthy}, {second: 901, seen: broken, objects: true, trouble: true, want: broken},
+		"a fault that causes client-side errors needs a clean probe to recover": {
+			{seen: broken, failing: 3, clientError: true, want: broken},
+			{second: 1, seen: healthy, clientError: true, want: broken},
+			{second: 2, seen: healthy, want: healthy},
 		},
-		"an API server may settle": {
-			{seen: healthy, want: healthy}, {second: 1, seen: broken, objects: true, trouble: true, want: healthy},
-			{second: 5, seen: broken, failing: 3, want: healthy}, {second: 20, seen: broken, failing: 4, want: broken},
+		"a watch that stays broken freezes only what depends on it": {
+			{seen: healthy, want: healthy},
+			{second: 1, seen: broken, unprobed: true, watchBroken: true, behind: true, want: healthy},
+			{second: 900, seen: broken, unprobed: true, watchBroken: true, behind: true, want: healthy},
+			{second: 901, seen: broken, unprobed: true, watchBroken: true, want: broken},
+		},
+		"probes that fail just after an outage are ignored": {
+			{seen: healthy, want: healthy},
+			{second: 1, seen: broken, unprobed: true, watchBroken: true, want: healthy},
+			{second: 5, seen: broken, failing: 3, want: healthy},
+			{second: 20, seen: broken, failing: 4, want: broken},
 		},
 	} {
 		tracker := newTracker(logr.Discard())
-		for i, m := range moments {
-			now := time.Unix(int64(1000+m.second), 0)
-			status := engine.Status{Failing: m.failing, Behind: m.behind}
-			status.Kind, status.Verdict = refs.ValidatingWebhooks.Kind, m.seen
-			if !m.objects {
-				status.ProbedAt = now
-			}
-			if m.blind {
-				status.SkipReason.Symptom = probe.ClientError
-			}
-			snapshot := &engine.Snapshot{Statuses: []*engine.Status{&status}}
-			if m.trouble {
-				snapshot.Trouble = errors.New("connection refused")
-			}
-			tracker.update(snapshot, now)
-			if got := tracker.last.results[refs.ValidatingWebhooks][0].verdict; got != m.want {
-				t.Errorf("%s, moment %d: believes %q, not %q", name, i, got, m.want)
+		for i, s := range steps {
+			now := time.Unix(int64(1000+s.second), 0)
+			tracker.update(s.snapshot(now), now)
+			if got := tracker.last.results[refs.ValidatingWebhooks][0].verdict; got != s.want {
+				t.Errorf("%s, step %d: reports %q, not %q", name, i, got, s.want)
 			}
 		}
 	}

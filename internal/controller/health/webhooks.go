@@ -13,73 +13,94 @@ import (
 	"github.com/kubeplumb/plumb/internal/refs"
 )
 
-// webhookKinds are in the order of their conditions.
-var webhookKinds = []*refs.Kind{refs.ValidatingWebhooks, refs.MutatingWebhooks, refs.Conversions}
-
-var conditionTypes = map[*refs.Kind]string{
-	refs.ValidatingWebhooks: v1alpha1.ValidatingWebhookError,
-	refs.MutatingWebhooks:   v1alpha1.MutatingWebhookError,
-	refs.Conversions:        v1alpha1.ConversionWebhookError,
+// webhookConditions are the ReferenceHealth's conditions, in order, and the kind that each is about.
+var webhookConditions = []struct {
+	conditionType string
+	kind          *refs.Kind
+}{
+	{v1alpha1.ValidatingWebhookError, refs.ValidatingWebhooks},
+	{v1alpha1.MutatingWebhookError, refs.MutatingWebhooks},
+	{v1alpha1.ConversionWebhookError, refs.Conversions},
 }
 
-// raisedLines are those of a kind's condition, if it is True.
-func raisedLines(status *v1alpha1.ReferenceHealthStatus, kind *refs.Kind) []string {
-	if c := meta.FindStatusCondition(status.Conditions, conditionTypes[kind]); c != nil && c.Status == metav1.ConditionTrue {
-		return strings.Split(c.Message, "\n")
-	}
-	return nil
-}
+// setWebhookStatus updates the conditions and the list of webhooks that fail open. What cannot be decided yet stays as it is.
+func (s *summaryReconciler) setWebhookStatus(status *v1alpha1.ReferenceHealthStatus, current *report, generation int64) {
+	var all []*result
+	allComplete := true
+	for _, c := range webhookConditions {
+		results, complete := s.webhookResults(current, c.kind)
+		all = append(all, results...)
+		allComplete = allComplete && complete
 
-func lineOf(lines []string, label string) (string, bool) {
-	if at := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, label) }); at >= 0 {
-		return lines[at], true
-	}
-	return "", false
-}
-
-// webhookCondition is nil where the last one must stand. A webhook whose first probes are under way
-// keeps the line that it had, so that a restart changes nothing and a slow webhook delays no other.
-func webhookCondition(now *picture, kind *refs.Kind, last *v1alpha1.ReferenceHealthStatus) *metav1.Condition {
-	c := &metav1.Condition{Type: conditionTypes[kind], Status: metav1.ConditionTrue}
-	if now.unread[kind] != nil {
-		return nil
-	}
-	if now.refused[kind] != nil {
-		c.Status, c.Reason, c.Message = metav1.ConditionUnknown, v1alpha1.ReasonUnverified, "Not allowed to list and watch "+kind.Plural()+"."
-		return c
-	}
-
-	var lines, unseen []string
-	var missing, other, waiting bool
-	before := raisedLines(last, kind)
-	for _, r := range now.results[kind] {
-		line, listed := "", false
+		condition := webhookCondition(results)
+		wasTrue := meta.IsStatusConditionTrue(status.Conditions, c.conditionType)
 		switch {
-		case !r.known:
-			waiting = true
-			line, listed = lineOf(before, r.label())
-		case r.failsOpen:
-		case r.faulty():
-			line, listed = r.label()+r.cause(), true
-		case r.reason == finding.Forbidden && !r.ignored:
-			unseen = append(unseen, r.label()+r.cause())
+		case current.unlisted.Has(c.kind):
+			continue
+		case current.forbidden.Has(c.kind):
+			condition = metav1.Condition{Status: metav1.ConditionUnknown, Reason: v1alpha1.ReasonUnverified, Message: forbiddenMessage(c.kind)}
+		case wasTrue && !complete:
+			continue
+		case !wasTrue && condition.Status != metav1.ConditionTrue && anyPending(results):
+			// It is too early to say that no webhook fails.
+			continue
 		}
-		if listed {
-			notFound := strings.HasPrefix(line, r.label()+string(finding.ServiceNotFound))
-			lines, missing, other = append(lines, line), missing || notFound, other || !notFound
+		condition.Type, condition.ObservedGeneration = c.conditionType, generation
+		meta.SetStatusCondition(&status.Conditions, condition)
+	}
+	if allComplete || len(status.FailingOpen) == 0 {
+		status.FailingOpen = failingOpen(all)
+	}
+}
+
+// webhookResults returns a kind's results. Early in a term, a pending one is replaced by the previous leader's finding,
+// so that a restart changes nothing and a slow webhook delays no other. complete is false if a failing webhook may be missing.
+func (s *summaryReconciler) webhookResults(current *report, kind *refs.Kind) (results []*result, complete bool) {
+	if current.unlisted.Has(kind) {
+		return nil, false
+	}
+	if s.synced.Has(kind) {
+		return current.results[kind], true
+	}
+	stored, _ := summaryOf(s.inherited, kind)
+	results = slices.Clone(current.results[kind])
+	for i, r := range results {
+		if !r.pending {
+			continue
+		}
+		if listed := stored.resultsFor(r.reference); len(listed) > 0 {
+			results[i] = listed[0]
 		}
 	}
+	mayLackFailures := anyPending(results) && stored.mayOmit(finding.Degraded, false)
+	return results, !mayLackFailures
+}
+
+// webhookCondition returns the status, reason and message for the webhooks of one kind. True means that one of them fails.
+func webhookCondition(results []*result) metav1.Condition {
+	var serviceMissing, otherFailures, forbidden []string
+	for _, r := range results {
+		switch {
+		case r.failsOpen || r.ignored:
+		case r.failing() && r.reason == finding.ServiceNotFound:
+			serviceMissing = append(serviceMissing, conditionLine(r))
+		case r.failing():
+			otherFailures = append(otherFailures, conditionLine(r))
+		case r.reason == finding.Forbidden:
+			forbidden = append(forbidden, conditionLine(r))
+		}
+	}
+	c := metav1.Condition{Status: metav1.ConditionTrue}
+	lines := slices.Concat(serviceMissing, otherFailures)
 	switch {
-	case missing && other:
+	case len(serviceMissing) > 0 && len(otherFailures) > 0:
 		c.Reason = v1alpha1.ReasonWebhookServiceNotReady
-	case missing:
+	case len(serviceMissing) > 0:
 		c.Reason = v1alpha1.ReasonWebhookServiceNotFound
-	case other:
+	case len(otherFailures) > 0:
 		c.Reason = v1alpha1.ReasonWebhookServiceConnectionError
-	case waiting && (before == nil || controller.LeftOut(before)):
-		return nil
-	case len(unseen) > 0:
-		c.Status, c.Reason, lines = metav1.ConditionUnknown, v1alpha1.ReasonUnverified, unseen
+	case len(forbidden) > 0:
+		c.Status, c.Reason, lines = metav1.ConditionUnknown, v1alpha1.ReasonUnverified, forbidden
 	default:
 		c.Status, c.Reason = metav1.ConditionFalse, v1alpha1.ReasonAsExpected
 	}
@@ -87,23 +108,21 @@ func webhookCondition(now *picture, kind *refs.Kind, last *v1alpha1.ReferenceHea
 	return c
 }
 
-// openLabel names the kind too, since both kinds of admission webhook share one list.
-func (k key) openLabel() string { return k.subject + ": [" + k.kind.Singular() + "/" + k.name + "] " }
+// conditionLine starts with the webhook's name, as OpenShift's does, and then gives its configuration's.
+func conditionLine(r *result) string {
+	if r.subject == "" {
+		return r.name + ": " + r.cause()
+	}
+	return r.subject + ": [" + r.name + "] " + r.cause()
+}
 
-func failingOpen(now *picture, last []string) []string {
+// failingOpen returns a line for each failing webhook with failurePolicy: Ignore.
+// The line names the kind too, since validating and mutating webhooks share the list.
+func failingOpen(results []*result) []string {
 	var lines []string
-	for _, kind := range []*refs.Kind{refs.ValidatingWebhooks, refs.MutatingWebhooks} {
-		if now.unread[kind] != nil {
-			return last
-		}
-		for _, r := range now.results[kind] {
-			if r.failsOpen && r.faulty() {
-				lines = append(lines, r.openLabel()+r.cause())
-			} else if r.known {
-				continue
-			} else if line, listed := lineOf(last, r.openLabel()); listed {
-				lines = append(lines, line)
-			}
+	for _, r := range results {
+		if r.failsOpen && r.failing() {
+			lines = append(lines, r.subject+": ["+r.kind.Singular()+"/"+r.name+"] "+r.cause())
 		}
 	}
 	return controller.FitLines(lines)
