@@ -34,20 +34,21 @@ import (
 
 const workers = 4
 
-// New returns the controller.
+// New returns the apiservices controller.
 func New() controller.Controller {
 	var options controller.Options
 	return controller.Controller{
 		OnEveryReplica: func(_ context.Context, replica *controller.Replica) error {
 			options = replica.Options
-			return metrics.Registry.Register(available)
+			return metrics.Registry.Register(availableMetric)
 		},
-		OnLeader: func(ctx context.Context, mgr manager.Manager) error { return lead(ctx, mgr, options) },
-		CleanUp:  releaseAll,
+		OnLeader: func(ctx context.Context, mgr manager.Manager) error { return setUpTerm(ctx, mgr, options) },
+		CleanUp:  removeFinalizers,
 	}
 }
 
-func lead(ctx context.Context, mgr manager.Manager, options controller.Options) error {
+// setUpTerm adds the reconciler for one term as leader.
+func setUpTerm(ctx context.Context, mgr manager.Manager, options controller.Options) error {
 	events, err := controller.NewEvents(mgr)
 	if err != nil {
 		return err
@@ -57,42 +58,44 @@ func lead(ctx context.Context, mgr manager.Manager, options controller.Options) 
 		return err
 	}
 	trigger := &controller.Trigger{}
-	r := &reconciler{client: mgr.GetClient(), live: mgr.GetAPIReader(), events: events, backends: newBackends(ctx, cluster, trigger)}
-	r.discovery = &discovery{
-		ctx: ctx, cluster: cluster, trigger: trigger, interval: options.ProbeInterval, shaken: r.backends.shaken, checks: map[checkKey]*check{},
+	r := &reconciler{client: mgr.GetClient(), apiReader: mgr.GetAPIReader(), events: events, backends: newBackends(ctx, cluster, trigger)}
+	r.discovery = &discoveryChecker{
+		ctx: ctx, cluster: cluster, trigger: trigger, interval: options.ProbeInterval,
+		nearOutage: r.backends.nearOutage, checks: map[checkKey]*check{},
 	}
 	context.AfterFunc(ctx, func() {
 		cluster.Close()
-		available.Reset()
+		availableMetric.Reset()
 	})
 	sets := builder.ControllerManagedBy(mgr).Named("apiservices").
 		For(&v1alpha1.APIServiceSet{}).
-		Watches(&apiregistrationv1.APIService{}, handler.EnqueueRequestsFromMapFunc(r.setsThatName)).
+		Watches(&v1alpha1.APIServiceSet{}, handler.Funcs{DeleteFunc: r.deleted.onDelete}).
+		Watches(&apiregistrationv1.APIService{}, handler.EnqueueRequestsFromMapFunc(r.setsFor)).
 		WatchesRawSource(trigger)
 	return controller.Complete(sets, workers, r.reconcile)
 }
 
-// setsThatName finds the sets that own an APIService or would like to.
-func (r *reconciler) setsThatName(ctx context.Context, api client.Object) []reconcile.Request {
+// setsFor maps an APIService to the sets that own it or have an entry for it.
+func (r *reconciler) setsFor(ctx context.Context, api client.Object) []reconcile.Request {
 	var sets v1alpha1.APIServiceSetList
 	if err := r.client.List(ctx, &sets, client.UnsafeDisableDeepCopy); err != nil {
 		log.FromContext(ctx).Error(err, "Could not list APIServiceSets")
 	}
 	var requests []reconcile.Request
 	for i := range sets.Items {
-		if set := &sets.Items[i]; owns(set, api) || lists(set, api.GetName()) {
+		if set := &sets.Items[i]; owns(set, api) || hasEntry(set, api.GetName()) {
 			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(set)})
 		}
 	}
 	return requests
 }
 
-func lists(set *v1alpha1.APIServiceSet, name string) bool {
+func hasEntry(set *v1alpha1.APIServiceSet, name string) bool {
 	return slices.ContainsFunc(set.Spec.APIServices, func(entry v1alpha1.APIServiceTemplate) bool { return entry.Name() == name })
 }
 
-// releaseAll lets sets be deleted when no controller is left. Their APIServices stay.
-func releaseAll(ctx context.Context, cluster client.Client) error {
+// removeFinalizers lets sets be deleted after the controller is uninstalled. Their APIServices stay.
+func removeFinalizers(ctx context.Context, cluster client.Client) error {
 	var sets v1alpha1.APIServiceSetList
 	if err := cluster.List(ctx, &sets); err != nil && !meta.IsNoMatchError(err) {
 		return err
@@ -105,9 +108,11 @@ func releaseAll(ctx context.Context, cluster client.Client) error {
 	return nil
 }
 
-// finalizer stands in for owner references, with which the garbage collector would delete an Unmanaged set's APIServices.
+// finalizer keeps a set until its APIServices are deleted.
+// Owner references would not do: the garbage collector would also delete the APIServices of an Unmanaged set.
 const finalizer = "kubeplumb.io/apiservices"
 
+// setFinalizer applies controllerutil.AddFinalizer or RemoveFinalizer to a set, and patches it if that changed anything.
 func setFinalizer(ctx context.Context, cluster client.Client, set *v1alpha1.APIServiceSet, change func(client.Object, string) bool) error {
 	before := set.DeepCopy()
 	if !change(set, finalizer) {

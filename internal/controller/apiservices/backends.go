@@ -18,18 +18,18 @@ import (
 )
 
 const (
-	// watchPatience is how long watches may be broken, while the API server answers, before that is an error in checking.
-	watchPatience = 15 * time.Second
-	// A broken watch causes a reconcile each second. A longer gap means that the API server was away.
+	// watchTimeout is how long a watch may be broken, while the API server answers, before sets get ErrorCheckingPrecondition.
+	watchTimeout = 15 * time.Second
+	// outageGap tells a broken watch, which causes a reconcile each second, from an API server that was down in between.
 	outageGap = 5 * time.Second
 )
 
-// backends watches the Services that sets name, and no others. The store's lock guards it.
+// backends watches the Services that sets name, and their endpoints. The store's lock guards it.
 type backends struct {
 	store   *state.Store
 	watcher *live.Watcher
 	trigger *controller.Trigger
-	// namespaces holds those of each set's Services, by the set's name.
+	// namespaces maps a set's name to the namespaces of its Services.
 	namespaces map[string][]string
 	broken     bool
 	// firstSeenBroken and lastSeenBroken span the reconciles in a row that met a broken watch.
@@ -38,25 +38,25 @@ type backends struct {
 
 func newBackends(ctx context.Context, cluster *kube.Client, trigger *controller.Trigger) *backends {
 	b := &backends{store: state.NewStore(), trigger: trigger, namespaces: map[string][]string{}}
-	b.watcher = live.NewWatcher(ctx, cluster, b.store, b.changed)
+	b.watcher = live.NewWatcher(ctx, cluster, b.store, b.enqueueAffected)
 	return b
 }
 
-func (b *backends) changed() {
+// enqueueAffected enqueues the sets whose backends may have changed. While a watch is broken, that is all of them.
+func (b *backends) enqueueAffected() {
 	changed := b.watcher.TakeChanges().Namespaces
-	if broken := b.watcher.Err() != nil; broken || b.broken {
-		b.broken = broken
-		changed.Insert("")
-	}
+	wasBroken := b.broken
+	b.broken = b.watcher.Err() != nil
+	all := changed.Has("") || b.broken || wasBroken
 	for set, namespaces := range b.namespaces {
-		if changed.Has("") || slices.ContainsFunc(namespaces, changed.Has) {
+		if all || slices.ContainsFunc(namespaces, changed.Has) {
 			b.trigger.Enqueue(set)
 		}
 	}
 }
 
-// follow has a set reconciled whenever the backends of these entries may have changed.
-func (b *backends) follow(set string, entries []v1alpha1.APIServiceTemplate) {
+// track has a set reconciled whenever the backends of these entries may have changed.
+func (b *backends) track(set string, entries []v1alpha1.APIServiceTemplate) {
 	b.store.Lock()
 	defer b.store.Unlock()
 	delete(b.namespaces, set)
@@ -67,7 +67,7 @@ func (b *backends) follow(set string, entries []v1alpha1.APIServiceTemplate) {
 	}
 }
 
-// precondition is nil if the Service has a ready endpoint on the port. It is not known while reads are under way.
+// precondition checks that the APIService's Service has a ready endpoint on the port. known is false while reads are under way.
 func (b *backends) precondition(api *apiregistrationv1.APIService) (unmet *problem, known bool) {
 	if api.Spec.Service == nil {
 		return nil, true
@@ -84,10 +84,10 @@ func (b *backends) precondition(api *apiregistrationv1.APIService) (unmet *probl
 	}
 	b.watcher.Want(unread)
 
-	switch trouble := b.watcher.Err(); {
-	case trouble != nil && b.brokenForLong():
-		return &problem{v1alpha1.ReasonErrorCheckingPrecondition, trouble.Error()}, true
-	case trouble != nil || len(unread) > 0:
+	switch watchErr := b.watcher.Err(); {
+	case watchErr != nil && b.brokenForLong():
+		return &problem{v1alpha1.ReasonErrorCheckingPrecondition, watchErr.Error()}, true
+	case watchErr != nil || len(unread) > 0:
 		return nil, false
 	case outcome.Stop == trace.NoStop:
 		return nil, true
@@ -97,17 +97,18 @@ func (b *backends) precondition(api *apiregistrationv1.APIService) (unmet *probl
 	return &problem{v1alpha1.ReasonPreconditionNotReady, controller.Cause(outcome.Reason, outcome.Message)}, true
 }
 
+// brokenForLong notes that a reconcile met a broken watch, and reports whether that has lasted past watchTimeout.
 func (b *backends) brokenForLong() bool {
 	now := time.Now()
 	if now.Sub(b.lastSeenBroken) > outageGap {
 		b.firstSeenBroken = now
 	}
 	b.lastSeenBroken = now
-	return now.Sub(b.firstSeenBroken) > watchPatience
+	return now.Sub(b.firstSeenBroken) > watchTimeout
 }
 
-// shaken reports whether the API server is away, or has only just come back.
-func (b *backends) shaken() bool {
+// nearOutage reports whether the API server is down, or has only just come back.
+func (b *backends) nearOutage() bool {
 	b.store.Lock()
 	defer b.store.Unlock()
 	return b.watcher.RecentOutage()

@@ -17,9 +17,9 @@ import (
 
 const appliedAnnotation = "kubeplumb.io/applied"
 
-// applied is what the set last asked for. It tells what the set wrote from what others did.
+// applied records what the set last wrote, like kubectl's last-applied annotation, so that others' changes can be kept.
 type applied struct {
-	// Name tells the APIService from a copy of it.
+	// Name distinguishes the APIService from a copy of it.
 	Name        string   `json:"name,omitempty"`
 	Labels      []string `json:"labels,omitempty"`
 	Annotations []string `json:"annotations,omitempty"`
@@ -47,29 +47,35 @@ func address(service *apiregistrationv1.ServiceReference) string {
 	return fmt.Sprintf("%s/%s:%d", service.Namespace, service.Name, ptr.Deref(service.Port, refs.DefaultPort))
 }
 
-// desired returns the live APIService, which is empty if there is none, as the entry would have it.
-func desired(set *v1alpha1.APIServiceSet, entry *v1alpha1.APIServiceTemplate, live *apiregistrationv1.APIService) *apiregistrationv1.APIService {
+// desired applies an entry to a copy of the live APIService, which is empty if there is none yet.
+func desired(
+	set *v1alpha1.APIServiceSet, entry *v1alpha1.APIServiceTemplate, live *apiregistrationv1.APIService,
+) *apiregistrationv1.APIService {
 	api, last, spec := live.DeepCopy(), lastApplied(live), entry.Spec
 	api.Name = entry.Name()
-	api.Labels = overlay(api.Labels, last.Labels, entry.Metadata.Labels)
-	api.Annotations = overlay(api.Annotations, last.Annotations, entry.Metadata.Annotations)
+	api.Labels = merge(api.Labels, last.Labels, entry.Metadata.Labels)
+	api.Annotations = merge(api.Annotations, last.Annotations, entry.Metadata.Annotations)
 	api.Spec = apiregistrationv1.APIServiceSpec{
 		Group: spec.Group, Version: spec.Version, InsecureSkipTLSVerify: spec.InsecureSkipTLSVerify, CABundle: spec.CABundle,
 		GroupPriorityMinimum: spec.GroupPriorityMinimum, VersionPriority: spec.VersionPriority,
 	}
 	if service := spec.Service; service != nil {
-		api.Spec.Service = &apiregistrationv1.ServiceReference{Namespace: service.Namespace, Name: service.Name, Port: new(ptr.Deref(service.Port, refs.DefaultPort))}
+		api.Spec.Service = &apiregistrationv1.ServiceReference{
+			Namespace: service.Namespace, Name: service.Name, Port: new(ptr.Deref(service.Port, refs.DefaultPort)),
+		}
 	}
 
-	// Some injectors use no annotation, so any bundle is theirs where the entry has none.
+	// Keep an injected caBundle. Some injectors use no annotation, so any bundle counts as injected if the entry has none.
 	byOthers := len(live.Spec.CABundle) > 0 && digest(live.Spec.CABundle) != last.CABundle
 	leftToOthers := len(spec.CABundle) == 0 || refs.APIServices.Referrer(api).Injector != ""
-	if byOthers && leftToOthers && spec.Service != nil && !spec.InsecureSkipTLSVerify {
+	bundleAllowed := spec.Service != nil && !spec.InsecureSkipTLSVerify
+	if byOthers && leftToOthers && bundleAllowed {
 		api.Spec.CABundle = live.Spec.CABundle
 	}
 
 	record, _ := json.Marshal(applied{ // Strings always encode.
-		Name: api.Name, Labels: slices.Sorted(maps.Keys(entry.Metadata.Labels)), Annotations: slices.Sorted(maps.Keys(entry.Metadata.Annotations)),
+		Name:   api.Name,
+		Labels: slices.Sorted(maps.Keys(entry.Metadata.Labels)), Annotations: slices.Sorted(maps.Keys(entry.Metadata.Annotations)),
 		Service: address(api.Spec.Service), CABundle: digest(spec.CABundle),
 	})
 	metav1.SetMetaDataLabel(&api.ObjectMeta, ownerLabel, string(set.UID))
@@ -78,7 +84,8 @@ func desired(set *v1alpha1.APIServiceSet, entry *v1alpha1.APIServiceTemplate, li
 	return api
 }
 
-func overlay(live map[string]string, written []string, wanted map[string]string) map[string]string {
+// merge replaces the keys that the set wrote before with those that it wants now, and keeps all others.
+func merge(live map[string]string, written []string, wanted map[string]string) map[string]string {
 	merged := map[string]string{}
 	maps.Copy(merged, live)
 	for _, key := range written {
@@ -88,8 +95,8 @@ func overlay(live map[string]string, written []string, wanted map[string]string)
 	return merged
 }
 
-// movesBackend reports whether the set now names another backend, which, like a first registration, must be ready.
-func movesBackend(live, want *apiregistrationv1.APIService) bool {
+// changesBackend reports whether the entry now names another backend. Undoing drift does not count.
+func changesBackend(live, want *apiregistrationv1.APIService) bool {
 	to := address(want.Spec.Service)
 	return to != address(live.Spec.Service) && to != lastApplied(live).Service
 }

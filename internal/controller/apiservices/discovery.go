@@ -18,13 +18,14 @@ import (
 	"github.com/kubeplumb/plumb/internal/sleep"
 )
 
-// discovery keeps asking each registered API through the API server, apart from reconciles, so that one which hangs delays nothing.
-type discovery struct {
-	ctx      context.Context
-	cluster  *kube.Client
-	trigger  *controller.Trigger
-	interval time.Duration
-	shaken   func() bool
+// discoveryChecker periodically requests the discovery document of each registered API, through the API server.
+// It runs outside of reconciles, so that an API which hangs delays no other.
+type discoveryChecker struct {
+	ctx        context.Context
+	cluster    *kube.Client
+	trigger    *controller.Trigger
+	interval   time.Duration
+	nearOutage func() bool
 
 	mu     sync.Mutex
 	checks map[checkKey]*check
@@ -32,7 +33,7 @@ type discovery struct {
 
 type checkKey struct{ set, api string }
 
-// check is of one spec: what an earlier one answered counts for nothing.
+// check is the running check of one APIService. A change to the spec starts a new one, with no result.
 type check struct {
 	api     *apiregistrationv1.APIService
 	stop    context.CancelFunc
@@ -40,8 +41,8 @@ type check struct {
 	failure string
 }
 
-// result starts to check an APIService if need be. The set is reconciled when the result changes.
-func (d *discovery) result(set string, api *apiregistrationv1.APIService) (failure string, known bool) {
+// result returns an APIService's latest result, and starts its check if there is none. The set is enqueued when the result changes.
+func (d *discoveryChecker) result(set string, api *apiregistrationv1.APIService) (failure string, known bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	key := checkKey{set, api.Name}
@@ -57,8 +58,8 @@ func (d *discovery) result(set string, api *apiregistrationv1.APIService) (failu
 	return "", false
 }
 
-// keep ends the set's other checks.
-func (d *discovery) keep(set string, names sets.Set[string]) {
+// keepOnly stops the set's checks of all but the named APIServices.
+func (d *discoveryChecker) keepOnly(set string, names sets.Set[string]) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for key, c := range d.checks {
@@ -69,23 +70,24 @@ func (d *discovery) keep(set string, names sets.Set[string]) {
 	}
 }
 
-func (d *discovery) run(ctx context.Context, set string, c *check) {
+// run probes until the check is stopped. It records a failure only after several in a row.
+func (d *discoveryChecker) run(ctx context.Context, set string, c *check) {
 	for failures := 0; ; {
-		calls := d.ask(ctx, discoveryOf(c.api))
+		calls := d.probe(ctx, discoveryReference(c.api))
 		pause := controller.ProbeRetry
 		switch {
 		case ctx.Err() != nil:
 			return
-		case calls.Failure.Throttled(), calls.Passes > 0 && calls.Failure.Symptom == probe.ClientError:
-			// A test that the API server did not let finish shows neither a fault nor a repair.
+		case inconclusive(calls):
 		case calls.Passes > 0:
 			failures, pause = 0, d.interval
 			d.record(set, c, "")
-		case d.shaken():
-			// An API server that is away or starting says nothing of the backend.
+		case d.nearOutage():
+			// An API server that is down or starting says nothing about the backend.
 			failures = 0
 		default:
-			if failures++; failures >= controller.ProbeAttempts {
+			failures++
+			if failures >= controller.ProbeAttempts {
 				pause = min(d.interval, controller.FaultyProbeInterval)
 				d.record(set, c, describe(calls.Failure))
 			}
@@ -96,8 +98,8 @@ func (d *discovery) run(ctx context.Context, set string, c *check) {
 	}
 }
 
-// discoveryOf takes a local APIService as one whose backend is the API server.
-func discoveryOf(api *apiregistrationv1.APIService) *refs.Reference {
+// discoveryReference returns the reference to probe. For a local APIService, the backend is the API server itself.
+func discoveryReference(api *apiregistrationv1.APIService) *refs.Reference {
 	if api.Spec.Service == nil {
 		api = api.DeepCopy()
 		api.Spec.Service = &apiregistrationv1.ServiceReference{Namespace: "default", Name: "kubernetes"}
@@ -105,7 +107,7 @@ func discoveryOf(api *apiregistrationv1.APIService) *refs.Reference {
 	return refs.APIServices.Referrer(api).References[0]
 }
 
-func (d *discovery) ask(ctx context.Context, ref *refs.Reference) probe.EndToEnd {
+func (d *discoveryChecker) probe(ctx context.Context, ref *refs.Reference) probe.EndToEnd {
 	round := probe.NewRound(ctx, d.cluster, probe.Options{Level: probe.Call}, func() {})
 	defer round.Close()
 	view := round.View()
@@ -113,6 +115,14 @@ func (d *discovery) ask(ctx context.Context, ref *refs.Reference) probe.EndToEnd
 	round.Start(view.TakeWants())
 	round.Wait()
 	return view.EndToEnd(ref, "", probe.Webhooks{})
+}
+
+// inconclusive reports whether the API server did not let the probe finish, so that it shows neither a fault nor a recovery.
+func inconclusive(calls probe.EndToEnd) bool {
+	if calls.Failure.Throttled() {
+		return true
+	}
+	return calls.Passes > 0 && calls.Failure.Symptom == probe.ClientError
 }
 
 func describe(failure probe.Attempt) string {
@@ -125,7 +135,7 @@ func describe(failure probe.Attempt) string {
 	return cmp.Or(failure.Text, "service unavailable")
 }
 
-func (d *discovery) record(set string, c *check, failure string) {
+func (d *discoveryChecker) record(set string, c *check, failure string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if !c.known || c.failure != failure {

@@ -14,13 +14,13 @@ import (
 const (
 	// ownerLabel holds the set's UID, so that a new set of the same name owns nothing.
 	ownerLabel = "kubeplumb.io/apiserviceset-uid"
-	// ownerAnnotation holds its name, for people.
+	// ownerAnnotation holds the set's name, for people to read.
 	ownerAnnotation = "kubeplumb.io/apiserviceset"
 	// automanagedLabel marks the APIServices of built-in groups and of CRDs.
 	automanagedLabel = "kube-aggregator.kubernetes.io/automanaged"
 )
 
-// owns goes by the label or, if that was wiped, by the UID that the set recorded.
+// owns reports whether the set created an APIService. It goes by the label or, if that was removed, by the UID in the set's status.
 func owns(set *v1alpha1.APIServiceSet, api metav1.Object) bool {
 	if api.GetLabels()[automanagedLabel] != "" || metav1.GetControllerOfNoCopy(api) != nil || copied(api) {
 		return false
@@ -28,20 +28,20 @@ func owns(set *v1alpha1.APIServiceSet, api metav1.Object) bool {
 	if owner, marked := api.GetLabels()[ownerLabel]; marked {
 		return owner == string(set.UID)
 	}
-	return slices.Contains(set.Status.Owned, identify(api))
+	return slices.Contains(set.Status.Owned, ownedEntry(api))
 }
 
-// copied reports whether an APIService has its marks only from another, whose YAML it was made from.
+// copied reports whether an APIService was made from another's YAML, and so has that one's owner label.
 func copied(api metav1.Object) bool {
 	name := lastApplied(api).Name
 	return name != "" && name != api.GetName()
 }
 
-func identify(api metav1.Object) v1alpha1.OwnedAPIService {
+func ownedEntry(api metav1.Object) v1alpha1.OwnedAPIService {
 	return v1alpha1.OwnedAPIService{Name: api.GetName(), UID: api.GetUID()}
 }
 
-// otherOwner says who has an APIService that the set does not own.
+// otherOwner describes who owns an APIService that the set does not.
 func otherOwner(api metav1.Object) string {
 	switch controller := metav1.GetControllerOfNoCopy(api); {
 	case api.GetLabels()[automanagedLabel] != "":
@@ -54,8 +54,10 @@ func otherOwner(api metav1.Object) string {
 	return "it exists, and this set did not create it"
 }
 
-// builtIn holds even while the API server's own APIService is missing.
+// builtIn reports whether Kubernetes itself serves the group and version, even if its APIService is missing just now.
 func builtIn(spec v1alpha1.APIServiceSpec) bool {
 	version := schema.GroupVersion{Group: spec.Group, Version: spec.Version}
-	return clientgoscheme.Scheme.IsVersionRegistered(version) || version == refs.APIServices.GroupVersion() || version == refs.Conversions.GroupVersion()
+	// client-go's scheme lacks the groups of APIServices and CRDs.
+	return clientgoscheme.Scheme.IsVersionRegistered(version) ||
+		version == refs.APIServices.GroupVersion() || version == refs.Conversions.GroupVersion()
 }

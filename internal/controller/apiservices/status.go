@@ -18,71 +18,97 @@ import (
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
-var available = prometheus.NewGaugeVec(prometheus.GaugeOpts{
+var availableMetric = prometheus.NewGaugeVec(prometheus.GaugeOpts{
 	Name: "plumb_apiserviceset_available",
 	Help: "1 if a Managed APIServiceSet's APIServicesAvailable condition is True, else 0. Only the leader has it.",
 }, []string{"name"})
 
-// problem is a line of the condition's message.
+// problem is one line of the condition's message, and the condition's reason for it.
 type problem struct{ reason, text string }
 
-func (p *pass) report(reason, name, why string) {
-	p.problems = append(p.problems, problem{reason, text.Printable(name + ": " + why)})
+func (s *setSync) addProblem(reason, name, why string) {
+	s.problems = append(s.problems, problem{reason, text.Printable(name + ": " + why)})
 }
 
-func (p *pass) condition() metav1.Condition {
-	condition := metav1.Condition{Type: v1alpha1.APIServicesAvailable, Status: metav1.ConditionFalse, ObservedGeneration: p.set.Generation}
-	var lines []string
-	for _, reason := range []string{v1alpha1.ReasonError, v1alpha1.ReasonPreconditionNotReady, v1alpha1.ReasonErrorCheckingPrecondition} {
-		for _, problem := range p.problems {
-			if problem.reason == reason {
-				condition.Reason, lines = reason, append(lines, problem.text)
-			}
-		}
-	}
+// problemReasons are in order of precedence: the condition takes the first that any problem has.
+var problemReasons = []string{v1alpha1.ReasonErrorCheckingPrecondition, v1alpha1.ReasonPreconditionNotReady, v1alpha1.ReasonError}
+
+// condition returns the APIServicesAvailable condition for what this reconcile found.
+func (s *setSync) condition() metav1.Condition {
+	c := metav1.Condition{Type: v1alpha1.APIServicesAvailable, Status: metav1.ConditionFalse, ObservedGeneration: s.set.Generation}
 	switch {
-	case len(lines) > 0:
-		condition.Message = strings.Join(controller.FitLines(lines), "\n")
-	case p.registers():
-		condition.Status, condition.Reason, condition.Message = metav1.ConditionTrue, v1alpha1.ReasonAsExpected, "Each APIService is Available and answers discovery."
+	case len(s.problems) > 0:
+		var lines []string
+		first := len(problemReasons)
+		for _, p := range s.problems {
+			lines = append(lines, p.text)
+			first = min(first, slices.Index(problemReasons, p.reason))
+		}
+		c.Reason, c.Message = problemReasons[first], strings.Join(controller.FitLines(lines), "\n")
+	case registersAPIServices(s.set):
+		c.Status, c.Reason, c.Message = metav1.ConditionTrue, v1alpha1.ReasonAsExpected, "Each APIService is Available and answers discovery."
 	default:
-		condition.Reason, condition.Message = v1alpha1.ReasonRemoved, "The set is Removed, and owns no APIService."
+		c.Reason, c.Message = v1alpha1.ReasonRemoved, "The set is Removed, and owns no APIService."
 	}
-	return condition
+	return c
 }
 
-func (p *pass) writeStatus(ctx context.Context) error {
-	before, status := p.set.Status.DeepCopy(), &p.set.Status
-	var owned []v1alpha1.OwnedAPIService
-	for _, name := range slices.Sorted(maps.Keys(p.existing)) {
-		if api := p.existing[name]; owns(p.set, api) {
-			owned = append(owned, identify(api))
+// canReplace reports whether this reconcile knows enough to replace the stored condition, which may be nil.
+func (s *setSync) canReplace(stored *metav1.Condition) bool {
+	if !s.pending {
+		return true
+	}
+	// With some answers missing, only a first problem is worth writing.
+	alreadyFalse := stored != nil && stored.Status != metav1.ConditionTrue
+	return len(s.problems) > 0 && !alreadyFalse
+}
+
+func (s *setSync) owned() (owned []v1alpha1.OwnedAPIService) {
+	for _, name := range slices.Sorted(maps.Keys(s.existing)) {
+		if api := s.existing[name]; owns(s.set, api) {
+			owned = append(owned, ownedEntry(api))
 		}
 	}
-	status.Owned = owned
+	return owned
+}
 
-	// While something is not known, the condition stands, unless it says True and a fault is known.
-	last, next := meta.FindStatusCondition(before.Conditions, v1alpha1.APIServicesAvailable), p.condition()
-	if !p.undecided || len(p.problems) > 0 && (last == nil || last.Status == metav1.ConditionTrue) {
+// writeStatus updates the set's status and metric, and records an event if the condition's reason has changed.
+func (s *setSync) writeStatus(ctx context.Context) error {
+	before, status := s.set.Status.DeepCopy(), &s.set.Status
+	status.Owned = s.owned()
+	stored, next := meta.FindStatusCondition(before.Conditions, v1alpha1.APIServicesAvailable), s.condition()
+	replaced := s.canReplace(stored)
+	if replaced {
 		meta.SetStatusCondition(&status.Conditions, next)
-		status.ObservedGeneration = p.set.Generation
+		status.ObservedGeneration = s.set.Generation
 	}
-	now := meta.FindStatusCondition(status.Conditions, v1alpha1.APIServicesAvailable)
-	if now != nil && p.registers() && ctx.Err() == nil {
-		available.WithLabelValues(p.set.Name).Set(map[metav1.ConditionStatus]float64{metav1.ConditionTrue: 1}[now.Status])
+	// A term that has ended has reset the metric already.
+	if registersAPIServices(s.set) && ctx.Err() == nil {
+		setAvailableMetric(s.set)
 	}
 	if equality.Semantic.DeepEqual(before, status) {
 		return nil
 	}
-	if err := p.client.Status().Update(ctx, p.set); err != nil {
+	if err := s.client.Status().Update(ctx, s.set); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	if now != nil && (last == nil || last.Reason != now.Reason) {
+	newReason := stored == nil || stored.Reason != next.Reason
+	if replaced && newReason {
 		eventType := corev1.EventTypeNormal
-		if len(p.problems) > 0 {
+		if len(s.problems) > 0 {
 			eventType = corev1.EventTypeWarning
 		}
-		p.announce(ctx, p.set, eventType, next.Reason, next.Message)
+		s.recordEvent(ctx, s.set, eventType, next.Reason, next.Message)
 	}
 	return nil
+}
+
+func setAvailableMetric(set *v1alpha1.APIServiceSet) {
+	switch condition := meta.FindStatusCondition(set.Status.Conditions, v1alpha1.APIServicesAvailable); {
+	case condition == nil:
+	case condition.Status == metav1.ConditionTrue:
+		availableMetric.WithLabelValues(set.Name).Set(1)
+	default:
+		availableMetric.WithLabelValues(set.Name).Set(0)
+	}
 }
