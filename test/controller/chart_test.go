@@ -13,6 +13,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
@@ -101,6 +102,42 @@ func TestChartFromInstallToUninstall(t *testing.T) {
 	must(t, admin.Delete(ctx, set))
 	awaitGone(t, set)
 	registered(t, app)
+	for _, object := range cleanupObjects(name + "-cleanup") {
+		awaitGone(t, object)
+	}
+}
+
+func cleanupObjects(name string) []client.Object {
+	namespaced, clusterScoped := metav1.ObjectMeta{Namespace: home, Name: name}, metav1.ObjectMeta{Name: name}
+	return []client.Object{
+		&batchv1.Job{ObjectMeta: namespaced}, &corev1.ServiceAccount{ObjectMeta: namespaced},
+		&rbacv1.ClusterRole{ObjectMeta: clusterScoped}, &rbacv1.ClusterRoleBinding{ObjectMeta: clusterScoped},
+	}
+}
+
+func TestTheCleanupJobStillRunsAfterHelmHasTimedOut(t *testing.T) {
+	isolate(t)
+	const name = "late-plumb-controller"
+	ctx := t.Context()
+	_, err := helm(ctx, "install", "late", chart)
+	must(t, err)
+	p := startPod(t, name, "--leader-elect=false")
+	awaitWebhooks(t, v1alpha1.ValidatingWebhookError, noFault)
+	awaitServing(t, "v1.apps", "True Local")
+	must(t, p.Stop())
+
+	if output, err := helm(ctx, "uninstall", "late", "--timeout=5s"); err == nil {
+		t.Fatalf("helm did not wait for the Job: %s", output)
+	}
+	runJob(t, name+"-cleanup")
+	api, err := getAPIService(ctx, "v1.apps")
+	must(t, err)
+	if left := conditionOf(api, "Serving"); left.Type != "" {
+		t.Errorf("v1.apps is left with %+v", left)
+	}
+	for _, object := range cleanupObjects(name + "-cleanup") {
+		must(t, admin.Delete(ctx, object, client.PropagationPolicy(metav1.DeletePropagationBackground)))
+	}
 }
 
 // runJob does the part of the Job controller and the kubelet, which the lab lacks.

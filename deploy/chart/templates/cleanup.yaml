@@ -1,4 +1,10 @@
-{{/* The cleanup runs after the controller has lost its rights, so that it cannot write Serving back. It therefore needs its own. */}}
+{{/*
+The cleanup runs after the controller has lost its rights, so that it cannot write Serving back. It therefore needs its own.
+
+The Job and its rights are one List, and so one hook. If Helm gives up waiting for a hook, it deletes the earlier ones,
+which would take the ServiceAccount from a Job that has yet to run.
+The items repeat the annotations for tools that expand a List before they look for hooks.
+*/}}
 {{- define "plumb.hook" -}}
 name: {{ include "plumb.name" . }}-cleanup
 annotations:
@@ -16,41 +22,42 @@ annotations:
 {{- end }}
 {{- if $controllers }}
 apiVersion: v1
-kind: ServiceAccount
-metadata:
-  {{- include "plumb.hook" . | nindent 2 }}
-  namespace: {{ .Release.Namespace }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
+kind: List
 metadata: {{- include "plumb.hook" . | nindent 2 }}
-rules: {{- include "plumb.rules" (list . $roles) | nindent 2 }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {{- include "plumb.hook" . | nindent 2 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
-subjects:
-  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace }}}
----
-apiVersion: batch/v1
-kind: Job
-metadata:
-  {{- include "plumb.hook" . | nindent 2 }}
-    helm.sh/hook-weight: "1"
-  namespace: {{ .Release.Namespace }}
-spec:
-  backoffLimit: 3
-  activeDeadlineSeconds: 240
-  template:
+items:
+  - apiVersion: v1
+    kind: ServiceAccount
+    metadata:
+      {{- include "plumb.hook" . | nindent 6 }}
+      namespace: {{ .Release.Namespace }}
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRole
+    metadata: {{- include "plumb.hook" . | nindent 6 }}
+    rules: {{- include "plumb.rules" (list . $roles) | nindent 6 }}
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRoleBinding
+    metadata: {{- include "plumb.hook" . | nindent 6 }}
+    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+    subjects:
+      - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace }}}
+  - apiVersion: batch/v1
+    kind: Job
+    metadata:
+      {{- include "plumb.hook" . | nindent 6 }}
+        helm.sh/hook-weight: "1"
+      namespace: {{ .Release.Namespace }}
     spec:
-      serviceAccountName: {{ $name }}
-      restartPolicy: Never
-      {{- include "plumb.pod" . | nindent 6 }}
-      containers:
-        - name: cleanup
-          {{- include "plumb.container" . | nindent 10 }}
-          args:
-            - cleanup
-            - --controllers={{ join "," $controllers }}
+      # Far beyond Helm's timeout, so that a pod which is slow to be scheduled or pulled still runs.
+      activeDeadlineSeconds: 3600
+      template:
+        spec:
+          serviceAccountName: {{ $name }}
+          restartPolicy: Never
+          {{- include "plumb.pod" . | nindent 10 }}
+          containers:
+            - name: cleanup
+              {{- include "plumb.container" . | nindent 14 }}
+              args:
+                - cleanup
+                - --controllers={{ join "," $controllers }}
 {{- end }}
