@@ -37,19 +37,24 @@ func newNEG(flags *pflag.FlagSet) controller.Controller {
 	p := &negPlugin{flags: flags}
 	flags.StringVar(&p.cloud.Project, "gce-project", "", "neg: the Google Cloud project of the nodes")
 	flags.StringVar(&p.cloud.Network, "gce-network", "", "neg: their VPC network, as a name or a path")
-	flags.StringVar(&p.cloud.Subnetwork, "gce-subnetwork", "", "neg: their subnetwork, as a name or a path; only a network of auto mode needs none")
+	flags.StringVar(&p.cloud.Subnetwork, "gce-subnetwork", "",
+		"neg: their subnetwork, as a name or a path; only a network of auto mode needs none")
 	flags.StringVar(&p.cloud.Endpoint, "gce-endpoint", "", "neg: base URL of the Compute API (default: Google's)")
 	flags.DurationVar(&p.options.ResyncPeriod, "resync-period", 10*time.Minute, "neg: how often to read every NEG and repair it")
 	flags.DurationVar(&p.options.GCPeriod, "gc-period", 2*time.Minute, "neg: how often to delete NEGs that are no longer wanted")
-	flags.DurationVar(&p.options.GateTimeout, "neg-gate-timeout", 0, "neg: open the readiness gate of a pod this old, healthy or not (default: never)")
+	flags.DurationVar(&p.options.GateTimeout, "neg-gate-timeout", 0,
+		"neg: open the readiness gate of a pod this old, healthy or not (default: never)")
 	flags.BoolVar(&p.options.Adopt, "adopt-ingress-gce", false, "neg: take over the NEGs that ingress-gce made for this cluster")
-	flags.StringVar(&p.options.ClusterID, "cluster-uid", "", "neg: the id in generated names (default: that in the ConfigMap kube-system/ingress-uid)")
-	flags.StringSliceVar(&p.options.IngressClasses, "ingress-class", nil, "neg: further values of kubernetes.io/ingress.class whose Ingresses count")
+	flags.StringVar(&p.options.ClusterID, "cluster-uid", "",
+		"neg: the id in generated names (default: that in the ConfigMap kube-system/ingress-uid)")
+	flags.StringSliceVar(&p.options.IngressClasses, "ingress-class", nil,
+		"neg: further values of kubernetes.io/ingress.class whose Ingresses count")
 	return controller.Controller{OnEveryReplica: p.onEveryReplica, OnLeader: p.onLeader, DryRun: p.dryRun}
 }
 
 func (p *negPlugin) build(ctx context.Context, config *rest.Config) error {
-	switch id := p.options.ClusterID; {
+	id := p.options.ClusterID
+	switch {
 	case p.cloud.Project == "" || p.cloud.Network == "":
 		return errors.New("the neg controller needs --gce-project and --gce-network")
 	case p.options.ResyncPeriod <= 0 || p.options.GCPeriod <= 0 || p.options.GateTimeout < 0:
@@ -68,11 +73,13 @@ func (p *negPlugin) onEveryReplica(ctx context.Context, replica *controller.Repl
 	if err := p.build(ctx, replica.GetConfig()); err != nil {
 		return err
 	}
-	// A Lease may lapse, so other controllers in this process go on while this one waits.
+	// A Lease may expire, so other controllers in this process keep running while this one waits.
 	chosen, _ := p.flags.GetStringSlice("controllers")
 	alone := !slices.ContainsFunc(chosen, func(name string) bool { return name != "neg" })
-	if err := p.controller.Clearance(ctx); errors.Is(err, neg.ErrGKE) || err != nil && alone {
-		return fmt.Errorf("the NEG controller refuses to run: %w", err)
+	if err := p.controller.Preflight(ctx); err != nil {
+		if alone || errors.Is(err, neg.ErrGKE) {
+			return fmt.Errorf("the NEG controller refuses to run: %w", err)
+		}
 	}
 	for _, collector := range p.controller.Metrics() {
 		if err := metrics.Registry.Register(collector); err != nil {
@@ -93,9 +100,11 @@ func (p *negPlugin) dryRun(ctx context.Context, config *rest.Config) error {
 		return err
 	}
 	// A takeover is best previewed while ingress-gce still runs.
-	if err := p.controller.Clearance(ctx); errors.Is(err, neg.ErrGKE) {
+	err := p.controller.Preflight(ctx)
+	if errors.Is(err, neg.ErrGKE) {
 		return fmt.Errorf("the NEG controller refuses to run: %w", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "A real run would refuse to start:", err)
 	}
 	return p.controller.DryRun(ctx, os.Stdout)

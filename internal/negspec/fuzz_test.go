@@ -16,7 +16,9 @@ import (
 const longestError = 2000
 
 func FuzzARequestGivesEachPortOneValidName(f *testing.F) {
-	for _, value := range []string{`{"ingress":true}`, `{"exposed_ports":{"80":{"name":"a"},"443":{}}}`, `{"exposed_ports":{"x":{}},"other":1}`, `{"ingress":1}`} {
+	for _, value := range []string{
+		`{"ingress":true}`, `{"exposed_ports":{"80":{"name":"a"},"443":{}}}`, `{"exposed_ports":{"x":{}},"other":1}`, `{"ingress":1}`,
+	} {
 		f.Add(value)
 	}
 	f.Fuzz(func(t *testing.T, value string) {

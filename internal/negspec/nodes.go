@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Node is where a Kubernetes node is in Google Cloud.
@@ -28,6 +29,6 @@ func Locate(node *corev1.Node) (Node, bool) {
 	if !onGCE || len(parts) != 3 || slices.Contains(parts, "") {
 		return Node{}, false
 	}
-	excluded := slices.ContainsFunc(excludingLabels, func(label string) bool { _, has := node.Labels[label]; return has })
+	excluded := slices.ContainsFunc(excludingLabels, func(label string) bool { return metav1.HasLabel(node.ObjectMeta, label) })
 	return Node{Zone: parts[1], Instance: parts[2], Excluded: excluded}, true
 }

@@ -20,18 +20,23 @@ func Counts(ingress *networkingv1.Ingress, moreClasses ...string) bool {
 	}
 }
 
-// Leaving reports whether a pod is terminating or has finished, and so belongs in no NEG.
-func Leaving(pod *corev1.Pod) bool {
+// TerminatingOrDone reports whether a pod is terminating or has finished, and so belongs in no NEG.
+func TerminatingOrDone(pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-// Held reports whether a live pod waits for the Gate, and returns the Gate's condition if there is one.
-func Held(pod *corev1.Pod) (condition corev1.PodCondition, held bool) {
-	if Leaving(pod) || !slices.Contains(pod.Spec.ReadinessGates, corev1.PodReadinessGate{ConditionType: Gate}) {
-		return condition, false
+// WaitsForGate reports whether a live pod has the Gate, and the Gate is not open yet.
+func WaitsForGate(pod *corev1.Pod) bool {
+	hasGate := slices.Contains(pod.Spec.ReadinessGates, corev1.PodReadinessGate{ConditionType: Gate})
+	return hasGate && !TerminatingOrDone(pod) && GateCondition(pod).Status != corev1.ConditionTrue
+}
+
+// GateCondition returns a pod's condition for the Gate, or the zero value if it has none.
+func GateCondition(pod *corev1.Pod) corev1.PodCondition {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == Gate {
+			return condition
+		}
 	}
-	if at := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == Gate }); at >= 0 {
-		condition = pod.Status.Conditions[at]
-	}
-	return condition, condition.Status != corev1.ConditionTrue
+	return corev1.PodCondition{}
 }

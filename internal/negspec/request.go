@@ -36,8 +36,8 @@ type Request struct {
 	// Zones is accepted and has no effect, as in ingress-gce by default.
 	Zones []string `json:"zones"`
 
-	// stray is about a key that ingress-gce would drop without a word.
-	stray string
+	// unknownKey describes a key that ingress-gce would silently ignore.
+	unknownKey string
 }
 
 // Parse reads the value of an Annotation.
@@ -49,7 +49,7 @@ func Parse(value string) (Request, error) {
 	strict := json.NewDecoder(strings.NewReader(value))
 	strict.DisallowUnknownFields()
 	if err := strict.Decode(&Request{}); err != nil {
-		request.stray = fmt.Sprintf("the annotation %s has an %s", Annotation, text.Clip(strings.TrimPrefix(err.Error(), "json: ")))
+		request.unknownKey = fmt.Sprintf("the annotation %s has an %s", Annotation, text.Clip(strings.TrimPrefix(err.Error(), "json: ")))
 	}
 	if err := request.checkNames(); err != nil {
 		return Request{}, fmt.Errorf("the annotation %s %w", Annotation, err)
@@ -57,8 +57,8 @@ func Parse(value string) (Request, error) {
 	return request, nil
 }
 
-// Declines reports whether the request plainly asks for nothing.
-func (r Request) Declines() bool { return !r.Ingress && len(r.Exposed) == 0 && r.stray == "" }
+// Declines reports whether the request asks for no NEG, and has no typo that could hide one.
+func (r Request) Declines() bool { return !r.Ingress && len(r.Exposed) == 0 && r.unknownKey == "" }
 
 func explain(err error) string {
 	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
@@ -83,7 +83,8 @@ func (r Request) checkNames() error {
 		case r.Ingress:
 			return fmt.Errorf(`gives port %d the custom name %q, which cannot go with "ingress": true`, port, text.Clip(name))
 		case len(validation.IsDNS1035Label(name)) > 0:
-			return fmt.Errorf("gives port %d the invalid name %q: use 1 to 63 lower-case letters, digits and inner hyphens, starting with a letter", port, text.Clip(name))
+			return fmt.Errorf("gives port %d the invalid name %q: "+
+				"use 1 to 63 lower-case letters, digits and inner hyphens, starting with a letter", port, text.Clip(name))
 		case twice:
 			return fmt.Errorf("gives ports %d and %d the same name %q", other, port, name)
 		}
@@ -95,19 +96,19 @@ func (r Request) checkNames() error {
 // Port is a port of a Service that is to have NEGs.
 type Port struct {
 	corev1.ServicePort
-	// CustomName is empty where the NEGs' name is to be made up.
+	// CustomName is empty where the NEGs' name is to be generated.
 	CustomName string
 }
 
-// Selection is what a Request comes to for one Service.
+// Selection is the result of matching a Request to one Service.
 type Selection struct {
 	// Ports are in order of number.
 	Ports []Port
-	// StrayKey and UnknownBackend each describe a likely slip, which the Ports leave out.
+	// StrayKey and UnknownBackend each describe a likely typo, which the Ports leave out.
 	StrayKey, UnknownBackend string
 }
 
-// Select matches the request to a Service's ports. backends are the ports that counted Ingresses name.
+// Select matches the request to a Service's ports. backends are the ports named by Ingresses that get NEGs.
 func (r Request) Select(ports []corev1.ServicePort, backends []intstr.IntOrString) (Selection, error) {
 	chosen := map[int32]Port{}
 	var unknown []string
@@ -119,7 +120,7 @@ func (r Request) Select(ports []corev1.ServicePort, backends []intstr.IntOrStrin
 		}
 	}
 	if len(unknown) > 0 {
-		return Selection{}, fmt.Errorf("the annotation %s exposes %s", Annotation, lacking(unknown, ports))
+		return Selection{}, fmt.Errorf("the annotation %s exposes %s", Annotation, describeUnknownPorts(unknown, ports))
 	}
 	if !r.Ingress {
 		backends = nil
@@ -133,18 +134,18 @@ func (r Request) Select(ports []corev1.ServicePort, backends []intstr.IntOrStrin
 			unknown = append(unknown, backend.String())
 		}
 	}
-	selection := Selection{StrayKey: r.stray}
+	selection := Selection{StrayKey: r.unknownKey}
 	for _, number := range slices.Sorted(maps.Keys(chosen)) {
 		selection.Ports = append(selection.Ports, chosen[number])
 	}
 	if len(unknown) > 0 {
 		slices.Sort(unknown)
-		selection.UnknownBackend = "an Ingress names " + lacking(slices.Compact(unknown), ports)
+		selection.UnknownBackend = "an Ingress names " + describeUnknownPorts(slices.Compact(unknown), ports)
 	}
 	return selection, nil
 }
 
-func lacking(unknown []string, ports []corev1.ServicePort) string {
+func describeUnknownPorts(unknown []string, ports []corev1.ServicePort) string {
 	has := "none"
 	if len(ports) > 0 {
 		numbers := make([]string, len(ports))
@@ -159,10 +160,19 @@ func lacking(unknown []string, ports []corev1.ServicePort) string {
 // FindPort finds a port by name or number. A NEG has no protocol, so any will do, but TCP comes first.
 func FindPort(ports []corev1.ServicePort, want intstr.IntOrString) (port corev1.ServicePort, found bool) {
 	for _, candidate := range ports {
-		named := want.Type == intstr.String && candidate.Name == want.StrVal || want.Type == intstr.Int && candidate.Port == want.IntVal
-		if named && (!found || candidate.Protocol == corev1.ProtocolTCP) {
+		if !portMatches(candidate, want) {
+			continue
+		}
+		if !found || candidate.Protocol == corev1.ProtocolTCP {
 			port, found = candidate, true
 		}
 	}
 	return port, found
+}
+
+func portMatches(port corev1.ServicePort, want intstr.IntOrString) bool {
+	if want.Type == intstr.String {
+		return port.Name == want.StrVal
+	}
+	return port.Port == want.IntVal
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// VMsPort stands in a status for the NEGs of whole VMs that ingress-gce keeps for a LoadBalancer Service, whatever its Annotation says.
+// VMsPort is the key, in a status, of the NEGs of whole VMs that ingress-gce keeps for a LoadBalancer Service.
 const VMsPort = 0
 
 // Status is a parsed StatusAnnotation. Each of the groups exists in each of the zones.
@@ -59,7 +59,8 @@ func (s Status) WithVMsOf(other Status) Status {
 		return s
 	}
 	with := Status{Groups: map[int32]string{VMsPort: name}, Zones: s.Zones}
-	if maps.Copy(with.Groups, s.Groups); len(s.Groups) == 0 {
+	maps.Copy(with.Groups, s.Groups)
+	if len(s.Groups) == 0 {
 		with.Zones = other.Zones
 	}
 	return with

@@ -43,7 +43,7 @@ var negCloud = fakecompute.Config{
 
 // negBench is plumb-controller with its default periods. The benchmark writes the slices itself, to know when each changes.
 type negBench struct {
-	*neglab.World
+	*neglab.Env
 	slices []*discoveryv1.EndpointSlice
 }
 
@@ -63,7 +63,7 @@ func (b *bench) withNEGs(ctx context.Context, run func(*negBench) error) error {
 		return negExpect(len(world.Cloud.Calls()) > 0, "the controller has not started")
 	})
 	if err == nil {
-		err = run(&negBench{World: world})
+		err = run(&negBench{Env: world})
 	}
 	_ = controller.Process.Kill() // It fails only if the controller has ended already.
 	_ = controller.Wait()

@@ -75,18 +75,18 @@ func (m *model) zones() []string {
 	return neglab.Zones
 }
 
-func (a *app) seats() sets.Set[plan.Seat] {
-	seats := sets.New[plan.Seat]()
+func (a *app) seats() sets.Set[plan.Placement] {
+	seats := sets.New[plan.Placement]()
 	for port, target := range a.ports() {
 		for _, pod := range a.pods {
-			seats.Insert(plan.Seat{Ref: plan.Ref{Zone: neglab.ZoneOf(pod), Name: nameOf(a.service, port)}, Endpoint: neglab.Endpoint(pod, target)})
+			seats.Insert(plan.Placement{Ref: plan.Ref{Zone: neglab.ZoneOf(pod), Name: nameOf(a.service, port)}, Endpoint: neglab.Endpoint(pod, target)})
 		}
 	}
 	return seats
 }
 
-func (m *model) seats() sets.Set[plan.Seat] {
-	seats := sets.New[plan.Seat]()
+func (m *model) seats() sets.Set[plan.Placement] {
+	seats := sets.New[plan.Placement]()
 	for _, a := range m.apps {
 		seats = seats.Union(a.seats())
 	}
@@ -94,7 +94,7 @@ func (m *model) seats() sets.Set[plan.Seat] {
 }
 
 // steadyAmong leaves out the apps whose new endpoints the controller may rightly not want yet.
-func (m *model) steadyAmong(seats sets.Set[plan.Seat]) sets.Set[plan.Seat] {
+func (m *model) steadyAmong(seats sets.Set[plan.Placement]) sets.Set[plan.Placement] {
 	for _, a := range m.apps {
 		if a.reshaped {
 			seats = seats.Difference(a.seats())
@@ -223,7 +223,7 @@ func (m *model) converge(foreign sets.Set[plan.Ref]) {
 			want := negspec.Status{Groups: map[int32]string{}, Zones: m.zones()}
 			for port, target := range a.ports() {
 				want.Groups[port], groups = nameOf(a.service, port), groups+len(m.zones())
-				wrong = append(wrong, m.Holds(want.Groups[port], m.zones(), target, a.pods...))
+				wrong = append(wrong, m.CheckEndpoints(want.Groups[port], m.zones(), target, a.pods...))
 			}
 			if a.exists {
 				got, err := m.Status(m.ctx, a.service)

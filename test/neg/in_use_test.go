@@ -206,7 +206,7 @@ func TestANEGInUseAcrossARestart(t *testing.T) {
 	s.start(newID)
 	s.holds(plan.Cluster{ID: "fedcba98"}.Name(ownerOf(web, 80)), 8080, pod)
 	s.holds(nameOf(gone, 80), 8080, gonePods[0])
-	s.eventually(func() error { return s.Holds(emptied.Name, []string{zoneA}, 8080, plainPods...) })
+	s.eventually(func() error { return s.CheckEndpoints(emptied.Name, []string{zoneA}, 8080, plainPods...) })
 	s.survivesARollout(web, name, pod)
 }
 
@@ -217,7 +217,7 @@ func TestAnAdoptedNEGWithoutADescriptionOutlivesItsService(t *testing.T) {
 	pod, ref := s.pod(gone, zoneA), plan.Ref{Zone: zoneA, Name: nameOf(gone, 80)}
 	s.Cloud.Put(ref, &fakecompute.Group{Endpoints: sets.New(neglab.Endpoint(pod, 8080), neglab.Endpoint(neglab.Pod(gone, zoneA), 8080))})
 	s.start("--adopt-ingress-gce")
-	s.eventually(func() error { return s.Holds(ref.Name, []string{zoneA}, 8080, pod) })
+	s.eventually(func() error { return s.CheckEndpoints(ref.Name, []string{zoneA}, 8080, pod) })
 	s.more(2, fakecompute.ListGroups, "")
 	s.never(ref.Name, fakecompute.Delete)
 }

@@ -37,7 +37,7 @@ func (s *stage) startInProcessWith(config *rest.Config, resync time.Duration) (_
 	ctx, cancel := context.WithCancel(context.Background())
 	cloud, err := gce.New(ctx, s.Cloud.ClientConfig())
 	s.must(err)
-	controller, err := neg.New(config, cloud, neg.Options{ResyncPeriod: resync, GCPeriod: 300 * time.Millisecond, Settle: time.Second})
+	controller, err := neg.New(config, cloud, neg.Options{ResyncPeriod: resync, GCPeriod: 300 * time.Millisecond, PropagationDelay: time.Second})
 	s.must(err)
 	ended := make(chan error)
 	go func() { ended <- controller.Run(ctx) }()
@@ -58,7 +58,7 @@ type referee struct {
 	stormy  bool
 	foreign sets.Set[plan.Ref]
 	// staying holds the endpoints that have been wanted without a break since the NEGs were last right.
-	staying sets.Set[plan.Seat]
+	staying sets.Set[plan.Placement]
 	fouls   []string
 	faults  int
 }
@@ -109,7 +109,7 @@ func TestModel(t *testing.T) {
 			m.converge(ref.foreign)
 
 			for range *rounds {
-				left := sets.New[plan.Seat]()
+				left := sets.New[plan.Placement]()
 				ref.update(func() { ref.stormy, ref.staying = true, m.seats() })
 				for range 25 {
 					before := m.seats()

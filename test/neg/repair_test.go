@@ -39,7 +39,7 @@ func TestEndpointsOfAReplacedVMAreAttachedAgain(t *testing.T) {
 
 	s.Cloud.DeleteInstance(zoneA, "vm-a")
 	s.CreateVM(zoneA, "vm-a")
-	s.must(s.Holds(name, neglab.Zones, 8080, pods[1:]...))
+	s.must(s.CheckEndpoints(name, neglab.Zones, 8080, pods[1:]...))
 	s.touch(pods[0])
 	s.holds(name, 8080, pods...)
 

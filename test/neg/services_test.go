@@ -131,7 +131,7 @@ func laggingSlices(s *stage) {
 	s.eventually(func() error {
 		s.must(slices.DeleteCollection(s.ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
 		s.must(s.Client.CoreV1().Endpoints(s.namespace).DeleteCollection(s.ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
-		return s.Holds(name, neglab.Zones, 8080)
+		return s.CheckEndpoints(name, neglab.Zones, 8080)
 	})
 }
 

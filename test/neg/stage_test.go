@@ -27,7 +27,7 @@ const zoneA, zoneB, zoneC, zoneF = neglab.ZoneA, neglab.ZoneB, neglab.ZoneC, neg
 
 // stage is a test's cloud and namespace. Its methods end the test on an error.
 type stage struct {
-	*neglab.World
+	*neglab.Env
 	t         *testing.T
 	ctx       context.Context
 	namespace string
@@ -41,14 +41,14 @@ func newStage(t *testing.T, config fakecompute.Config) *stage {
 			t.Errorf("the discovery document does not allow %q", world.Cloud.Violations())
 		}
 	})
-	return (&stage{World: world}).in(t)
+	return (&stage{Env: world}).in(t)
 }
 
 var namespaces atomic.Int32
 
 // in gives a subtest a namespace of its own.
 func (s *stage) in(t *testing.T) *stage {
-	sub := &stage{World: s.World, t: t, ctx: t.Context(), namespace: fmt.Sprint("ns", namespaces.Add(1))}
+	sub := &stage{Env: s.Env, t: t, ctx: t.Context(), namespace: fmt.Sprint("ns", namespaces.Add(1))}
 	must(t, s.Create(sub.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: sub.namespace}}))
 	return sub
 }
@@ -131,12 +131,12 @@ func nameOf(service *corev1.Service, port int32) string { return identity.Name(o
 // holds waits until a name's NEGs in the usual zones hold exactly these pods.
 func (s *stage) holds(name string, port int32, pods ...*corev1.Pod) {
 	s.t.Helper()
-	s.eventually(func() error { return s.Holds(name, neglab.Zones, port, pods...) })
+	s.eventually(func() error { return s.CheckEndpoints(name, neglab.Zones, port, pods...) })
 }
 
 func (s *stage) collected(name string) {
 	s.t.Helper()
-	s.eventually(func() error { return s.Holds(name, nil, 0) })
+	s.eventually(func() error { return s.CheckEndpoints(name, nil, 0) })
 }
 
 // status waits for a status that names the ports' generated names in these zones.
@@ -225,7 +225,7 @@ func (s *stage) command(flags ...string) *exec.Cmd {
 	pod := deployment.Spec.Template.Spec
 	cmd, err := s.InPod(context.Background(), home, pod.ServiceAccountName, lab.Command("plumb-controller"), pod.Containers[0].Args...)
 	s.must(err)
-	return s.Aim(cmd, append([]string{"--adopt-ingress-gce=false", "--metrics-bind-address=0", "--health-probe-bind-address=0"}, flags...)...)
+	return s.UseFakeAPI(cmd, append([]string{"--adopt-ingress-gce=false", "--metrics-bind-address=0", "--health-probe-bind-address=0"}, flags...)...)
 }
 
 // process is a running controller, which must stop cleanly.

@@ -137,7 +137,7 @@ func TestRefusesToRunBesideAnotherController(t *testing.T) {
 	s.serves(p.Metrics, "/metrics", "\nplumb_neg_refusing 1")
 	late := s.pod(web, zoneB)
 	s.more(2, fakecompute.ListGroups, "")
-	s.must(s.Holds(nameOf(web, 80), neglab.Zones, 8080, pods...))
+	s.must(s.CheckEndpoints(nameOf(web, 80), neglab.Zones, 8080, pods...))
 	s.serves(p.Health, "/healthz/neg", "ok")
 	renewed(2 * time.Hour)
 	s.holds(nameOf(web, 80), 8080, pods[0], late)

@@ -36,7 +36,8 @@ func (c *Controller) identify(ctx context.Context) (plan.Cluster, error) {
 	if cluster.ID != "" {
 		return cluster, nil
 	}
-	switch stored, err := c.kube.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, idConfigMap, metav1.GetOptions{}); {
+	stored, err := c.kube.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, idConfigMap, metav1.GetOptions{})
+	switch {
 	case err == nil:
 		cluster.ID = stored.Data[idKey]
 	case !apierrors.IsNotFound(err):
@@ -55,11 +56,13 @@ func (c *Controller) recordID(ctx context.Context, id string) {
 	defer cancel()
 	configMaps := c.kube.CoreV1().ConfigMaps(metav1.NamespaceSystem)
 	stored, err := configMaps.Get(bounded, idConfigMap, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) || err == nil && stored.Data[idKey] == "" {
+	lacksID := err == nil && stored.Data[idKey] == ""
+	if apierrors.IsNotFound(err) || lacksID {
 		record := applycorev1.ConfigMap(idConfigMap, metav1.NamespaceSystem).WithData(map[string]string{idKey: id})
 		_, err = configMaps.Apply(bounded, record, metav1.ApplyOptions{FieldManager: "plumb-controller"})
 	}
 	if err != nil && ctx.Err() == nil {
-		logr.FromContextOrDiscard(ctx).Error(err, "Could not store the cluster's id; going on without", "configMap", "kube-system/"+idConfigMap)
+		logr.FromContextOrDiscard(ctx).Error(err, "Could not store the cluster's id; continuing without it",
+			"configMap", "kube-system/"+idConfigMap)
 	}
 }

@@ -27,19 +27,26 @@ func (c *Controller) DryRun(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("listing NEGs: %w", err)
 	}
-	p := &preview{Controller: c, cluster: cluster, listed: map[plan.Ref]gce.Group{}, serving: map[types.NamespacedName]map[plan.Ref]int32{}}
+	p := &dryRun{
+		Controller: c,
+		cluster:    cluster,
+		listed:     map[plan.Ref]gce.Group{},
+		serving:    map[types.NamespacedName]map[plan.Ref]int32{},
+	}
 	for _, neg := range listed {
 		p.listed[neg.Ref] = neg
-		if owner, err := cluster.Listed(neg.Name, neg.Description); err == nil {
+		if owner, err := cluster.OwnerOfListed(neg.Name, neg.Description); err == nil {
 			p.servingOf(owner.Service)[neg.Ref] = owner.Port
 		}
 	}
-	p.users = sync.OnceValues(func() (map[plan.Ref]string, error) { return c.cloud.Users(ctx) })
+	p.backends = sync.OnceValues(func() (map[plan.Ref]string, error) { return c.cloud.BackendServices(ctx) })
 	if err := p.readCluster(ctx); err != nil {
 		return err
 	}
 
-	names := slices.SortedFunc(maps.Keys(p.serving), func(a, b types.NamespacedName) int { return strings.Compare(a.String(), b.String()) })
+	names := slices.SortedFunc(maps.Keys(p.serving), func(a, b types.NamespacedName) int {
+		return strings.Compare(a.String(), b.String())
+	})
 	sections := make([][]string, len(names))
 	reads, readCtx := errgroup.WithContext(ctx)
 	reads.SetLimit(workers)
@@ -54,11 +61,11 @@ func (c *Controller) DryRun(ctx context.Context, out io.Writer) error {
 	}
 	lines := slices.Concat(sections...)
 	if cluster.Adopt {
-		finalized, err := c.finalized(ctx)
+		withFinalizer, err := c.withFinalizer(ctx)
 		if err != nil {
 			return fmt.Errorf("listing %s: %w", upstreamGroups.Resource, err)
 		}
-		for _, object := range finalized {
+		for _, object := range withFinalizer {
 			lines = append(lines, fmt.Sprintf("release %s on svcneg %s", upstreamFinalizer, nameOf(&object)))
 		}
 	}
@@ -73,57 +80,61 @@ func (c *Controller) DryRun(ctx context.Context, out io.Writer) error {
 	return nil
 }
 
-// preview is one look at the cluster and the cloud.
-type preview struct {
+// dryRun holds one snapshot of the cluster and the cloud.
+type dryRun struct {
 	*Controller
 	cluster plan.Cluster
 	objects *objects
 	listed  map[plan.Ref]gce.Group
-	// users lists the backend services, the first time that a delete depends on them.
-	users func() (map[plan.Ref]string, error)
+	// backends lists the backend services, the first time that a delete depends on them.
+	backends func() (map[plan.Ref]string, error)
 	// serving has an entry for each Service that has NEGs or the annotations.
 	serving map[types.NamespacedName]map[plan.Ref]int32
 }
 
-func (p *preview) servingOf(name types.NamespacedName) map[plan.Ref]int32 {
+func (p *dryRun) servingOf(name types.NamespacedName) map[plan.Ref]int32 {
 	if p.serving[name] == nil {
 		p.serving[name] = map[plan.Ref]int32{}
 	}
 	return p.serving[name]
 }
 
-// readCluster stops the watches once the caches are full.
-func (p *preview) readCluster(ctx context.Context) error {
+// readCluster fills the caches, and finds the Services that have the annotations.
+func (p *dryRun) readCluster(ctx context.Context) error {
+	annotated := newQueue("dry run", nil)
+	defer annotated.ShutDown()
+	var err error
+	p.objects, err = newObjects(p.kube, p.options.IngressClasses, annotated.Add, func(types.NamespacedName) {})
+	if err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, 4*apiTimeout)
-	concerned := newQueue("preview", nil)
-	defer concerned.ShutDown()
-	p.objects = newObjects(p.kube, p.options.IngressClasses, concerned.Add, func(types.NamespacedName) {})
-	err := p.objects.start(ctx)
+	err = p.objects.start(ctx)
 	cancel()
 	p.objects.factory.Shutdown()
 	if err != nil {
 		return fmt.Errorf("reading the cluster: %w", err)
 	}
-	for concerned.Len() > 0 {
-		name, _ := concerned.Get()
+	for annotated.Len() > 0 {
+		name, _ := annotated.Get()
 		p.servingOf(name)
 	}
 	return nil
 }
 
-func (p *preview) service(ctx context.Context, name types.NamespacedName) (lines []string, err error) {
+func (p *dryRun) service(ctx context.Context, name types.NamespacedName) (lines []string, err error) {
 	in, _ := p.objects.input(name, p.cluster, plan.Known{Serving: p.serving[name]})
-	// A run lets go of renamed NEGs once it has made those that replace them.
+	// A real run gives up renamed NEGs once it has created those that replace them.
 	for ref, group := range plan.ForService(in).Groups {
 		if _, exists := p.listed[ref]; !exists {
 			in.Serving[ref] = group.Port
 		}
 	}
 	wanted := plan.ForService(in)
-	say := func(format string, args ...any) { lines = append(lines, "  "+fmt.Sprintf(format, args...)) }
+	printf := func(format string, args ...any) { lines = append(lines, "  "+fmt.Sprintf(format, args...)) }
 	for _, problem := range []error{wanted.Problem, skippedEndpoints(wanted)} {
 		if problem != nil {
-			say("warning: %s", problem)
+			printf("warning: %s", problem)
 		}
 	}
 	ports := maps.Clone(in.Serving)
@@ -134,7 +145,7 @@ func (p *preview) service(ctx context.Context, name types.NamespacedName) (lines
 	}
 	for _, ref := range slices.SortedFunc(maps.Keys(ports), compareRefs) {
 		goal, _ := wanted.Wanted(ref, ports[ref]) // The plan was told of every one of them.
-		if err := p.group(ctx, ref, plan.Owner{Service: name, Port: ports[ref]}, goal, say); err != nil {
+		if err := p.group(ctx, ref, plan.Owner{Service: name, Port: ports[ref]}, goal, printf); err != nil {
 			return nil, err
 		}
 	}
@@ -144,23 +155,23 @@ func (p *preview) service(ctx context.Context, name types.NamespacedName) (lines
 	return append([]string{"Service " + name.String()}, lines...), nil
 }
 
-func (p *preview) group(ctx context.Context, ref plan.Ref, asking plan.Owner, wanted plan.Wanted, say func(string, ...any)) error {
+func (p *dryRun) group(ctx context.Context, ref plan.Ref, asking plan.Owner, wanted plan.Wanted, printf func(string, ...any)) error {
 	neg, exists := p.listed[ref]
-	actual := plan.Actual{Exists: exists, Endpoints: map[plan.Endpoint]plan.Presence{}}
+	actual := plan.Actual{Exists: exists, Endpoints: map[plan.Endpoint]plan.EndpointState{}}
 	if exists {
-		owner, err := p.cluster.User(ref.Name, neg.Description, asking)
+		owner, err := p.cluster.OwnerOfRequested(ref.Name, neg.Description, asking)
 		if err == nil && owner != asking {
 			err = fmt.Errorf("it is for %s", owner)
 		}
 		if err != nil {
-			say("leave %s: %s", ref, err)
+			printf("leave %s: %s", ref, err)
 			return nil
 		}
 		if _, err := (plan.Cluster{UID: p.cluster.UID}).Owner(neg.Description); err != nil {
-			say("adopt %s", ref)
+			printf("adopt %s", ref)
 		}
-		if neg.Misplaced || !wanted.Exists {
-			actual.Exists = !p.delete(neg, wanted, say)
+		if neg.Misconfigured || !wanted.Exists {
+			actual.Exists = !p.delete(neg, wanted, printf)
 		}
 	}
 	if actual.Exists {
@@ -169,48 +180,53 @@ func (p *preview) group(ctx context.Context, ref plan.Ref, asking plan.Owner, wa
 			return fmt.Errorf("listing the endpoints of %s: %w", ref, err)
 		}
 		for _, member := range members {
-			actual.Endpoints[member.Endpoint] = listedPresence(member)
+			actual.Endpoints[member.Endpoint] = listedState(member)
 		}
 	}
-	// Each step is taken as done, which may clear the way for more.
+	printSteps(ref, wanted, actual, printf)
+	return nil
+}
+
+// printSteps prints the steps from actual to wanted. It treats each as done, which may allow more.
+func printSteps(ref plan.Ref, wanted plan.Wanted, actual plan.Actual, printf func(string, ...any)) {
 	for {
 		steps := plan.For(wanted, actual)
 		if steps.Create {
-			say("create %s", ref)
+			printf("create %s", ref)
 			actual.Exists = true
 		}
 		for _, endpoint := range steps.Attach {
-			say("attach %s %s", ref, endpoint)
+			printf("attach %s %s", ref, endpoint)
 			actual.Endpoints[endpoint] = plan.Attached
 		}
 		for _, endpoint := range steps.Detach {
-			say("detach %s %s", ref, endpoint)
+			printf("detach %s %s", ref, endpoint)
 			delete(actual.Endpoints, endpoint)
 		}
 		if len(steps.Attach)+len(steps.Detach) == 0 {
-			return nil
+			return
 		}
 	}
 }
 
-// delete says what garbage collection would do with a NEG, and reports whether that removes it.
-func (p *preview) delete(neg gce.Group, wanted plan.Wanted, say func(string, ...any)) bool {
+// delete prints what garbage collection would do with a NEG, and reports whether that removes it.
+func (p *dryRun) delete(neg gce.Group, wanted plan.Wanted, printf func(string, ...any)) bool {
 	subject := neg.String()
 	if wanted.Exists {
 		subject += ", which is of another network, subnetwork or type"
 	}
 	if neg.Description == "" {
-		say("keep %s: a NEG without a description is never deleted", subject)
+		printf("keep %s: a NEG without a description is never deleted", subject)
 		return false
 	}
-	users, err := p.users()
+	backends, err := p.backends()
 	switch {
-	case users[neg.Ref] != "":
-		say("keep %s until backend service %s stops using it", subject, users[neg.Ref])
+	case backends[neg.Ref] != "":
+		printf("keep %s until backend service %s stops using it", subject, backends[neg.Ref])
 	case err != nil:
-		say("delete %s, unless a backend service uses it (they cannot be listed: %s)", subject, err)
+		printf("delete %s, unless a backend service uses it (they cannot be listed: %s)", subject, err)
 	default:
-		say("delete %s", subject)
+		printf("delete %s", subject)
 		return true
 	}
 	return false

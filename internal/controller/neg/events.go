@@ -24,20 +24,22 @@ const (
 	reasonNotDeleted    = "NetworkEndpointGroupNotDeleted"
 )
 
+// events records Kubernetes events, and logs the warnings among them.
 type events struct {
 	record.EventRecorder
 	log logr.Logger
 }
 
 func newEvents(ctx context.Context, kube kubernetes.Interface) *events {
-	// Without the reason in the key, a noisy warning would use up the Service's allowance for all others.
+	// Without the reason in the key, a noisy warning would use up the Service's event rate limit for all others.
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{
 		SpamKeyFunc: func(e *corev1.Event) string {
 			return fmt.Sprint(e.InvolvedObject.UID, e.InvolvedObject.Namespace, "/", e.InvolvedObject.Name, "/", e.Reason)
 		},
 	}))
 	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: kube.CoreV1().Events("")})
-	return &events{broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "plumb-neg-controller"}), logr.FromContextOrDiscard(ctx)}
+	recorder := broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "plumb-neg-controller"})
+	return &events{recorder, logr.FromContextOrDiscard(ctx)}
 }
 
 func (e *events) warn(service *corev1.Service, reason, message string) {

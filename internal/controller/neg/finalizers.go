@@ -18,8 +18,8 @@ const upstreamFinalizer = "networking.gke.io/neg-finalizer"
 
 var upstreamGroups = schema.GroupVersionResource{Group: "networking.gke.io", Version: "v1beta1", Resource: "servicenetworkendpointgroups"}
 
-// finalized returns ingress-gce's records of NEGs that still have its finalizer.
-func (c *Controller) finalized(ctx context.Context) ([]metav1.PartialObjectMetadata, error) {
+// withFinalizer returns the ServiceNetworkEndpointGroups that still have ingress-gce's finalizer.
+func (c *Controller) withFinalizer(ctx context.Context) ([]metav1.PartialObjectMetadata, error) {
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
 	list, err := c.metadata.Resource(upstreamGroups).List(ctx, metav1.ListOptions{})
@@ -29,22 +29,25 @@ func (c *Controller) finalized(ctx context.Context) ([]metav1.PartialObjectMetad
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(list.Items, func(o metav1.PartialObjectMetadata) bool { return !slices.Contains(o.Finalizers, upstreamFinalizer) }), nil
+	lacksFinalizer := func(o metav1.PartialObjectMetadata) bool { return !slices.Contains(o.Finalizers, upstreamFinalizer) }
+	return slices.DeleteFunc(list.Items, lacksFinalizer), nil
 }
 
-// releaseFinalizers lets go of what would hold up a namespace's deletion for good, now that ingress-gce is gone.
-func (r *run) releaseFinalizers(ctx context.Context) error {
-	objects, err := r.finalized(ctx)
+// removeFinalizers removes ingress-gce's finalizers, which would block the deletion of a namespace now that it is gone.
+func (r *run) removeFinalizers(ctx context.Context) error {
+	objects, err := r.withFinalizer(ctx)
 	failures := []error{err}
 	for _, object := range objects {
-		if r.fleet.isPaused() {
+		if r.manager.isPaused() {
 			return errors.New("ingress-gce may be running")
 		}
 		at := fmt.Sprintf("/metadata/finalizers/%d", slices.Index(object.Finalizers, upstreamFinalizer))
 		patch := fmt.Appendf(nil, `[{"op":"test","path":%q,"value":%q},{"op":"remove","path":%[1]q}]`, at, upstreamFinalizer)
 		bounded, cancel := context.WithTimeout(ctx, apiTimeout)
-		_, err := r.metadata.Resource(upstreamGroups).Namespace(object.Namespace).Patch(bounded, object.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
-		if cancel(); !apierrors.IsNotFound(err) {
+		client := r.metadata.Resource(upstreamGroups).Namespace(object.Namespace)
+		_, err := client.Patch(bounded, object.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
+		cancel()
+		if !apierrors.IsNotFound(err) {
 			failures = append(failures, err)
 		}
 	}

@@ -1,7 +1,6 @@
 package neg
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,7 +20,7 @@ import (
 // requeueAfter is when time alone may change it. It must not be called twice at once for one Service.
 func (o *objects) input(name types.NamespacedName, cluster plan.Cluster, known plan.Known) (in plan.Input, requeueAfter time.Duration) {
 	// Each subscription comes before the read of its cache, so that no change falls between the two.
-	hasNEGs := len(known.Serving)+len(known.Released) > 0
+	hasNEGs := len(known.Serving)+len(known.NotServing) > 0
 	o.withNEGs.set(name, hasNEGs)
 	o.withOrphans.set(name, false)
 	in = plan.Input{
@@ -33,19 +32,19 @@ func (o *objects) input(name types.NamespacedName, cluster plan.Cluster, known p
 		Topology: o.topology,
 		Pods:     namespacePods{o, name},
 	}
-	if !asks(in.Service) && !hasNEGs {
+	if !requestsNEGs(in.Service) && !hasNEGs {
 		o.sliceHistories.Delete(name)
 		return in, 0
 	}
 	stored, _ := o.sliceHistories.Load(name)
 	last, _ := stored.(*sliceHistory)
-	history := nextSliceHistory(last, in.Service, in.Slices, hasNEGs, time.Now())
+	history := nextSliceHistory(last, in.Service, in.Slices, hasNEGs)
 	o.sliceHistories.Store(name, history)
 	if in.Service == nil {
 		return in, 0
 	}
 
-	if in.AwaitsSlices() || time.Since(history.reshuffled) < sliceGrace {
+	if in.AwaitsSlices() || time.Since(history.redistributed) < sliceGrace {
 		in.Unlisted = o.unlistedIPs(in)
 	}
 	if len(in.Unlisted) > 0 {
@@ -60,7 +59,7 @@ func (o *objects) unlistedIPs(in plan.Input) sets.Set[string] {
 	for _, pod := range indexed[corev1.Pod](o.pods, cache.NamespaceIndex, in.Service.Namespace) {
 		// Without a selector, any pod in the namespace may be an endpoint.
 		mayBelong := len(in.Service.Spec.Selector) == 0 || selects(in.Service, pod)
-		if mayBelong && !negspec.Leaving(pod) {
+		if mayBelong && !negspec.TerminatingOrDone(pod) {
 			for _, ip := range pod.Status.PodIPs {
 				ips.Insert(ip.IP)
 			}
@@ -87,7 +86,7 @@ func (n namespacePods) All() []*corev1.Pod {
 
 func (n namespacePods) Version(name, ip string) string {
 	pod := cached[corev1.Pod](n.objects.pods, types.NamespacedName{Namespace: n.service.Namespace, Name: name})
-	if pod == nil || negspec.Leaving(pod) || !slices.Contains(pod.Status.PodIPs, corev1.PodIP{IP: ip}) {
+	if pod == nil || negspec.TerminatingOrDone(pod) || !hasIP(pod, ip) {
 		return ""
 	}
 	return pod.ResourceVersion
@@ -103,12 +102,12 @@ type sliceHistory struct {
 	serviceUID types.UID
 	// slices has a key for each slice that has had endpoints: its UID and ports.
 	slices sets.Set[string]
-	// reshuffled is when pods last began to move between slices. A recreation counts as that too.
-	reshuffled time.Time
+	// redistributed is when pods last began to move between slices. A recreation counts as that too.
+	redistributed time.Time
 }
 
 // nextSliceHistory adds the present state to a history. last is nil for a Service that is seen for the first time.
-func nextSliceHistory(last *sliceHistory, service *corev1.Service, current []*discoveryv1.EndpointSlice, hasNEGs bool, now time.Time) *sliceHistory {
+func nextSliceHistory(last *sliceHistory, service *corev1.Service, current []*discoveryv1.EndpointSlice, hasNEGs bool) *sliceHistory {
 	if service == nil {
 		return &sliceHistory{}
 	}
@@ -116,18 +115,19 @@ func nextSliceHistory(last *sliceHistory, service *corev1.Service, current []*di
 		last = &sliceHistory{serviceUID: service.UID}
 		if hasNEGs {
 			// The NEGs may be older than the Service, if that was recreated just before the controller started.
-			last.reshuffled = service.CreationTimestamp.Time
+			last.redistributed = service.CreationTimestamp.Time
 		}
 	}
-	next := &sliceHistory{serviceUID: service.UID, slices: sets.New[string](), reshuffled: last.reshuffled}
+	next := &sliceHistory{serviceUID: service.UID, slices: sets.New[string](), redistributed: last.redistributed}
 	for _, slice := range current {
 		// A slice that was always empty has no pods to lose.
-		if key := sliceKey(slice); len(slice.Endpoints) > 0 || last.slices.Has(key) {
+		key := sliceKey(slice)
+		if len(slice.Endpoints) > 0 || last.slices.Has(key) {
 			next.slices.Insert(key)
 		}
 	}
 	if last.serviceUID != service.UID || !next.slices.IsSuperset(last.slices) {
-		next.reshuffled = now
+		next.redistributed = time.Now()
 	}
 	return next
 }

@@ -6,18 +6,21 @@ import (
 	"github.com/kubeplumb/plumb/internal/controller/neg/gce"
 )
 
+// stepListNEGs is the step label of a failed list of the project's NEGs.
+const stepListNEGs = "survey"
+
 var (
 	lastSync = prometheus.NewGauge(prometheus.GaugeOpts{
 		Name: "plumb_neg_last_sync_timestamp_seconds",
-		Help: "When a NEG was last brought into step, or found to be.",
+		Help: "When a NEG was last synced, or found to be in sync.",
 	})
-	lastCollection = prometheus.NewGauge(prometheus.GaugeOpts{
+	lastGC = prometheus.NewGauge(prometheus.GaugeOpts{
 		Name: "plumb_neg_last_gc_timestamp_seconds",
 		Help: "When garbage collection last ran on complete reads.",
 	})
 	syncDuration = prometheus.NewHistogram(prometheus.HistogramOpts{
 		Name:    "plumb_neg_sync_duration_seconds",
-		Help:    "How long a NEG took from falling out of step to being in step again.",
+		Help:    "How long a NEG took from going out of sync to being in sync again.",
 		Buckets: prometheus.ExponentialBuckets(0.1, 2, 14),
 	})
 	syncErrors = prometheus.NewCounterVec(prometheus.CounterOpts{
@@ -36,28 +39,20 @@ var (
 
 // Metrics returns the collectors to register.
 func (c *Controller) Metrics() []prometheus.Collector {
-	gauge := func(name, help string, counts func(*group) bool) prometheus.Collector {
+	gauge := func(name, help string, matches func(*syncer) bool) prometheus.Collector {
 		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 {
 			if r := c.current.Load(); r != nil {
-				return float64(r.fleet.count(counts))
+				return float64(r.manager.count(matches))
 			}
 			return 0
 		})
 	}
 	syncErrors.WithLabelValues("service")
-	return append(gce.Metrics(), lastSync, lastCollection, syncDuration, syncErrors, gatesOpened, refusing,
-		gauge("plumb_neg_groups", "Zonal NEGs that are ours.", func(g *group) bool { return g.state == present }),
-		gauge("plumb_neg_groups_behind", "Zonal NEGs that are not yet as wanted.", func(g *group) bool { return !g.behind.IsZero() }),
-		gauge("plumb_neg_groups_unwanted", "Zonal NEGs that wait to be deleted.", func(g *group) bool { return g.state == present && !g.serving() }))
-}
-
-func (f *fleet) count(counts func(*group) bool) (n int) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, g := range f.groups {
-		if counts(g) {
-			n++
-		}
-	}
-	return n
+	return append(gce.Metrics(), lastSync, lastGC, syncDuration, syncErrors, gatesOpened, refusing,
+		gauge("plumb_neg_groups", "Zonal NEGs that the controller owns.",
+			func(s *syncer) bool { return s.state == present }),
+		gauge("plumb_neg_groups_behind", "Zonal NEGs that are out of sync.",
+			func(s *syncer) bool { return !s.outOfSyncSince.IsZero() }),
+		gauge("plumb_neg_groups_unwanted", "Zonal NEGs that wait to be deleted.",
+			func(s *syncer) bool { return s.state == present && !s.serving() }))
 }

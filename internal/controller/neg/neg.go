@@ -1,8 +1,8 @@
-// Package neg keeps Google Cloud network endpoint groups in step with Services.
+// Package neg keeps Google Cloud network endpoint groups in sync with Services.
 //
-// Each change to a Service, its slices, its Ingresses or the nodes gives a new
-// plan.Service. The fleet holds that beside what it knows of the cloud, and makes
-// the calls that close the gap. Status, gate and collection read the fleet.
+// Each change to a Service, its EndpointSlices, its Ingresses or the nodes gives a new plan.Service. The syncerManager
+// passes that to one syncer for each zonal NEG, which compares it with the cloud and makes the API calls.
+// The status annotation, the readiness gate and garbage collection read the plans and the syncers.
 package neg
 
 import (
@@ -38,14 +38,14 @@ type Options struct {
 	Adopt bool
 	// ClusterID overrides the id in generated names.
 	ClusterID string
-	// IngressClasses count beside the classes of ingress-gce.
+	// IngressClasses are the classes whose Ingresses get NEGs, besides ingress-gce's.
 	IngressClasses []string
-	// Settle is how long the cloud may take to show a change, or to finish one
-	// whose outcome nobody saw. Zero means 15 seconds.
-	Settle time.Duration
+	// PropagationDelay is how long the cloud may take to show a change, or to finish one
+	// whose reply was lost. Zero means 15 seconds.
+	PropagationDelay time.Duration
 }
 
-// Controller may be run many times, one after another. No run knows what the last one saw.
+// Controller syncs NEGs. It may be run many times, one after another, and keeps no state between runs.
 type Controller struct {
 	options  Options
 	cloud    *gce.Client
@@ -55,10 +55,10 @@ type Controller struct {
 	current atomic.Pointer[run]
 }
 
-// New makes no request.
+// New returns a Controller, without making a request.
 func New(config *rest.Config, cloud *gce.Client, options Options) (*Controller, error) {
-	if options.Settle == 0 {
-		options.Settle = 15 * time.Second
+	if options.PropagationDelay == 0 {
+		options.PropagationDelay = 15 * time.Second
 	}
 	config = rest.CopyConfig(config)
 	config.ContentType = runtime.ContentTypeProtobuf
@@ -70,26 +70,40 @@ func New(config *rest.Config, cloud *gce.Client, options Options) (*Controller, 
 	return &Controller{options: options, cloud: cloud, kube: kube, metadata: partial}, err
 }
 
-// run is one term of work.
+// run is the state of one call to Run.
 type run struct {
 	*Controller
 	cluster   plan.Cluster
 	objects   *objects
-	fleet     *fleet
+	plans     servicePlans
+	manager   *syncerManager
+	poller    *healthPoller
 	events    *events
-	judged    judgements
-	gate      *gate
 	podLister podLister
+	// waitingPods maps a pod's name to its *waitingPod.
+	waitingPods sync.Map
 
 	services, statuses, pods *queue
 }
 
+func (c *Controller) newRun(ctx context.Context, cluster plan.Cluster, events *events) (*run, error) {
+	r := &run{Controller: c, cluster: cluster, podLister: podLister{kube: c.kube}, events: events}
+	r.services = newQueue("service", r.syncService)
+	r.statuses = newQueue("status", r.syncStatus)
+	r.pods = newQueue("pod", r.syncPod)
+	r.manager = newSyncerManager(ctx, r)
+	r.poller = newHealthPoller(ctx, r)
+	var err error
+	r.objects, err = newObjects(c.kube, c.options.IngressClasses, r.services.Add, r.pods.Add)
+	return r, err
+}
+
 // Run works until the context ends. It logs to the context's logger.
 func (c *Controller) Run(ctx context.Context) error {
-	if err := c.awaitClearance(ctx); err != nil {
+	if err := c.awaitPreflight(ctx); err != nil {
 		return err
 	}
-	// Failing here would end the term of every controller in the process.
+	// Returning an error here would stop every controller in the process.
 	var cluster plan.Cluster
 	retry(ctx, "Could not identify the cluster", func(ctx context.Context) (err error) {
 		cluster, err = c.identify(ctx)
@@ -102,10 +116,10 @@ func (c *Controller) Run(ctx context.Context) error {
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r := &run{Controller: c, cluster: cluster, podLister: podLister{kube: c.kube}, events: newEvents(ctx, c.kube)}
-	r.services, r.statuses, r.pods = newQueue("service", r.syncService), newQueue("status", r.syncStatus), newQueue("pod", r.syncPod)
-	r.fleet, r.gate = newFleet(ctx, r), newGate(ctx, r)
-	r.objects = newObjects(c.kube, c.options.IngressClasses, r.services.Add, r.pods.Add)
+	r, err := c.newRun(ctx, cluster, newEvents(ctx, c.kube))
+	if err != nil {
+		return err
+	}
 	c.current.Store(r)
 
 	var tasks sync.WaitGroup
@@ -116,20 +130,20 @@ func (c *Controller) Run(ctx context.Context) error {
 			q.ShutDown()
 		}
 		tasks.Wait()
-		r.fleet.close()
-		r.gate.polls.Wait()
+		r.manager.close()
+		r.poller.requests.Wait()
 		r.objects.factory.Shutdown()
 	}()
 
-	surveyed := make(chan struct{})
-	tasks.Go(func() { r.firstSurvey(ctx, sync.OnceFunc(func() { close(surveyed) })) })
-	tasks.Go(func() { r.watchUpstream(ctx) })
+	listed := make(chan struct{})
+	tasks.Go(func() { r.listNEGsAtStart(ctx, sync.OnceFunc(func() { close(listed) })) })
+	tasks.Go(func() { r.pauseForIngressGCE(ctx) })
 	if err := r.objects.start(ctx); err != nil {
 		return fmt.Errorf("reading the cluster: %w", err)
 	}
-	// The survey saves a request for each NEG, but is not worth a long wait.
+	// The list saves a request for each NEG, but is not worth a long wait.
 	select {
-	case <-surveyed:
+	case <-listed:
 	case <-time.After(2 * time.Second):
 	}
 	logr.FromContextOrDiscard(ctx).Info("Syncing NEGs", "clusterID", cluster.ID, "adopt", cluster.Adopt)
@@ -137,9 +151,9 @@ func (c *Controller) Run(ctx context.Context) error {
 		q.start(ctx, &tasks)
 	}
 	tasks.Go(func() { every(ctx, c.options.ResyncPeriod, r.resync) })
-	tasks.Go(func() { every(ctx, c.options.GCPeriod, r.collect) })
+	tasks.Go(func() { every(ctx, c.options.GCPeriod, r.collectGarbage) })
 	if cluster.Adopt {
-		tasks.Go(func() { retry(ctx, "Could not release ingress-gce's finalizers", r.releaseFinalizers) })
+		tasks.Go(func() { retry(ctx, "Could not remove ingress-gce's finalizers", r.removeFinalizers) })
 	}
 	<-ctx.Done()
 	return nil

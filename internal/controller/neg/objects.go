@@ -21,21 +21,22 @@ import (
 )
 
 const (
-	// byService indexes slices, and byAsking the Services that have the annotation, by namespace.
+	// byRequesting indexes the Services that have the NEG annotation, by namespace.
+	byRequesting = "requesting"
+	// byService indexes slices by their Service.
 	byService = "service"
-	byAsking  = "asking"
 	// byPod indexes slices by the pods that they list.
 	byPod = "pod"
 )
 
-// objects is the cluster as its watches show it. Nothing that it returns may be changed.
+// objects holds the informer caches, and queues Services and pods when they change. Nothing that it returns may be changed.
 type objects struct {
 	factory                informers.SharedInformerFactory
 	services, slices, pods cache.SharedIndexInformer
-	backends               *backends
+	backends               *ingressBackends
 	topology               *topology
 
-	serviceChanged, podHeld func(types.NamespacedName)
+	serviceChanged, podWaiting func(types.NamespacedName)
 
 	// withNEGs holds the Services that have NEGs, wanted or not. They are synced even without the annotation.
 	withNEGs serviceSet
@@ -45,51 +46,59 @@ type objects struct {
 	sliceHistories sync.Map
 }
 
-func newObjects(kube kubernetes.Interface, classes []string, serviceChanged, podHeld func(types.NamespacedName)) *objects {
+func newObjects(kube kubernetes.Interface, classes []string, serviceChanged, podWaiting func(types.NamespacedName)) (*objects, error) {
 	factory := informers.NewSharedInformerFactoryWithOptions(kube, 0, informers.WithTransform(trim))
-	return &objects{
-		factory:  factory,
-		services: factory.Core().V1().Services().Informer(),
-		slices:   factory.Discovery().V1().EndpointSlices().Informer(),
-		pods:     factory.Core().V1().Pods().Informer(),
-		backends: newBackends(classes), topology: newTopology(),
-		serviceChanged: serviceChanged, podHeld: podHeld,
+	o := &objects{
+		factory:        factory,
+		services:       factory.Core().V1().Services().Informer(),
+		slices:         factory.Discovery().V1().EndpointSlices().Informer(),
+		pods:           factory.Core().V1().Pods().Informer(),
+		backends:       newIngressBackends(classes),
+		topology:       newTopology(),
+		serviceChanged: serviceChanged,
+		podWaiting:     podWaiting,
 	}
+	return o, errors.Join(
+		o.slices.AddIndexers(cache.Indexers{byService: indexSliceByService, byPod: indexSliceByPod}),
+		o.services.AddIndexers(cache.Indexers{byRequesting: indexRequestingService}),
+	)
 }
 
-// start returns when every cache and index is complete.
+// start starts the watches, and returns when every cache and index is complete.
 func (o *objects) start(ctx context.Context) error {
-	var synced []cache.InformerSynced
-	var failures []error
-	watch := func(informer cache.SharedIndexInformer, handler cache.ResourceEventHandler) {
-		registration, err := informer.AddEventHandler(handler)
-		if failures = append(failures, err); err == nil {
-			synced = append(synced, registration.HasSynced)
-		}
+	handlers := map[cache.SharedIndexInformer]cache.ResourceEventHandler{
+		o.services: onChange(o.onService),
+		o.slices:   onChange(o.onSlice),
+		o.pods:     onChange(o.onPod),
+
+		o.factory.Networking().V1().Ingresses().Informer(): onChange(o.onIngress),
+		o.factory.Core().V1().Nodes().Informer():           onChange(o.onNode),
 	}
-	watch(o.services, onChange(o.onService))
-	watch(o.slices, onChange(o.onSlice))
-	watch(o.pods, onChange(o.onPod))
-	watch(o.factory.Networking().V1().Ingresses().Informer(), onChange(o.onIngress))
-	watch(o.factory.Core().V1().Nodes().Informer(), onChange(o.onNode))
-	failures = append(failures,
-		o.slices.AddIndexers(cache.Indexers{byService: func(object any) ([]string, error) {
-			return []string{serviceOf(object.(*discoveryv1.EndpointSlice)).String()}, nil
-		}, byPod: indexSliceByPod}),
-		o.services.AddIndexers(cache.Indexers{byAsking: func(object any) ([]string, error) {
-			if service := object.(*corev1.Service); asks(service) {
-				return []string{service.Namespace, metav1.NamespaceAll}, nil
-			}
-			return nil, nil
-		}}))
-	if err := errors.Join(failures...); err != nil {
-		return err
+	var synced []cache.InformerSynced
+	for informer, handler := range handlers {
+		registration, err := informer.AddEventHandler(handler)
+		if err != nil {
+			return err
+		}
+		synced = append(synced, registration.HasSynced)
 	}
 	o.factory.Start(ctx.Done())
 	if !cache.WaitForCacheSync(ctx.Done(), synced...) {
 		return ctx.Err()
 	}
 	return nil
+}
+
+func indexRequestingService(object any) ([]string, error) {
+	service := object.(*corev1.Service)
+	if !requestsNEGs(service) {
+		return nil, nil
+	}
+	return []string{service.Namespace, metav1.NamespaceAll}, nil
+}
+
+func indexSliceByService(object any) ([]string, error) {
+	return []string{serviceOf(object.(*discoveryv1.EndpointSlice)).String()}, nil
 }
 
 func indexSliceByPod(object any) ([]string, error) {
@@ -124,7 +133,8 @@ func (o *objects) onService(before, after *corev1.Service) {
 		if service == nil {
 			continue
 		}
-		if asks(service) || metav1.HasAnnotation(service.ObjectMeta, negspec.StatusAnnotation) || o.withNEGs.has(nameOf(service)) {
+		hasStatus := metav1.HasAnnotation(service.ObjectMeta, negspec.StatusAnnotation)
+		if requestsNEGs(service) || hasStatus || o.withNEGs.has(nameOf(service)) {
 			o.serviceChanged(nameOf(service))
 		}
 	}
@@ -138,9 +148,9 @@ func (o *objects) onSlice(before, after *discoveryv1.EndpointSlice) {
 	}
 }
 
-// endpointsChanged queues a Service if it has or asks for NEGs.
+// endpointsChanged queues a Service if it has or requestsNEGs for NEGs.
 func (o *objects) endpointsChanged(service types.NamespacedName) {
-	if asks(o.service(service)) || o.withNEGs.has(service) {
+	if requestsNEGs(o.service(service)) || o.withNEGs.has(service) {
 		o.serviceChanged(service)
 	}
 }
@@ -154,18 +164,15 @@ func (o *objects) onPod(before, after *corev1.Pod) {
 		o.serviceChanged(service)
 	}
 	for _, pod := range []*corev1.Pod{before, after} {
-		if pod == nil {
-			continue
-		}
-		if _, held := negspec.Held(pod); held {
-			o.podHeld(name)
+		if pod != nil && negspec.WaitsForGate(pod) {
+			o.podWaiting(name)
 		}
 	}
 }
 
 func (o *objects) onIngress(before, after *networkingv1.Ingress) {
 	for _, named := range o.backends.set(nameOf(cmp.Or(before, after)), after) {
-		if asks(o.service(named.service)) {
+		if requestsNEGs(o.service(named.service)) {
 			o.serviceChanged(named.service)
 		}
 	}
@@ -173,12 +180,13 @@ func (o *objects) onIngress(before, after *networkingv1.Ingress) {
 
 func (o *objects) onNode(before, after *corev1.Node) {
 	if o.topology.set(cmp.Or(before, after).Name, after) {
-		o.touchAll()
+		o.requeueAll()
 	}
 }
 
-func (o *objects) touchAll() {
-	for _, service := range o.asking(metav1.NamespaceAll) {
+// requeueAll queues every Service that has or requests NEGs.
+func (o *objects) requeueAll() {
+	for _, service := range o.requestingServices(metav1.NamespaceAll) {
 		o.serviceChanged(nameOf(service))
 	}
 	for _, name := range o.withNEGs.in(metav1.NamespaceAll) {
@@ -186,11 +194,11 @@ func (o *objects) touchAll() {
 	}
 }
 
-// synced returns the Services of a namespace that ask for NEGs, or still have some.
-func (o *objects) synced(namespace string) []*corev1.Service {
-	services := o.asking(namespace)
+// syncedServices returns the Services of a namespace that request NEGs, or still have some.
+func (o *objects) syncedServices(namespace string) []*corev1.Service {
+	services := o.requestingServices(namespace)
 	for _, name := range o.withNEGs.in(namespace) {
-		if service := o.service(name); service != nil && !asks(service) {
+		if service := o.service(name); service != nil && !requestsNEGs(service) {
 			services = append(services, service)
 		}
 	}
@@ -201,11 +209,11 @@ func (o *objects) service(name types.NamespacedName) *corev1.Service {
 	return cached[corev1.Service](o.services, name)
 }
 
-func (o *objects) asking(namespace string) []*corev1.Service {
-	return indexed[corev1.Service](o.services, byAsking, namespace)
+func (o *objects) requestingServices(namespace string) []*corev1.Service {
+	return indexed[corev1.Service](o.services, byRequesting, namespace)
 }
 
-// trim drops what is never read. Pods and nodes are most of a cluster's bytes.
+// trim drops the fields that the controller never reads, since pods and nodes take most of its memory.
 func trim(object any) (any, error) {
 	meta, ok := object.(metav1.Object)
 	if !ok {
@@ -247,7 +255,11 @@ func serviceOf(slice *discoveryv1.EndpointSlice) types.NamespacedName {
 	return types.NamespacedName{Namespace: slice.Namespace, Name: slice.Labels[discoveryv1.LabelServiceName]}
 }
 
-func asks(service *corev1.Service) bool {
+func hasIP(pod *corev1.Pod, ip string) bool {
+	return slices.Contains(pod.Status.PodIPs, corev1.PodIP{IP: ip})
+}
+
+func requestsNEGs(service *corev1.Service) bool {
 	return service != nil && metav1.HasAnnotation(service.ObjectMeta, negspec.Annotation)
 }
 

@@ -19,9 +19,9 @@ const (
 )
 
 // syncFunc brings one object up to date, and may ask to be called again after a while.
-type syncFunc func(context.Context, types.NamespacedName) (again time.Duration, err error)
+type syncFunc func(context.Context, types.NamespacedName) (requeueAfter time.Duration, err error)
 
-// queue calls a syncFunc for each name that is added, and again with back-off while that fails.
+// queue calls a syncFunc for each name that is added, and again with backoff while that fails.
 type queue struct {
 	workqueue.TypedRateLimitingInterface[types.NamespacedName]
 	kind string
@@ -36,14 +36,20 @@ func newQueue(kind string, sync syncFunc) *queue {
 	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](50*time.Millisecond, 30*time.Second)
 	return &queue{
 		TypedRateLimitingInterface: workqueue.NewTypedRateLimitingQueue(backoff),
-		kind:                       kind, sync: sync, running: map[types.NamespacedName]time.Time{},
+		kind:                       kind,
+		sync:                       sync,
+		running:                    map[types.NamespacedName]time.Time{},
 	}
 }
 
 func (q *queue) start(ctx context.Context, tasks *sync.WaitGroup) {
 	for range workers {
 		tasks.Go(func() {
-			for name, closed := q.Get(); !closed && ctx.Err() == nil; name, closed = q.Get() {
+			for {
+				name, closed := q.Get()
+				if closed || ctx.Err() != nil {
+					return
+				}
 				q.process(ctx, name)
 				q.Done(name)
 			}
@@ -63,7 +69,7 @@ func (q *queue) process(ctx context.Context, name types.NamespacedName) {
 
 	bounded, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
-	again, err := q.sync(bounded, name)
+	requeueAfter, err := q.sync(bounded, name)
 	if err != nil {
 		if ctx.Err() == nil {
 			syncErrors.WithLabelValues(q.kind).Inc()
@@ -73,8 +79,8 @@ func (q *queue) process(ctx context.Context, name types.NamespacedName) {
 		return
 	}
 	q.Forget(name)
-	if again > 0 {
-		q.AddAfter(name, again)
+	if requeueAfter > 0 {
+		q.AddAfter(name, requeueAfter)
 	}
 }
 

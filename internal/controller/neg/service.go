@@ -15,55 +15,66 @@ import (
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
-// judgement is the last plan for a Service that has or asks for NEGs. It never changes once stored.
-type judgement struct {
-	// from is the version of the Service that was judged.
-	from *corev1.Service
-	plan *plan.Service
+// servicePlan is the last plan for a Service that has or requests NEGs. It never changes once stored.
+type servicePlan struct {
+	// service is the version of the Service that the plan was made for.
+	service *corev1.Service
+	plan    *plan.Service
 
-	problem, skipped complaint
+	problemWarnings, skippedWarnings warningBackoff
 }
 
-type judgements struct{ byName sync.Map }
+// isFor reports whether there is a plan, and it was made for this cached version of the Service.
+func (p *servicePlan) isFor(service *corev1.Service) bool { return p != nil && p.service == service }
 
-func (j *judgements) of(name types.NamespacedName) *judgement {
-	found, _ := j.byName.Load(name)
-	last, _ := found.(*judgement)
+// wants reports whether there is a plan, and it wants a NEG for a port.
+func (p *servicePlan) wants(ref plan.Ref, port int32) bool {
+	return p != nil && p.plan.Wants(ref, port)
+}
+
+// servicePlans holds the servicePlan of each Service. It is safe for concurrent use.
+type servicePlans struct{ byName sync.Map }
+
+// get returns nil for a Service that has no plan.
+func (p *servicePlans) get(name types.NamespacedName) *servicePlan {
+	stored, _ := p.byName.Load(name)
+	last, _ := stored.(*servicePlan)
 	return last
 }
 
-// syncService makes no request, so that nothing can stand between an endpoint's change and its call.
+// syncService plans a Service's NEGs, and gives the plan to their syncers. It makes no request, so nothing delays an endpoint's call.
 func (r *run) syncService(_ context.Context, name types.NamespacedName) (time.Duration, error) {
-	in, again := r.objects.input(name, r.cluster, r.fleet.known(name))
+	in, requeueAfter := r.objects.input(name, r.cluster, r.manager.known(name))
 	wanted := plan.ForService(in)
-	conflict := r.fleet.want(name, wanted, in.Known)
+	conflict := r.manager.applyPlan(name, wanted, in.Known)
 	defer r.statuses.Add(name)
-	if in.Service == nil || !asks(in.Service) && len(wanted.Unwanted) == 0 {
-		r.judged.byName.Delete(name)
+	concernsNEGs := requestsNEGs(in.Service) || len(wanted.Unwanted) > 0
+	if in.Service == nil || !concernsNEGs {
+		r.plans.byName.Delete(name)
 		return 0, nil
 	}
 
-	now := &judgement{from: in.Service, plan: wanted}
-	if last := r.judged.of(name); last != nil && last.from.UID == in.Service.UID {
-		now.problem, now.skipped = last.problem, last.skipped
+	next := &servicePlan{service: in.Service, plan: wanted}
+	if last := r.plans.get(name); last != nil && last.service.UID == in.Service.UID {
+		next.problemWarnings, next.skippedWarnings = last.problemWarnings, last.skippedWarnings
 	}
-	if problem := errors.Join(wanted.Problem, conflict); now.problem.due(problem) {
+	if problem := errors.Join(wanted.Problem, conflict); next.problemWarnings.shouldWarn(problem) {
 		syncErrors.WithLabelValues(r.services.kind).Inc()
 		r.events.warn(in.Service, reasonProcessFailed, problem.Error())
 	}
-	if skipped := skippedEndpoints(wanted); now.skipped.due(skipped) {
+	if skipped := skippedEndpoints(wanted); next.skippedWarnings.shouldWarn(skipped) {
 		r.events.warn(in.Service, reasonSkipped, skipped.Error())
 	}
-	if released := newlyUnwanted(in.Known, wanted); len(released) > 0 {
+	if unwanted := newlyUnwanted(in.Known, wanted); len(unwanted) > 0 {
 		r.events.Eventf(in.Service, corev1.EventTypeNormal, reasonUnwanted,
-			"Nothing asks for NEG %s any more. It will be deleted once no backend service uses it, and is not emptied first.", text.And(released))
+			"Nothing asks for NEG %s any more. It will be deleted once no backend service uses it, and is not emptied first.", text.And(unwanted))
 	}
-	r.judged.byName.Store(name, now)
-	if len(wanted.Outgoing) > 0 {
-		// No object changes when the NEGs that replace these come to exist.
-		again = sooner(again, time.Second)
+	r.plans.byName.Store(name, next)
+	if len(wanted.BeingReplaced) > 0 {
+		// No watch event marks the creation of the NEGs that replace these.
+		requeueAfter = sooner(requeueAfter, time.Second)
 	}
-	return sooner(again, now.problem.retryIn()), nil
+	return sooner(requeueAfter, next.problemWarnings.requeueAfter()), nil
 }
 
 // newlyUnwanted names the NEGs that were serving until this plan.
@@ -78,7 +89,7 @@ func newlyUnwanted(known plan.Known, wanted *plan.Service) []string {
 	return names
 }
 
-// sooner takes zero for never.
+// sooner returns the shorter of two delays, where zero means never.
 func sooner(a, b time.Duration) time.Duration {
 	if a == 0 || b == 0 {
 		return max(a, b)

@@ -13,39 +13,41 @@ import (
 	"github.com/kubeplumb/plumb/internal/negspec"
 )
 
-// syncStatus names NEGs only when all that are wanted exist. Until then it only takes away.
+// syncStatus updates a Service's status annotation. It adds NEGs only when all that are wanted exist, and until then only removes.
 func (r *run) syncStatus(ctx context.Context, name types.NamespacedName) (time.Duration, error) {
 	service := r.objects.service(name)
 	if service == nil {
 		return 0, nil
 	}
-	if r.fleet.isPaused() {
+	if r.manager.isPaused() {
 		return time.Second, nil
 	}
-	current, has := service.Annotations[negspec.StatusAnnotation]
-	stated, _ := negspec.ParseStatus(current) // One that is malformed names nothing.
+	value, annotated := service.Annotations[negspec.StatusAnnotation]
+	current, _ := negspec.ParseStatus(value) // A malformed status names nothing.
 	var status negspec.Status
-	if asks(service) {
-		judged := r.judged.of(name)
+	if requestsNEGs(service) {
+		last := r.plans.get(name)
 		switch {
-		case judged == nil || judged.from != service || judged.plan.Unjudged:
+		case !last.isFor(service) || last.plan.Undetermined:
 			return 0, nil
-		case judged.plan.Problem != nil && !r.fleet.isSurveyed():
-			// A slip keeps the NEGs that there are, and not all of those are known yet.
+		case last.plan.Problem != nil && !r.manager.hasListed():
+			// A Service with a mistake keeps its existing NEGs, and not all of those are known yet.
 			return time.Second, nil
-		}
-		if status = judged.plan.Status; !r.fleet.exist(name, judged.plan) {
-			status = judged.plan.Upheld(stated)
+		case r.manager.allExist(name, last.plan):
+			status = last.plan.Status
+		default:
+			status = last.plan.StillValid(current)
 		}
 	}
-	value := status.WithVMsOf(stated).String()
-	if value == current && has == (value != "") {
+	wanted := status.WithVMsOf(current).String()
+	wantsAnnotation := wanted != ""
+	if wanted == value && annotated == wantsAnnotation {
 		return 0, nil
 	}
-	return 0, r.patchStatus(ctx, service, value)
+	return 0, r.patchStatus(ctx, service, wanted)
 }
 
-// patchStatus touches one key, so it can neither lose nor conflict with anyone's edit.
+// patchStatus sets the annotation, or removes it for an empty value. It touches one key, so it cannot conflict with other edits.
 func (r *run) patchStatus(ctx context.Context, service *corev1.Service, value string) error {
 	var patch struct {
 		Metadata struct {
@@ -54,7 +56,8 @@ func (r *run) patchStatus(ctx context.Context, service *corev1.Service, value st
 			Annotations map[string]*string `json:"annotations"`
 		} `json:"metadata"`
 	}
-	patch.Metadata.UID, patch.Metadata.Annotations = service.UID, map[string]*string{negspec.StatusAnnotation: nil}
+	patch.Metadata.UID = service.UID
+	patch.Metadata.Annotations = map[string]*string{negspec.StatusAnnotation: nil}
 	if value != "" {
 		patch.Metadata.Annotations[negspec.StatusAnnotation] = &value
 	}

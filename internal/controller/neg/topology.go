@@ -14,14 +14,14 @@ import (
 type topology struct {
 	mu    sync.RWMutex
 	nodes map[string]negspec.Node
-	zones tally[string]
+	zones refCounts[string]
 }
 
 func newTopology() *topology {
-	return &topology{nodes: map[string]negspec.Node{}, zones: tally[string]{}}
+	return &topology{nodes: map[string]negspec.Node{}, zones: refCounts[string]{}}
 }
 
-// set takes nil for a node that is gone, and reports whether any plan could change.
+// set records a node, or nil for one that is gone, and reports whether any plan could change.
 func (t *topology) set(name string, node *corev1.Node) bool {
 	var now negspec.Node
 	var located bool
@@ -37,7 +37,9 @@ func (t *topology) set(name string, node *corev1.Node) bool {
 	if located && !now.Excluded {
 		t.zones.add(now.Zone, +1)
 	}
-	if t.nodes[name] = now; !located {
+	if located {
+		t.nodes[name] = now
+	} else {
 		delete(t.nodes, name)
 	}
 	return before != now

@@ -19,6 +19,7 @@ const (
 
 func (s *Server) insert(req *request) reply {
 	body := req.body
+	region := req.Zone[:max(0, strings.LastIndex(req.Zone, "-"))]
 	return s.begin(req, change{
 		check: func() *failure {
 			switch {
@@ -30,16 +31,18 @@ func (s *Server) insert(req *request) reply {
 				return invalid("network", "%q is a malformed URL", body.Network)
 			case body.Subnetwork == "":
 				return invalid("subnetwork", "only a network of auto mode can do without one")
-			case !strings.Contains(body.Subnetwork, "regions/"+req.Zone[:max(0, strings.LastIndex(req.Zone, "-"))]+"/subnetworks/"):
+			case !strings.Contains(body.Subnetwork, "regions/"+region+"/subnetworks/"):
 				return invalid("subnetwork", "%q is not in the zone's region", body.Subnetwork)
 			case s.current(req.Ref) != nil:
-				return &failure{http.StatusConflict, "alreadyExists", "RESOURCE_ALREADY_EXISTS", fmt.Sprintf("The resource '%s' already exists", req.Ref)}
+				message := fmt.Sprintf("The resource '%s' already exists", req.Ref)
+				return &failure{http.StatusConflict, "alreadyExists", "RESOURCE_ALREADY_EXISTS", message}
 			}
 			return nil
 		},
 		apply: func() *failure {
 			if limit := s.config.MaxGroups; limit > 0 && s.live >= limit {
-				return &failure{status: http.StatusForbidden, code: "QUOTA_EXCEEDED", message: fmt.Sprintf("Quota 'NETWORK_ENDPOINT_GROUPS' exceeded. Limit: %d", limit)}
+				message := fmt.Sprintf("Quota 'NETWORK_ENDPOINT_GROUPS' exceeded. Limit: %d", limit)
+				return &failure{status: http.StatusForbidden, code: "QUOTA_EXCEEDED", message: message}
 			}
 			s.store(req.Ref, &Group{Description: body.Description, Network: body.Network, Subnetwork: body.Subnetwork})
 			return nil
@@ -53,9 +56,9 @@ func (s *Server) delete(req *request) reply {
 			if s.current(req.Ref) == nil {
 				return notFound(req.String())
 			}
-			if user := s.user(req.Ref); user != "" {
+			if backend := s.backendServiceOf(req.Ref); backend != "" {
 				return &failure{http.StatusBadRequest, "resourceInUseByAnotherResource", "RESOURCE_IN_USE_BY_ANOTHER_RESOURCE",
-					fmt.Sprintf("The resource '%s' is already being used by 'backendServices/%s'", req.Ref, user)}
+					fmt.Sprintf("The resource '%s' is already being used by 'backendServices/%s'", req.Ref, backend)}
 			}
 			return nil
 		},
@@ -73,36 +76,41 @@ func (s *Server) checkBatch(req *request) (*Group, *failure) {
 	return nil, notFound(req.String())
 }
 
+// checkAttach rejects an endpoint that is not on its VM, or whose IP and port the NEG already has.
+func (s *Server) checkAttach(req *request) *failure {
+	group, f := s.checkBatch(req)
+	if f != nil {
+		return f
+	}
+	sockets := sets.New[plan.Endpoint]()
+	for e := range group.Endpoints {
+		sockets.Insert(plan.Endpoint{IP: e.IP, Port: e.Port})
+	}
+	for _, e := range req.Endpoints {
+		ip, err := netip.ParseAddr(e.IP)
+		aliases := s.instances[plan.Ref{Zone: req.Zone, Name: e.Instance}]
+		if err != nil || !aliases.Contains(ip) {
+			return invalid("ipAddress", "%s does not belong to the instance %s in %s", e.IP, e.Instance, req.Zone)
+		}
+		socket := plan.Endpoint{IP: e.IP, Port: e.Port}
+		allowedRepeat := !s.config.Strict && group.Endpoints.Has(e)
+		if sockets.Has(socket) && !allowedRepeat {
+			return invalid("networkEndpoints", "%s:%d is already in the group", e.IP, e.Port)
+		}
+		sockets.Insert(socket)
+	}
+	if sockets.Len() > maxEndpoints {
+		return invalid("networkEndpoints", "more than %d in the group", maxEndpoints)
+	}
+	return nil
+}
+
 func (s *Server) attach(req *request) reply {
 	return s.begin(req, change{
-		check: func() *failure {
-			group, f := s.checkBatch(req)
-			if f != nil {
-				return f
-			}
-			sockets := sets.New[plan.Endpoint]()
-			for e := range group.Endpoints {
-				sockets.Insert(plan.Endpoint{IP: e.IP, Port: e.Port})
-			}
-			for _, e := range req.Endpoints {
-				ip, err := netip.ParseAddr(e.IP)
-				socket := plan.Endpoint{IP: e.IP, Port: e.Port}
-				switch {
-				case err != nil || !s.instances[plan.Ref{Zone: req.Zone, Name: e.Instance}].Contains(ip):
-					return invalid("ipAddress", "%s does not belong to the instance %s in %s", e.IP, e.Instance, req.Zone)
-				case sockets.Has(socket) && (s.config.Strict || !group.Endpoints.Has(e)):
-					return invalid("networkEndpoints", "%s:%d is already in the group", e.IP, e.Port)
-				}
-				sockets.Insert(socket)
-			}
-			if sockets.Len() > maxEndpoints {
-				return invalid("networkEndpoints", "more than %d in the group", maxEndpoints)
-			}
-			return nil
-		},
+		check: func() *failure { return s.checkAttach(req) },
 		accepted: func() {
 			for _, e := range req.Endpoints {
-				delete(s.draining, plan.Seat{Ref: req.Ref, Endpoint: e})
+				delete(s.draining, plan.Placement{Ref: req.Ref, Endpoint: e})
 			}
 		},
 		apply: func() *failure {
@@ -126,15 +134,15 @@ func (s *Server) detach(req *request) reply {
 		},
 		accepted: func() {
 			for _, e := range req.Endpoints {
-				s.draining.Insert(plan.Seat{Ref: req.Ref, Endpoint: e})
+				s.draining.Insert(plan.Placement{Ref: req.Ref, Endpoint: e})
 			}
 		},
 		apply: func() *failure {
 			group := s.current(req.Ref).clone()
 			for _, e := range req.Endpoints {
-				if seat := (plan.Seat{Ref: req.Ref, Endpoint: e}); s.draining.Has(seat) {
+				if placement := (plan.Placement{Ref: req.Ref, Endpoint: e}); s.draining.Has(placement) {
 					group.Endpoints.Delete(e)
-					delete(s.draining, seat)
+					delete(s.draining, placement)
 				}
 			}
 			s.store(req.Ref, group)

@@ -49,13 +49,14 @@ type cloud struct {
 	byRequest  map[string]*operation
 	running    map[string]int
 	// draining holds the endpoints that a detach is to remove, unless an attach cancels that.
-	draining sets.Set[plan.Seat]
+	draining sets.Set[plan.Placement]
 }
 
 func newCloud() cloud {
 	return cloud{
 		history: map[plan.Ref][]version{}, backends: map[string]BackendService{}, instances: map[plan.Ref]netip.Prefix{},
-		operations: map[string]*operation{}, byRequest: map[string]*operation{}, running: map[string]int{}, draining: sets.New[plan.Seat](),
+		operations: map[string]*operation{}, byRequest: map[string]*operation{}, running: map[string]int{},
+		draining: sets.New[plan.Placement](),
 	}
 }
 
@@ -90,7 +91,7 @@ func (g *Group) clone() *Group {
 	return &copied
 }
 
-func (c *cloud) user(ref plan.Ref) string {
+func (c *cloud) backendServiceOf(ref plan.Ref) string {
 	for _, name := range slices.Sorted(maps.Keys(c.backends)) {
 		if c.backends[name].uses(ref) {
 			return name
@@ -112,7 +113,7 @@ func (s *Server) Groups() map[plan.Ref]*Group {
 	return groups
 }
 
-// Put makes or replaces a NEG behind the controller's back. With nil it deletes one.
+// Put makes or replaces a NEG without an API call. With nil it deletes one.
 func (s *Server) Put(ref plan.Ref, group *Group) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -1,6 +1,7 @@
 package fakecompute
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -122,19 +123,7 @@ func (d *discovery) checkValue(s *schema, field string, value json.RawMessage) e
 		if json.Unmarshal(value, &members) != nil {
 			return mistyped
 		}
-		for name, member := range members {
-			property := s.Properties[name]
-			if property == nil {
-				property = s.AdditionalProperties
-			}
-			if property == nil {
-				return fmt.Errorf("unknown field '%s.%s'", field, name)
-			}
-			if err := d.checkValue(property, field+"."+name, member); err != nil {
-				return err
-			}
-		}
-		return nil
+		return d.checkMembers(s, field, members)
 	case "array":
 		var items []json.RawMessage
 		if json.Unmarshal(value, &items) != nil {
@@ -154,4 +143,17 @@ func (d *discovery) checkValue(s *schema, field string, value json.RawMessage) e
 		return s.checkText(field, text)
 	}
 	return s.checkText(field, string(value))
+}
+
+func (d *discovery) checkMembers(s *schema, field string, members map[string]json.RawMessage) error {
+	for name, member := range members {
+		property := cmp.Or(s.Properties[name], s.AdditionalProperties)
+		if property == nil {
+			return fmt.Errorf("unknown field '%s.%s'", field, name)
+		}
+		if err := d.checkValue(property, field+"."+name, member); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -27,14 +27,16 @@ type change struct {
 func (s *Server) begin(req *request, c change) reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if id, err := uuid.Parse(req.RequestID); req.RequestID != "" && (err != nil || id == uuid.Nil) {
+	id, err := uuid.Parse(req.RequestID)
+	validID := err == nil && id != uuid.Nil
+	if req.RequestID != "" && !validID {
 		return invalid("requestId", "not a UUID").reply()
 	}
 	if first := s.byRequest[req.RequestID]; first != nil {
 		return ok(first.Operation)
 	}
 	if limit := s.config.MaxOperations; limit > 0 && s.running[req.Method] >= limit {
-		return refuse(http.StatusForbidden, "rateLimitExceeded", "Too many concurrent operations")
+		return errorReply(http.StatusForbidden, "rateLimitExceeded", "Too many concurrent operations")
 	}
 	if f := c.check(); f != nil {
 		return f.reply()
@@ -44,8 +46,9 @@ func (s *Server) begin(req *request, c change) reply {
 	}
 	name := fmt.Sprintf("operation-%d", len(s.operations)+1)
 	op := &operation{done: make(chan struct{}), Operation: compute.Operation{
-		Kind: "compute#operation", Id: uint64(len(s.operations) + 1), Name: name, Status: "RUNNING", OperationType: path.Ext(req.Method)[1:],
-		Zone: zoneLink(req.Zone), SelfLink: zoneLink(req.Zone) + "/operations/" + name, TargetLink: groupLink(req.Ref),
+		Kind: "compute#operation", Id: uint64(len(s.operations) + 1), Name: name, Status: "RUNNING",
+		OperationType: path.Ext(req.Method)[1:],
+		Zone:          zoneLink(req.Zone), SelfLink: zoneLink(req.Zone) + "/operations/" + name, TargetLink: groupLink(req.Ref),
 		ClientOperationId: req.RequestID, InsertTime: time.Now().Format(time.RFC3339),
 	}}
 	s.operations[name] = op
@@ -91,7 +94,7 @@ func (s *Server) wait(req *request) reply {
 	op := s.operations[req.http.PathValue("operation")]
 	s.mu.Unlock()
 	if op != nil {
-		s.hold(req.http, op.done, s.config.WaitLimit)
+		s.block(req.http, op.done, s.config.WaitLimit)
 	}
 	return s.getOperation(req)
 }

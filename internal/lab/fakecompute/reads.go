@@ -66,20 +66,20 @@ func (s *Server) listEndpoints(req *request) reply {
 			Instance: zoneLink(req.Zone) + "/instances/" + e.Instance, IpAddress: e.IP, Port: int64(e.Port),
 		}}
 		if req.Health {
-			item.Healths = s.healths(plan.Seat{Ref: req.Ref, Endpoint: e})
+			item.Healths = s.healths(plan.Placement{Ref: req.Ref, Endpoint: e})
 		}
 		list.Items = append(list.Items, item)
 	}
 	return ok(list)
 }
 
-func (s *Server) healths(seat plan.Seat) (healths []*compute.HealthStatusForNetworkEndpoint) {
+func (s *Server) healths(placement plan.Placement) (healths []*compute.HealthStatusForNetworkEndpoint) {
 	for name, backend := range s.backends {
-		if backend.Health == nil || !backend.uses(seat.Ref) {
+		if backend.Health == nil || !backend.uses(placement.Ref) {
 			continue
 		}
-		state := backend.Health(seat.Endpoint)
-		if s.draining.Has(seat) {
+		state := backend.Health(placement.Endpoint)
+		if s.draining.Has(placement) {
 			state = "DRAINING"
 		}
 		if state != "" {
@@ -119,7 +119,7 @@ func (s *Server) listGroups(req *request) reply {
 		emptyScope: {Warning: &compute.NetworkEndpointGroupsScopedListWarning{Code: "NO_RESULTS_ON_PAGE"}},
 	}}
 	for _, ref := range refs {
-		// Time has passed since the first look.
+		// With Lag, the NEG may have disappeared since the loop above.
 		if group := s.asOf(ref, s.config.Lag); group != nil {
 			scope := list.Items["zones/"+ref.Zone]
 			scope.NetworkEndpointGroups = append(scope.NetworkEndpointGroups, group.resource(ref))
@@ -143,12 +143,12 @@ func (s *Server) listBackends(req *request) reply {
 	}
 	names, next := page(s, req, all)
 	list := compute.BackendServiceAggregatedList{NextPageToken: next, Items: map[string]compute.BackendServicesScopedList{}}
-	// The reference has two ways to admit a gap. This list uses the one, and that of NEGs the other.
-	gap := &compute.BackendServicesScopedListWarning{Code: "NO_RESULTS_ON_PAGE"}
+	// The API has two ways to report a missing scope. This list uses a warning, and the list of NEGs uses unreachables.
+	warning := &compute.BackendServicesScopedListWarning{Code: "NO_RESULTS_ON_PAGE"}
 	if req.fault.Unreachable != "" {
-		gap.Code = "UNREACHABLE"
+		warning.Code = "UNREACHABLE"
 	}
-	list.Items[cmp.Or(req.fault.Unreachable, emptyScope)] = compute.BackendServicesScopedList{Warning: gap}
+	list.Items[cmp.Or(req.fault.Unreachable, emptyScope)] = compute.BackendServicesScopedList{Warning: warning}
 	for _, name := range names {
 		backend := s.backends[name]
 		service := &compute.BackendService{Name: name, SelfLink: backend.link(name)}

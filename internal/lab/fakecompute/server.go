@@ -20,13 +20,13 @@ import (
 // Project is the fake's one project.
 const Project = "plumb-lab"
 
-// Config sets the cloud's pace and limits. The zero value is instant and unlimited.
+// Config sets the fake's delays and limits. The zero value is instant and unlimited.
 type Config struct {
 	// Latency delays each request, and OperationTime each operation. A detach takes DrainTime more.
 	Latency, OperationTime, DrainTime time.Duration
 	// Lag is how far gets and lists are behind.
 	Lag time.Duration
-	// WaitLimit is how long a wait is held, 2 minutes unless set.
+	// WaitLimit is how long a wait stays open, 2 minutes unless set.
 	WaitLimit time.Duration
 	// PageSize is 500 unless set.
 	PageSize int
@@ -74,7 +74,7 @@ func (c Call) Mutates() bool {
 
 // Fault is what goes wrong with one call. The zero value is nothing.
 type Fault struct {
-	// Status refuses the call, which then has no effect.
+	// Status rejects the call, which then has no effect.
 	Status int
 	// LoseReply serves the call and cuts the connection.
 	LoseReply bool
@@ -82,7 +82,7 @@ type Fault struct {
 	OperationError string
 	// Unreachable is a scope that an aggregated list leaves out, such as "global" or "zones/us-central1-a".
 	Unreachable string
-	// Delay holds the call before it is served.
+	// Delay postpones serving the call.
 	Delay time.Duration
 }
 
@@ -150,7 +150,7 @@ func (s *Server) Close() {
 	s.http.Close()
 }
 
-// SetFaults has each call from now on put to inject, one at a time. inject must not call the Server.
+// SetFaults passes each later call to inject, one at a time, to choose its fault. inject must not call the Server.
 func (s *Server) SetFaults(inject func(Call) Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -179,7 +179,7 @@ func (s *Server) violation(w http.ResponseWriter, r *http.Request, err error) {
 	s.mu.Lock()
 	s.violations = append(s.violations, fmt.Sprintf("%s %s: %v", r.Method, r.URL, err))
 	s.mu.Unlock()
-	refuse(http.StatusBadRequest, "invalid", "%v", err).write(w)
+	errorReply(http.StatusBadRequest, "invalid", "%v", err).write(w)
 }
 
 func (s *Server) handle(w http.ResponseWriter, r *http.Request, id string, body []byte, serve func(*request) reply) {
@@ -190,7 +190,7 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request, id string, body 
 		req.fault = s.faults(req.Call)
 	}
 	s.mu.Unlock()
-	if !s.hold(r, nil, s.config.Latency+req.fault.Delay) {
+	if !s.block(r, nil, s.config.Latency+req.fault.Delay) {
 		return
 	}
 	quota := s.reads
@@ -200,14 +200,14 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request, id string, body 
 	var answer reply
 	switch {
 	case r.Header.Get("Authorization") != "Bearer "+accessToken:
-		answer = refuse(http.StatusUnauthorized, "authError", "Invalid credentials")
+		answer = errorReply(http.StatusUnauthorized, "authError", "Invalid credentials")
 	case r.PathValue("project") != Project:
-		answer = refuse(http.StatusNotFound, "notFound", "No project %s", r.PathValue("project"))
+		answer = errorReply(http.StatusNotFound, "notFound", "No project %s", r.PathValue("project"))
 	case req.fault.Status != 0:
 		reasons := map[int]string{http.StatusTooManyRequests: "rateLimitExceeded", http.StatusForbidden: "forbidden"}
-		answer = refuse(req.fault.Status, cmp.Or(reasons[req.fault.Status], "backendError"), "An injected fault")
+		answer = errorReply(req.fault.Status, cmp.Or(reasons[req.fault.Status], "backendError"), "An injected fault")
 	case !quota.allow():
-		answer = refuse(http.StatusForbidden, "rateLimitExceeded", "Too many requests")
+		answer = errorReply(http.StatusForbidden, "rateLimitExceeded", "Too many requests")
 	default:
 		answer = serve(req)
 	}
@@ -220,8 +220,8 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request, id string, body 
 	answer.write(w)
 }
 
-// hold waits for done or the limit, and reports whether anyone is still listening.
-func (s *Server) hold(r *http.Request, done <-chan struct{}, limit time.Duration) bool {
+// block waits for done or the limit, and reports whether the client is still there.
+func (s *Server) block(r *http.Request, done <-chan struct{}, limit time.Duration) bool {
 	select {
 	case <-done:
 	case <-time.After(limit):
@@ -241,18 +241,19 @@ type reply struct {
 func ok(value json.Marshaler) reply {
 	body, err := value.MarshalJSON()
 	if err != nil {
-		return refuse(http.StatusInternalServerError, "backendError", "%v", err)
+		return errorReply(http.StatusInternalServerError, "backendError", "%v", err)
 	}
 	return reply{http.StatusOK, body}
 }
 
-func refuse(status int, reason, format string, args ...any) reply {
+func errorReply(status int, reason, format string, args ...any) reply {
 	message, _ := json.Marshal(fmt.Sprintf(format, args...)) // A string always encodes.
-	return reply{status, fmt.Appendf(nil, `{"error":{"code":%d,"message":%s,"errors":[{"domain":"global","reason":%q,"message":%[2]s}]}}`, status, message, reason)}
+	const body = `{"error":{"code":%d,"message":%s,"errors":[{"domain":"global","reason":%q,"message":%[2]s}]}}`
+	return reply{status, fmt.Appendf(nil, body, status, message, reason)}
 }
 
 func (r reply) write(w http.ResponseWriter) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(r.status)
-	_, _ = w.Write(r.body) // A client that has gone is its own affair.
+	_, _ = w.Write(r.body) // It fails only if the client has gone.
 }

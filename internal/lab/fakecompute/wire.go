@@ -28,7 +28,7 @@ func zoneLink(zone string) string { return link("projects/" + Project + "/zones/
 
 func groupLink(ref plan.Ref) string { return zoneLink(ref.Zone) + "/networkEndpointGroups/" + ref.Name }
 
-// request is a Call with all that came with it.
+// request is a Call with its HTTP request, body and injected fault.
 type request struct {
 	Call
 	http  *http.Request
@@ -53,7 +53,7 @@ func parse(r *http.Request, method string, body []byte) *request {
 	return req
 }
 
-// failure is spelt one way by a call and another by an operation.
+// failure is an API error. A call reports its reason, and an operation its code.
 type failure struct {
 	status       int
 	reason, code string
@@ -65,7 +65,8 @@ func notFound(what string) *failure {
 }
 
 func invalid(field, format string, args ...any) *failure {
-	return &failure{http.StatusBadRequest, "invalid", "INVALID_FIELD_VALUE", fmt.Sprintf("Invalid value for field 'resource.%s': ", field) + fmt.Sprintf(format, args...)}
+	message := fmt.Sprintf("Invalid value for field 'resource.%s': ", field) + fmt.Sprintf(format, args...)
+	return &failure{http.StatusBadRequest, "invalid", "INVALID_FIELD_VALUE", message}
 }
 
-func (f *failure) reply() reply { return refuse(f.status, f.reason, "%s", f.message) }
+func (f *failure) reply() reply { return errorReply(f.status, f.reason, "%s", f.message) }

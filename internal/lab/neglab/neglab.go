@@ -1,4 +1,4 @@
-// Package neglab puts the lab's cluster in the fake's cloud, for the NEG
+// Package neglab joins the lab's cluster to the fake Compute API, for the NEG
 // controller's tests, demo and benchmarks.
 package neglab
 
@@ -22,7 +22,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/negspec"
 )
 
-// The zones. A World has VMs in all four, and starts with nodes in the first three.
+// The zones. An Env has VMs in all four, and starts with nodes in the first three.
 const (
 	ZoneA = "us-central1-a"
 	ZoneB = "us-central1-b"
@@ -35,8 +35,8 @@ var Zones = []string{ZoneA, ZoneB, ZoneC}
 
 var allZones = []string{ZoneA, ZoneB, ZoneC, ZoneF}
 
-// World is a cluster and a cloud.
-type World struct {
+// Env is the lab's cluster together with a fake Compute API.
+type Env struct {
 	*lab.Lab
 	Cloud *fakecompute.Server
 
@@ -44,56 +44,58 @@ type World struct {
 }
 
 // New starts an empty cloud, and gives the cluster its nodes unless it has them.
-func New(ctx context.Context, l *lab.Lab, config fakecompute.Config) (*World, error) {
+func New(ctx context.Context, l *lab.Lab, config fakecompute.Config) (*Env, error) {
 	cloud, err := fakecompute.Start(config)
 	if err != nil {
 		return nil, err
 	}
-	w := &World{Lab: l, Cloud: cloud}
+	e := &Env{Lab: l, Cloud: cloud}
 	for _, zone := range allZones {
-		w.CreateVM(zone, VM(zone))
-		w.CreateVM(zone, VM(zone)+"2")
+		e.CreateVM(zone, VM(zone))
+		e.CreateVM(zone, VM(zone)+"2")
 	}
 	for _, zone := range Zones {
-		if node := Node(zone, VM(zone)); l.Get(ctx, node) != nil {
+		node := Node(zone, VM(zone))
+		if l.Get(ctx, node) != nil {
 			if err := l.Create(ctx, node); err != nil {
 				return nil, err
 			}
 		}
 	}
-	if w.dir, err = os.MkdirTemp("", "neglab"); err != nil {
+	e.dir, err = os.MkdirTemp("", "neglab")
+	if err != nil {
 		return nil, err
 	}
-	return w, cloud.WriteCredentials(w.credentials())
+	return e, cloud.WriteCredentials(e.credentials())
 }
 
 // CreateVM makes a VM, without a Node. A zone's VMs share one alias range, so that an IP can move between them.
-func (w *World) CreateVM(zone, name string) {
+func (e *Env) CreateVM(zone, name string) {
 	first := netip.AddrFrom4([4]byte{10, byte(100 + slices.Index(allZones, zone))})
-	w.Cloud.PutInstance(zone, name, netip.PrefixFrom(first, 16))
+	e.Cloud.PutInstance(zone, name, netip.PrefixFrom(first, 16))
 }
 
 // Close stops the cloud and leaves the cluster.
-func (w *World) Close() {
-	w.Cloud.Close()
-	_ = os.RemoveAll(w.dir) // It holds only a key that is good for nothing.
+func (e *Env) Close() {
+	e.Cloud.Close()
+	_ = os.RemoveAll(e.dir) // It holds only a key that only the fake accepts.
 }
 
-func (w *World) credentials() string { return filepath.Join(w.dir, "credentials.json") }
+func (e *Env) credentials() string { return filepath.Join(e.dir, "credentials.json") }
 
-// Aim points a plumb-controller command at the fake. Flags in more override the command's own.
-func (w *World) Aim(cmd *exec.Cmd, more ...string) *exec.Cmd {
-	cmd.Env = append(cmd.Env, "GOOGLE_APPLICATION_CREDENTIALS="+w.credentials())
+// UseFakeAPI points a plumb-controller command at the fake. Flags in more override the command's own.
+func (e *Env) UseFakeAPI(cmd *exec.Cmd, more ...string) *exec.Cmd {
+	cmd.Env = append(cmd.Env, "GOOGLE_APPLICATION_CREDENTIALS="+e.credentials())
 	cmd.Args = slices.Concat(cmd.Args, []string{
-		"--gce-endpoint=" + w.Cloud.Endpoint, "--gce-project=" + fakecompute.Project,
+		"--gce-endpoint=" + e.Cloud.Endpoint, "--gce-project=" + fakecompute.Project,
 		"--gce-network=" + fakecompute.Network, "--gce-subnetwork=" + fakecompute.Subnetwork,
 	}, more)
 	return cmd
 }
 
 // Controller returns a command that runs the NEG controller alone, as an administrator.
-func (w *World) Controller(ctx context.Context, program string, more ...string) *exec.Cmd {
-	return w.Aim(exec.CommandContext(ctx, program, "--controllers=neg", "--kubeconfig="+w.Kubeconfig), more...)
+func (e *Env) Controller(ctx context.Context, program string, more ...string) *exec.Cmd {
+	return e.UseFakeAPI(exec.CommandContext(ctx, program, "--controllers=neg", "--kubeconfig="+e.Kubeconfig), more...)
 }
 
 // VM is the name of a zone's first VM, and of its node.
@@ -117,18 +119,18 @@ func NewIP(zone string) string {
 }
 
 // Status returns a Service's status annotation, which is empty if it has none.
-func (w *World) Status(ctx context.Context, service *corev1.Service) (negspec.Status, error) {
-	live, err := w.Client.CoreV1().Services(service.Namespace).Get(ctx, service.Name, metav1.GetOptions{})
+func (e *Env) Status(ctx context.Context, service *corev1.Service) (negspec.Status, error) {
+	live, err := e.Client.CoreV1().Services(service.Namespace).Get(ctx, service.Name, metav1.GetOptions{})
 	if err != nil || live.Annotations[negspec.StatusAnnotation] == "" {
 		return negspec.Status{}, err
 	}
 	return negspec.ParseStatus(live.Annotations[negspec.StatusAnnotation])
 }
 
-// Holds checks that the NEGs of a name are in exactly these zones, and hold exactly these pods on a port.
-func (w *World) Holds(name string, zones []string, port int32, pods ...*corev1.Pod) error {
+// CheckEndpoints checks that the NEGs of a name are in exactly these zones, and hold exactly these pods on a port.
+func (e *Env) CheckEndpoints(name string, zones []string, port int32, pods ...*corev1.Pod) error {
 	got, want := sets.New[string](), sets.New(zones...)
-	for ref, group := range w.Cloud.Groups() {
+	for ref, group := range e.Cloud.Groups() {
 		if ref.Name != name {
 			continue
 		}

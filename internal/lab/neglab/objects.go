@@ -21,7 +21,9 @@ const Exposed80 = `{"exposed_ports":{"80":{}}}`
 // Service has the ports http, 80 to 8080, and https, 443 to 8443. kube-proxy leaves it alone.
 func Service(namespace, name, annotation string) *corev1.Service {
 	service := &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{"service.kubernetes.io/service-proxy-name": "none"}},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: namespace, Name: name, Labels: map[string]string{"service.kubernetes.io/service-proxy-name": "none"},
+		},
 		Spec: corev1.ServiceSpec{Selector: map[string]string{"app": name}, Ports: []corev1.ServicePort{
 			{Name: "http", Port: 80, TargetPort: intstr.FromInt32(8080), Protocol: corev1.ProtocolTCP},
 			{Name: "https", Port: 443, TargetPort: intstr.FromInt32(8443), Protocol: corev1.ProtocolTCP},
@@ -36,8 +38,9 @@ func Service(namespace, name, annotation string) *corev1.Service {
 // Pod is a ready pod of a Service, on a zone's first VM. No server runs in it.
 func Pod(service *corev1.Service, zone string) *corev1.Pod {
 	ip := NewIP(zone)
+	name := fmt.Sprint(service.Name, "-", addresses.Add(1))
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: service.Namespace, Name: fmt.Sprint(service.Name, "-", addresses.Add(1)), Labels: service.Spec.Selector},
+		ObjectMeta: metav1.ObjectMeta{Namespace: service.Namespace, Name: name, Labels: service.Spec.Selector},
 		Spec:       corev1.PodSpec{NodeName: VM(zone), Containers: []corev1.Container{{Name: "app", Image: "app"}}},
 		Status:     corev1.PodStatus{Phase: corev1.PodRunning, PodIP: ip, PodIPs: []corev1.PodIP{{IP: ip}}},
 	}
@@ -77,25 +80,24 @@ func Ingress(name string, service *corev1.Service, port intstr.IntOrString) *net
 }
 
 // Annotate sets one annotation, or removes it if the value is empty.
-func (w *World) Annotate(ctx context.Context, object lab.Object, key, value string) error {
+func (e *Env) Annotate(ctx context.Context, object lab.Object, key, value string) error {
 	annotations := map[string]*string{key: nil}
 	if value != "" {
 		annotations[key] = &value
 	}
-	return w.Patch(ctx, object, map[string]map[string]map[string]*string{"metadata": {"annotations": annotations}})
+	return e.Patch(ctx, object, map[string]map[string]map[string]*string{"metadata": {"annotations": annotations}})
 }
 
 // Terminate begins a pod's graceful deletion, which lasts until Delete.
-func (w *World) Terminate(ctx context.Context, pod *corev1.Pod) error {
-	return w.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{})
+func (e *Env) Terminate(ctx context.Context, pod *corev1.Pod) error {
+	return e.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{})
 }
 
 // Gate returns the condition of a pod's gate.
-func (w *World) Gate(ctx context.Context, pod *corev1.Pod) (corev1.PodCondition, error) {
-	live, err := w.Client.CoreV1().Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{})
+func (e *Env) Gate(ctx context.Context, pod *corev1.Pod) (corev1.PodCondition, error) {
+	live, err := e.Client.CoreV1().Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{})
 	if err != nil {
 		return corev1.PodCondition{}, err
 	}
-	condition, _ := negspec.Held(live)
-	return condition, nil
+	return negspec.GateCondition(live), nil
 }

@@ -21,14 +21,14 @@ const (
 )
 
 // A change can queue for long under a rate limit. So each of the four methods
-// below asks its caller again when its turn has come, and is Withdrawn on a no.
+// below asks its caller again just before sending, and fails with Skipped if it is no longer wanted.
 // Each returns when its operation has ended.
 
 // Create makes an empty NEG.
-func (c *Client) Create(ctx context.Context, ref plan.Ref, description string, still func() bool) error {
+func (c *Client) Create(ctx context.Context, ref plan.Ref, description string, stillWanted func() bool) error {
 	return c.change(ctx, methodInsert, ref, func(ctx context.Context, id func(string) string) (*compute.Operation, error) {
-		if !still() {
-			return nil, errWithdrawn
+		if !stillWanted() {
+			return nil, errSkipped
 		}
 		return c.api.NetworkEndpointGroups.Insert(c.config.Project, ref.Zone, &compute.NetworkEndpointGroup{
 			Name: ref.Name, Description: description, NetworkEndpointType: endpointType,
@@ -38,36 +38,38 @@ func (c *Client) Create(ctx context.Context, ref plan.Ref, description string, s
 }
 
 // Delete deletes a NEG.
-func (c *Client) Delete(ctx context.Context, ref plan.Ref, still func() bool) error {
+func (c *Client) Delete(ctx context.Context, ref plan.Ref, stillWanted func() bool) error {
 	return c.change(ctx, methodDelete, ref, func(ctx context.Context, id func(string) string) (*compute.Operation, error) {
-		if !still() {
-			return nil, errWithdrawn
+		if !stillWanted() {
+			return nil, errSkipped
 		}
 		return c.api.NetworkEndpointGroups.Delete(c.config.Project, ref.Zone, ref.Name).RequestId(id("")).Context(ctx).Do()
 	})
 }
 
-// Attach adds the endpoints that pick returns.
-func (c *Client) Attach(ctx context.Context, ref plan.Ref, pick func() []Member) error {
+// Attach adds the endpoints that choose returns.
+func (c *Client) Attach(ctx context.Context, ref plan.Ref, choose func() []Member) error {
 	return c.change(ctx, methodAttach, ref, func(ctx context.Context, id func(string) string) (*compute.Operation, error) {
-		batch := pick()
+		batch := choose()
 		if len(batch) == 0 {
-			return nil, errWithdrawn
+			return nil, errSkipped
 		}
 		body := &compute.NetworkEndpointGroupsAttachEndpointsRequest{NetworkEndpoints: encode(batch)}
-		return c.api.NetworkEndpointGroups.AttachNetworkEndpoints(c.config.Project, ref.Zone, ref.Name, body).RequestId(id(fmt.Sprint(batch))).Context(ctx).Do()
+		call := c.api.NetworkEndpointGroups.AttachNetworkEndpoints(c.config.Project, ref.Zone, ref.Name, body)
+		return call.RequestId(id(fmt.Sprint(batch))).Context(ctx).Do()
 	})
 }
 
-// Detach removes the endpoints that pick returns.
-func (c *Client) Detach(ctx context.Context, ref plan.Ref, pick func() []Member) error {
+// Detach removes the endpoints that choose returns.
+func (c *Client) Detach(ctx context.Context, ref plan.Ref, choose func() []Member) error {
 	return c.change(ctx, methodDetach, ref, func(ctx context.Context, id func(string) string) (*compute.Operation, error) {
-		batch := pick()
+		batch := choose()
 		if len(batch) == 0 {
-			return nil, errWithdrawn
+			return nil, errSkipped
 		}
 		body := &compute.NetworkEndpointGroupsDetachEndpointsRequest{NetworkEndpoints: encode(batch)}
-		return c.api.NetworkEndpointGroups.DetachNetworkEndpoints(c.config.Project, ref.Zone, ref.Name, body).RequestId(id(fmt.Sprint(batch))).Context(ctx).Do()
+		call := c.api.NetworkEndpointGroups.DetachNetworkEndpoints(c.config.Project, ref.Zone, ref.Name, body)
+		return call.RequestId(id(fmt.Sprint(batch))).Context(ctx).Do()
 	})
 }
 
@@ -79,8 +81,11 @@ func encode(batch []Member) []*compute.NetworkEndpoint {
 	return endpoints
 }
 
-// change makes one request and awaits its operation. send gets the request's id by saying what it asks for.
-func (c *Client) change(ctx context.Context, method string, ref plan.Ref, send func(context.Context, func(content string) string) (*compute.Operation, error)) error {
+// changeSender sends one change. It gets the request's id by passing a summary of the content to requestID.
+type changeSender func(ctx context.Context, requestID func(content string) string) (*compute.Operation, error)
+
+// change makes one request and waits for its operation.
+func (c *Client) change(ctx context.Context, method string, ref plan.Ref, send changeSender) error {
 	var op *compute.Operation
 	var id string
 	err := c.call(ctx, method, ref.Zone, func(ctx context.Context) (err error) {
@@ -90,7 +95,8 @@ func (c *Client) change(ctx context.Context, method string, ref plan.Ref, send f
 		})
 		return err
 	})
-	if c.requestEnded(ref, id, CauseOf(err)); err != nil {
+	c.requestEnded(ref, id, CauseOf(err))
+	if err != nil {
 		return err
 	}
 	return c.await(ctx, method, ref.Zone, op)

@@ -1,5 +1,5 @@
 // Package gce is a thin client for the part of the Compute API that NEGs need.
-// It pages, paces and awaits operations. Whether to try a change again is its caller's decision.
+// It pages, limits its rate and waits for operations. Whether to retry a change is its caller's decision.
 package gce
 
 import (
@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -24,7 +25,7 @@ import (
 
 const (
 	requestTimeout = 30 * time.Second
-	// waitTimeout outlasts the two minutes for which the API may hold a wait.
+	// waitTimeout outlasts the two minutes for which the API may keep a wait open.
 	waitTimeout = 150 * time.Second
 )
 
@@ -39,20 +40,20 @@ type Config struct {
 	Tokens oauth2.TokenSource
 }
 
-// Client may be used concurrently.
+// Client calls the Compute API. It is safe for concurrent use.
 type Client struct {
 	config Config
 	api    *compute.Service
 
-	mu    sync.Mutex
-	lanes map[laneKey]*lane
+	mu       sync.Mutex
+	limiters map[limiterKey]*rateLimiter
 	// unanswered holds each NEG's last change, if that got no answer.
 	unanswered map[plan.Ref]request
 }
 
-type laneKey struct{ method, zone string }
+type limiterKey struct{ method, zone string }
 
-// New makes no request. The context must last as long as the client.
+// New returns a Client, without making a request. The context must last as long as the client.
 func New(ctx context.Context, config Config) (*Client, error) {
 	options, err := endpointOptions(config.Endpoint)
 	if err != nil {
@@ -60,7 +61,7 @@ func New(ctx context.Context, config Config) (*Client, error) {
 	}
 	tokens := config.Tokens
 	if tokens == nil {
-		// Without this, a token request that hangs would hold every call for ever.
+		// Without this, a token request that hangs would block every call for ever.
 		ctx := context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Timeout: requestTimeout})
 		credentials, err := google.FindDefaultCredentials(ctx, compute.ComputeScope)
 		if err != nil {
@@ -72,12 +73,13 @@ func New(ctx context.Context, config Config) (*Client, error) {
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 512, 512
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: requestTimeout}
 	context.AfterFunc(ctx, transport.CloseIdleConnections)
-	api, err := compute.NewService(ctx, append(options, option.WithHTTPClient(&http.Client{Transport: &oauth2.Transport{Source: tokens, Base: transport}}))...)
+	client := &http.Client{Transport: &oauth2.Transport{Source: tokens, Base: transport}}
+	api, err := compute.NewService(ctx, append(options, option.WithHTTPClient(client))...)
 	if err != nil {
 		return nil, err
 	}
 	api.UserAgent = version.UserAgent("plumb-controller")
-	return &Client{config: config, api: api, lanes: map[laneKey]*lane{}, unanswered: map[plan.Ref]request{}}, nil
+	return &Client{config: config, api: api, limiters: map[limiterKey]*rateLimiter{}, unanswered: map[plan.Ref]request{}}, nil
 }
 
 // endpointOptions takes a bare host to mean the API's usual path there.
@@ -86,7 +88,7 @@ func endpointOptions(endpoint string) ([]option.ClientOption, error) {
 		return nil, nil
 	}
 	base, err := url.Parse(endpoint)
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+	if err != nil || base.Host == "" || !slices.Contains([]string{"http", "https"}, base.Scheme) {
 		return nil, fmt.Errorf("the Compute endpoint %q is not an http or https URL", endpoint)
 	}
 	if base.Path == "" {
@@ -110,26 +112,26 @@ func (c *Client) link(name, collection string) string {
 	return path.Join("projects", c.config.Project, collection, name)
 }
 
-func (c *Client) lane(method, zone string) *lane {
+func (c *Client) limiter(method, zone string) *rateLimiter {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	key := laneKey{method, zone}
-	if c.lanes[key] == nil {
-		c.lanes[key] = newLane()
+	key := limiterKey{method, zone}
+	if c.limiters[key] == nil {
+		c.limiters[key] = newRateLimiter()
 	}
-	return c.lanes[key]
+	return c.limiters[key]
 }
 
-// call makes one request when its turn comes.
+// call makes one request once the rate limiter admits it.
 func (c *Client) call(ctx context.Context, method, zone string, send func(context.Context) error) error {
-	lane := c.lane(method, zone)
-	if err := lane.enter(ctx); err != nil {
+	limiter := c.limiter(method, zone)
+	if err := limiter.acquire(ctx); err != nil {
 		return err
 	}
-	defer lane.vacate()
+	defer limiter.release()
 	sent := time.Now()
 	err := measure(ctx, method, requestTimeout, send)
-	lane.learn(sent, CauseOf(err))
+	limiter.observe(sent, CauseOf(err))
 	return err
 }
 
@@ -138,7 +140,7 @@ func measure(ctx context.Context, method string, timeout time.Duration, send fun
 	defer cancel()
 	began := time.Now()
 	err := fromCall(send(ctx))
-	if CauseOf(err) != Withdrawn && !errors.Is(err, context.Canceled) {
+	if CauseOf(err) != Skipped && !errors.Is(err, context.Canceled) {
 		count(method, time.Since(began), err)
 	}
 	return err

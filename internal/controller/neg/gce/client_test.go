@@ -50,7 +50,9 @@ func expect(t *testing.T, err error, want gce.Cause) {
 }
 
 func TestLifeOfAGroup(t *testing.T) {
-	cloud, client := start(t, fakecompute.Config{OperationTime: 30 * time.Millisecond, WaitLimit: time.Millisecond, PageSize: 7, MaxGroups: 1, Strict: true})
+	cloud, client := start(t, fakecompute.Config{
+		OperationTime: 30 * time.Millisecond, WaitLimit: time.Millisecond, PageSize: 7, MaxGroups: 1, Strict: true,
+	})
 	ctx := t.Context()
 	_, err := client.Get(ctx, web)
 	expect(t, err, gce.NotFound)
@@ -60,9 +62,10 @@ func TestLifeOfAGroup(t *testing.T) {
 	expect(t, client.Attach(ctx, web, members(gce.MaxBatch+1)), gce.Invalid)
 	expect(t, client.Attach(ctx, web, members(20)), "")
 	expect(t, client.Detach(ctx, web, members(21)), gce.NotFound)
-	expect(t, client.Detach(ctx, web, members(0)), gce.Withdrawn)
+	expect(t, client.Detach(ctx, web, members(0)), gce.Skipped)
 	listed, err := client.Members(ctx, web)
-	if expect(t, err, ""); len(listed) != 20 || !slices.Contains(listed, members(1)()[0]) {
+	expect(t, err, "")
+	if len(listed) != 20 || !slices.Contains(listed, members(1)()[0]) {
 		t.Errorf("listed %v", listed)
 	}
 	if group, err := client.Get(ctx, web); err != nil || group != (gce.Group{Ref: web, Description: "mine"}) {
@@ -71,29 +74,30 @@ func TestLifeOfAGroup(t *testing.T) {
 
 	cloud.PutBackendService("regional", fakecompute.BackendService{Region: "us-central1", Groups: []plan.Ref{web}})
 	cloud.PutBackendService("regional-2", fakecompute.BackendService{Groups: []plan.Ref{web}, GroupsProject: "another"})
-	if users, err := client.Users(ctx); err != nil || users[web] != "regional" {
+	if users, err := client.BackendServices(ctx); err != nil || users[web] != "regional" {
 		t.Errorf("users are %v, %v", users, err)
 	}
 	expect(t, client.Delete(ctx, web, always), gce.InUse)
 	cloud.PutBackendService("regional", fakecompute.BackendService{})
-	expect(t, client.Delete(ctx, web, func() bool { return false }), gce.Withdrawn)
+	expect(t, client.Delete(ctx, web, func() bool { return false }), gce.Skipped)
 	expect(t, client.Delete(ctx, web, always), "")
 	if len(cloud.Groups())+len(cloud.Violations()) > 0 {
 		t.Errorf("left %v, violations %q", cloud.Groups(), cloud.Violations())
 	}
 }
 
-func TestAListWithAGapIsAnError(t *testing.T) {
+func TestAListThatLacksAScopeIsAnError(t *testing.T) {
 	cloud, client := start(t, fakecompute.Config{PageSize: 1})
 	for _, name := range []string{"a", "b", "c"} {
 		cloud.Put(plan.Ref{Zone: zone, Name: name}, &fakecompute.Group{})
 	}
 	cloud.SetFaults(func(fakecompute.Call) fakecompute.Fault { return fakecompute.Fault{Unreachable: "zones/us-central1-b"} })
 	groups, err := client.Groups(t.Context())
-	if expect(t, err, gce.Partial); len(groups) != 3 {
+	expect(t, err, gce.Partial)
+	if len(groups) != 3 {
 		t.Errorf("saw %v", groups)
 	}
-	_, err = client.Users(t.Context())
+	_, err = client.BackendServices(t.Context())
 	expect(t, err, gce.Partial)
 }
 
@@ -115,8 +119,10 @@ func TestOnlyAnUnansweredChangeKeepsItsID(t *testing.T) {
 	}
 }
 
-func TestPaceFollowsAQuota(t *testing.T) {
-	cloud, client := start(t, fakecompute.Config{WriteQuota: 60, QuotaWindow: time.Second, MaxOperations: 50, OperationTime: 10 * time.Millisecond})
+func TestTheRateFollowsAQuota(t *testing.T) {
+	cloud, client := start(t, fakecompute.Config{
+		WriteQuota: 60, QuotaWindow: time.Second, MaxOperations: 50, OperationTime: 10 * time.Millisecond,
+	})
 	const groups = 150
 	var all errgroup.Group
 	for i := range groups {

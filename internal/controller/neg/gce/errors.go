@@ -17,6 +17,7 @@ type Cause string
 
 // The causes. After Unknown, a change may or may not have been made.
 const (
+	NoError   Cause = ""
 	Unknown   Cause = "unknown"
 	NotFound  Cause = "not_found"
 	Exists    Cause = "already_exists"
@@ -27,8 +28,8 @@ const (
 	Throttled Cause = "rate_limited"
 	// Partial is a list that lacks a scope, from which absence proves nothing.
 	Partial Cause = "partial"
-	// Withdrawn is a call that its caller no longer wanted when its turn came.
-	Withdrawn Cause = "withdrawn"
+	// Skipped is a call that its caller no longer wanted when the rate limiter admitted it.
+	Skipped Cause = "skipped"
 )
 
 // Error is a failed call or operation.
@@ -39,15 +40,15 @@ type Error struct {
 
 func (e *Error) Error() string { return e.message }
 
-var errWithdrawn = &Error{Withdrawn, "no longer wanted"}
+var errSkipped = &Error{Skipped, "no longer wanted"}
 
-// CauseOf returns the cause of an error from a Client, and nothing for nil.
+// CauseOf returns the cause of an error from a Client, and NoError for nil.
 func CauseOf(err error) Cause {
 	if known, ok := errors.AsType[*Error](err); ok {
 		return known.Cause
 	}
 	if err == nil {
-		return ""
+		return NoError
 	}
 	return Unknown
 }

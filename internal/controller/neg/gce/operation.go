@@ -18,7 +18,7 @@ const (
 	waitTries = 6
 )
 
-// await returns how an operation ended.
+// await waits for an operation, and returns its error.
 func (c *Client) await(ctx context.Context, method, zone string, op *compute.Operation) error {
 	timeout := operationTimeout
 	if method == methodDetach {
@@ -26,13 +26,14 @@ func (c *Client) await(ctx context.Context, method, zone string, op *compute.Ope
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	lane := c.lane(methodWait, zone)
-	for failed, pause := 0, 50*time.Millisecond; op.Status != "DONE"; pause = min(2*pause, 2*time.Second) {
-		if err := lane.enter(ctx); err != nil {
+	limiter := c.limiter(methodWait, zone)
+	failed := 0
+	for pause := 50 * time.Millisecond; op.Status != "DONE"; pause = min(2*pause, 2*time.Second) {
+		if err := limiter.acquire(ctx); err != nil {
 			return fmt.Errorf("waiting for the operation: %w", err)
 		}
-		// A wait is held open by design, so it takes a turn and no room.
-		lane.vacate()
+		// A wait stays open by design, so it counts against the rate but not against maxInFlight.
+		limiter.release()
 		sent := time.Now()
 		err := measure(ctx, methodWait, waitTimeout, func(ctx context.Context) error {
 			next, err := c.api.ZoneOperations.Wait(c.config.Project, zone, op.Name).Context(ctx).Do()
@@ -41,16 +42,17 @@ func (c *Client) await(ctx context.Context, method, zone string, op *compute.Ope
 			}
 			return err
 		})
-		lane.learn(sent, CauseOf(err))
+		limiter.observe(sent, CauseOf(err))
 		if err != nil && CauseOf(err) != Throttled {
-			if failed++; failed == waitTries {
+			failed++
+			if failed == waitTries {
 				// The cause is the wait's, not the operation's, so it is not passed on.
 				return &Error{Unknown, "waiting for the operation: " + err.Error()}
 			}
 		}
 		// A wait may return at once with nothing new.
 		if op.Status != "DONE" {
-			sleep.For(ctx, pause-time.Since(sent)) // The next turn notices an ended context.
+			sleep.For(ctx, pause-time.Since(sent)) // The next acquire notices an ended context.
 		}
 	}
 	err := fromOperation(op)

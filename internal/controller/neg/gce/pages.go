@@ -11,22 +11,25 @@ import (
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
-// gaps are the scopes that a list left out while answering 200.
-type gaps struct{ sets.Set[string] }
+// missingScopes are the scopes that a list left out while answering 200.
+type missingScopes struct{ sets.Set[string] }
 
-// warn takes every warning for a gap, except those known to mean something else.
-func (g gaps) warn(scope, code string) {
-	if !slices.Contains([]string{"NO_RESULTS_ON_PAGE", "DEPRECATED_RESOURCE_USED", "DEPRECATED_TYPE_USED", "EXPERIMENTAL_TYPE_USED"}, code) {
-		g.Insert(scope)
+// harmlessWarnings are the codes that do not mean that a scope was left out.
+var harmlessWarnings = []string{"NO_RESULTS_ON_PAGE", "DEPRECATED_RESOURCE_USED", "DEPRECATED_TYPE_USED", "EXPERIMENTAL_TYPE_USED"}
+
+// addWarning counts a scope as missing, unless its warning is known to be harmless.
+func (m missingScopes) addWarning(scope, code string) {
+	if !slices.Contains(harmlessWarnings, code) {
+		m.Insert(scope)
 	}
 }
 
 // pageReader reads the page that its options ask for, and returns the next one's token.
-type pageReader func(context.Context, gaps, ...googleapi.CallOption) (next string, err error)
+type pageReader func(context.Context, missingScopes, ...googleapi.CallOption) (next string, err error)
 
-// pages reads a whole list, and fails with Partial if that has gaps.
+// pages reads a whole list, and fails with Partial if that leaves out a scope.
 func (c *Client) pages(ctx context.Context, method, zone string, page pageReader) error {
-	missing := gaps{sets.New[string]()}
+	missing := missingScopes{sets.New[string]()}
 	var from []googleapi.CallOption
 	for {
 		var next string

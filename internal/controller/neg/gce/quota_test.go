@@ -14,9 +14,9 @@ var errRateLimited = &Error{Throttled, "rate limited"}
 func TestAListOutlastsQuotasThatRefillEachMinute(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const pages, perMinute = 25, 10
-		client := &Client{lanes: map[laneKey]*lane{}}
+		client := &Client{limiters: map[limiterKey]*rateLimiter{}}
 		start, served, refused := time.Now(), 0, 0
-		err := client.pages(t.Context(), "list_groups", "", func(context.Context, gaps, ...googleapi.CallOption) (string, error) {
+		err := client.pages(t.Context(), "list_groups", "", func(context.Context, missingScopes, ...googleapi.CallOption) (string, error) {
 			if served == perMinute*(1+int(time.Since(start).Minutes())) {
 				refused++
 				return "", errRateLimited
@@ -36,7 +36,7 @@ func TestAListOutlastsQuotasThatRefillEachMinute(t *testing.T) {
 
 func TestAReadGivesUpOnAQuotaThatNeverRefills(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		client := &Client{lanes: map[laneKey]*lane{}}
+		client := &Client{limiters: map[limiterKey]*rateLimiter{}}
 		if err := client.read(t.Context(), "get", "a", func(context.Context) error { return errRateLimited }); CauseOf(err) != Throttled {
 			t.Errorf("got %v", err)
 		}

@@ -18,8 +18,8 @@ const endpointType = "GCE_VM_IP_PORT"
 type Group struct {
 	plan.Ref
 	Description string
-	// Misplaced is set for a NEG of another type, network or subnetwork than those configured.
-	Misplaced bool
+	// Misconfigured is set for a NEG of another type, network or subnetwork than those configured.
+	Misconfigured bool
 }
 
 // Member is an endpoint as the API lists it.
@@ -27,7 +27,7 @@ type Member struct {
 	plan.Endpoint
 	// IPv6 is no part of an endpoint's identity here, but a detach must repeat it.
 	IPv6 string
-	// Health is what the backend services say: HEALTHY if any does, and empty if none has spoken.
+	// Health is what the backend services say: HEALTHY if any does, and empty if none reports on it.
 	Health string
 }
 
@@ -45,8 +45,11 @@ func (c *Client) group(zone string, neg *compute.NetworkEndpointGroup) Group {
 		return actual != "" && configured != "" && path.Base(actual) != path.Base(configured)
 	}
 	return Group{
-		Ref: plan.Ref{Zone: zone, Name: neg.Name}, Description: neg.Description,
-		Misplaced: differs(neg.NetworkEndpointType, endpointType) || differs(neg.Network, c.config.Network) || differs(neg.Subnetwork, c.config.Subnetwork),
+		Ref:         plan.Ref{Zone: zone, Name: neg.Name},
+		Description: neg.Description,
+		Misconfigured: differs(neg.NetworkEndpointType, endpointType) ||
+			differs(neg.Network, c.config.Network) ||
+			differs(neg.Subnetwork, c.config.Subnetwork),
 	}
 }
 
@@ -67,7 +70,7 @@ func (c *Client) Members(ctx context.Context, ref plan.Ref) ([]Member, error) {
 	return c.members(ctx, "list_endpoints", ref)
 }
 
-// Health is Members for the readiness gate, whose frequent polls are paced and counted separately.
+// Health is Members for the readiness gate, whose frequent polls are rate limited and counted separately.
 func (c *Client) Health(ctx context.Context, ref plan.Ref) ([]Member, error) {
 	return c.members(ctx, "list_health", ref)
 }
@@ -75,13 +78,13 @@ func (c *Client) Health(ctx context.Context, ref plan.Ref) ([]Member, error) {
 func (c *Client) members(ctx context.Context, method string, ref plan.Ref) (members []Member, err error) {
 	body := &compute.NetworkEndpointGroupsListEndpointsRequest{HealthStatus: "SHOW"}
 	call := c.api.NetworkEndpointGroups.ListNetworkEndpoints(c.config.Project, ref.Zone, ref.Name, body)
-	err = c.pages(ctx, method, ref.Zone, func(ctx context.Context, gaps gaps, from ...googleapi.CallOption) (string, error) {
+	err = c.pages(ctx, method, ref.Zone, func(ctx context.Context, missing missingScopes, from ...googleapi.CallOption) (string, error) {
 		page, err := call.Context(ctx).Do(from...)
 		if err != nil {
 			return "", err
 		}
 		if page.Warning != nil {
-			gaps.warn(ref.String(), page.Warning.Code)
+			missing.addWarning(ref.String(), page.Warning.Code)
 		}
 		for _, item := range page.Items {
 			if item.NetworkEndpoint != nil {
@@ -106,20 +109,21 @@ func member(item *compute.NetworkEndpointWithHealthStatus) Member {
 }
 
 // Groups lists the project's zonal NEGs. With an error, it returns those that it did see.
-func (c *Client) Groups(ctx context.Context) (groups []Group, err error) {
+func (c *Client) Groups(ctx context.Context) ([]Group, error) {
+	var groups []Group
 	call := c.api.NetworkEndpointGroups.AggregatedList(c.config.Project)
-	err = c.pages(ctx, "list_groups", "", func(ctx context.Context, gaps gaps, from ...googleapi.CallOption) (string, error) {
+	readPage := func(ctx context.Context, missing missingScopes, from ...googleapi.CallOption) (string, error) {
 		page, err := call.Context(ctx).Do(from...)
 		if err != nil {
 			return "", err
 		}
-		gaps.Insert(page.Unreachables...)
+		missing.Insert(page.Unreachables...)
 		if page.Warning != nil {
-			gaps.warn("some scopes", page.Warning.Code)
+			missing.addWarning("some scopes", page.Warning.Code)
 		}
 		for scope, list := range page.Items {
 			if list.Warning != nil {
-				gaps.warn(scope, list.Warning.Code)
+				missing.addWarning(scope, list.Warning.Code)
 			}
 			if zone, zonal := strings.CutPrefix(scope, "zones/"); zonal {
 				for _, neg := range list.NetworkEndpointGroups {
@@ -128,37 +132,44 @@ func (c *Client) Groups(ctx context.Context) (groups []Group, err error) {
 			}
 		}
 		return page.NextPageToken, nil
-	})
+	}
+	err := c.pages(ctx, "list_groups", "", readPage)
 	return groups, err
 }
 
-// Users maps each zonal NEG that one of the project's backend services uses, global or regional, to the name of one that does.
-func (c *Client) Users(ctx context.Context) (map[plan.Ref]string, error) {
-	users := map[plan.Ref]string{}
+// BackendServices maps each zonal NEG that a backend service of the project uses, global or regional, to the name of one that does.
+func (c *Client) BackendServices(ctx context.Context) (map[plan.Ref]string, error) {
+	byNEG := map[plan.Ref]string{}
 	call := c.api.BackendServices.AggregatedList(c.config.Project)
-	return users, c.pages(ctx, "list_backend_services", "", func(ctx context.Context, gaps gaps, from ...googleapi.CallOption) (string, error) {
+	readPage := func(ctx context.Context, missing missingScopes, from ...googleapi.CallOption) (string, error) {
 		page, err := call.Context(ctx).Do(from...)
 		if err != nil {
 			return "", err
 		}
-		gaps.Insert(page.Unreachables...)
+		missing.Insert(page.Unreachables...)
 		if page.Warning != nil {
-			gaps.warn("some scopes", page.Warning.Code)
+			missing.addWarning("some scopes", page.Warning.Code)
 		}
 		for scope, list := range page.Items {
 			if list.Warning != nil {
-				gaps.warn(scope, list.Warning.Code)
+				missing.addWarning(scope, list.Warning.Code)
 			}
 			for _, service := range list.BackendServices {
-				for _, backend := range service.Backends {
-					if ref, here := groupBeside(service.SelfLink, backend.Group); here {
-						users[ref] = max(users[ref], service.Name)
-					}
-				}
+				addBackends(byNEG, service)
 			}
 		}
 		return page.NextPageToken, nil
-	})
+	}
+	return byNEG, c.pages(ctx, "list_backend_services", "", readPage)
+}
+
+// addBackends records a backend service's NEGs. Of several services it keeps the last by name, so that messages do not vary.
+func addBackends(byNEG map[plan.Ref]string, service *compute.BackendService) {
+	for _, backend := range service.Backends {
+		if ref, found := groupInSameProject(service.SelfLink, backend.Group); found {
+			byNEG[ref] = max(byNEG[ref], service.Name)
+		}
+	}
 }
 
 var (
@@ -166,11 +177,14 @@ var (
 	projectLink = regexp.MustCompile(`projects/([a-z][^/]*)/`)
 )
 
-// groupBeside reads a backend's link, unless that is to no zonal NEG or to one in another project than its backend service.
+// groupInSameProject reads a backend's link, unless that is to no zonal NEG or to one in another project than its backend service.
 // A project's number cannot be compared with its id, so it counts as the same.
-func groupBeside(service, backend string) (plan.Ref, bool) {
-	group, own, its := groupLink.FindStringSubmatch(backend), projectLink.FindString(service), projectLink.FindString(backend)
-	if group == nil || own != "" && its != "" && own != its {
+func groupInSameProject(service, backend string) (plan.Ref, bool) {
+	group := groupLink.FindStringSubmatch(backend)
+	serviceProject, groupProject := projectLink.FindString(service), projectLink.FindString(backend)
+	bothKnown := serviceProject != "" && groupProject != ""
+	otherProject := bothKnown && serviceProject != groupProject
+	if group == nil || otherProject {
 		return plan.Ref{}, false
 	}
 	return plan.Ref{Zone: group[1], Name: group[2]}, true

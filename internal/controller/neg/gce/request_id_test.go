@@ -14,7 +14,8 @@ func TestWhenARequestIDIsUsedAgain(t *testing.T) {
 		first := c.requestID(ref, "detach x")
 		time.Sleep(requestTimeout)
 		for _, cause := range []Cause{Unknown, Throttled} {
-			if c.requestEnded(ref, first, cause); c.requestID(ref, "detach x") != first {
+			c.requestEnded(ref, first, cause)
+			if c.requestID(ref, "detach x") != first {
 				t.Errorf("a new id after %s", cause)
 			}
 		}
@@ -25,7 +26,8 @@ func TestWhenARequestIDIsUsedAgain(t *testing.T) {
 			t.Error("the same id after the change was undone")
 		}
 		c.requestEnded(ref, second, Unknown)
-		if time.Sleep(2 * idLife); c.requestID(ref, "detach x") == second {
+		time.Sleep(2 * requestIDLifetime)
+		if c.requestID(ref, "detach x") == second {
 			t.Error("the same id much later")
 		}
 	})

@@ -29,7 +29,7 @@ type Cluster struct {
 	ID string
 	// UID is that of the kube-system Namespace, and goes into descriptions.
 	UID string
-	// Adopt makes the NEGs that ingress-gce made for this cluster count as ours.
+	// Adopt makes the NEGs that ingress-gce made for this cluster count as owned.
 	Adopt bool
 }
 
@@ -91,7 +91,7 @@ func shorten(fields []string) []string {
 	return short
 }
 
-const marker = "kubeplumb.io"
+const managedBy = "kubeplumb.io"
 
 // description is ingress-gce's, which ignores the one key added at its end.
 type description struct {
@@ -105,23 +105,26 @@ type description struct {
 // Describe returns the description of a new NEG.
 func (c Cluster) Describe(owner Owner) string {
 	encoded, _ := json.Marshal(description{ // Strings always encode.
-		c.UID, owner.Service.Namespace, owner.Service.Name, strconv.Itoa(int(owner.Port)), marker,
+		c.UID, owner.Service.Namespace, owner.Service.Name, strconv.Itoa(int(owner.Port)), managedBy,
 	})
 	return string(encoded)
 }
 
-// Owner returns the port that a description proves a NEG to be for, or says why the NEG is not ours.
+// Owner returns the port that a description proves a NEG to be for, or says why the controller does not own the NEG.
 func (c Cluster) Owner(described string) (Owner, error) {
 	var d description
 	if json.Unmarshal([]byte(described), &d) != nil || d.ClusterUID == "" {
 		return Owner{}, errNotDescribed
 	}
 	port, err := strconv.ParseInt(d.Port, 10, 32)
+	// Port 0 marks a NEG of whole VMs, which ingress-gce's L4 controller keeps for a LoadBalancer Service.
+	validPort := err == nil && port > 0
+	validService := d.Namespace != "" && d.Service != ""
+	otherManager := d.ManagedBy != "" && d.ManagedBy != managedBy
 	switch {
 	case d.ClusterUID != c.UID:
 		return Owner{}, errOtherCluster
-	// Port 0 marks a NEG of whole VMs, which ingress-gce's L4 controller keeps for a LoadBalancer Service.
-	case err != nil || port < 1 || d.Namespace == "" || d.Service == "" || d.ManagedBy != "" && d.ManagedBy != marker:
+	case !validPort || !validService || otherManager:
 		return Owner{}, errNotDescribed
 	case d.ManagedBy == "" && !c.Adopt:
 		return Owner{}, errNotAdopted
@@ -129,20 +132,20 @@ func (c Cluster) Owner(described string) (Owner, error) {
 	return Owner{types.NamespacedName{Namespace: d.Namespace, Name: d.Service}, int32(port)}, nil
 }
 
-// User is Owner for a NEG that a port asks for by name. Early releases of ingress-gce wrote
+// OwnerOfRequested is Owner for a NEG that a port asks for by name. Early releases of ingress-gce wrote
 // no description; the generated name is then enough to adopt a NEG, though never to delete it.
-func (c Cluster) User(name, described string, asking Owner) (Owner, error) {
+func (c Cluster) OwnerOfRequested(name, described string, requester Owner) (Owner, error) {
 	switch {
-	case described != "" || name != c.Name(asking):
+	case described != "" || name != c.Name(requester):
 		return c.Owner(described)
 	case !c.Adopt:
 		return Owner{}, errNotAdopted
 	}
-	return asking, nil
+	return requester, nil
 }
 
-// Listed is User for a NEG that was found in a list, which no port may be asking for.
-func (c Cluster) Listed(name, described string) (Owner, error) {
+// OwnerOfListed is OwnerOfRequested for a NEG that was found in a list, which no port may be requester for.
+func (c Cluster) OwnerOfListed(name, described string) (Owner, error) {
 	if described != "" {
 		return c.Owner(described)
 	}
@@ -150,16 +153,16 @@ func (c Cluster) Listed(name, described string) (Owner, error) {
 	if !generated {
 		return Owner{}, errNotDescribed
 	}
-	return c.User(name, described, owner)
+	return c.OwnerOfRequested(name, described, owner)
 }
 
-// NotOurs says why a NEG may not be touched.
-type NotOurs string
+// NotOwnedError says why a NEG may not be touched.
+type NotOwnedError string
 
-func (n NotOurs) Error() string { return string(n) }
+func (n NotOwnedError) Error() string { return string(n) }
 
 const (
-	errNotDescribed NotOurs = "its description does not mark it as this cluster's"
-	errOtherCluster NotOurs = "it belongs to another cluster"
-	errNotAdopted   NotOurs = "ingress-gce made it, and only --adopt-ingress-gce takes it over"
+	errNotDescribed NotOwnedError = "its description does not mark it as this cluster's"
+	errOtherCluster NotOwnedError = "it belongs to another cluster"
+	errNotAdopted   NotOwnedError = "ingress-gce made it, and only --adopt-ingress-gce takes it over"
 )

@@ -18,7 +18,7 @@ type Endpoint struct {
 
 func (e Endpoint) String() string { return fmt.Sprintf("%s:%d on %s", e.IP, e.Port, e.Instance) }
 
-// socket is unique within a NEG, whatever the instance.
+// socket is the endpoint's IP and port, which are unique within a NEG whatever the instance.
 func (e Endpoint) socket() Endpoint { return Endpoint{IP: e.IP, Port: e.Port} }
 
 // host identifies the endpoint's pod: its VM and IP, without the port.
@@ -35,9 +35,9 @@ type Wanted struct {
 	Exists      bool
 	Endpoints   sets.Set[Endpoint]
 	PodVersions PodVersions
-	// Spared holds the IPs of live pods that cannot be judged. They are neither attached nor detached.
-	Spared sets.Set[string]
-	// Orphaned is set when the NEG's Service or port is gone. Nothing is attached then, and an endpoint stays while Running holds it.
+	// KeptIPs holds the IPs of live pods whose endpoints are not known for now. They are neither attached nor detached.
+	KeptIPs sets.Set[string]
+	// Orphaned is set when the NEG's Service or port is gone. Nothing is attached then, and an endpoint stays while Running has it.
 	Orphaned bool
 	Running  RunningPods
 	// NeedsPodList is set when no EndpointSlice says which pods belong. A live list of the pods must then confirm each detach.
@@ -46,14 +46,14 @@ type Wanted struct {
 
 // keeps reports whether an endpoint that is in the NEG may stay.
 func (w Wanted) keeps(endpoint Endpoint) bool {
-	return w.Endpoints.Has(endpoint) || w.Spared.Has(endpoint.IP) || w.Running.Hold(endpoint)
+	return w.Endpoints.Has(endpoint) || w.KeptIPs.Has(endpoint.IP) || w.Running.Has(endpoint)
 }
 
 // PodVersions maps each wanted endpoint to the resourceVersion of its pod, which is empty where no live pod is known.
 type PodVersions map[Endpoint]string
 
 // Update returns the endpoints that are new or whose pod has changed, and the versions to compare with next time.
-// An unknown version is no change: the pod is leaving or is not cached yet, and the next known version will tell.
+// An unknown version is no change: the pod is terminating or is not cached yet, and the next known version will tell.
 func (last PodVersions) Update(current PodVersions) (changed []Endpoint, next PodVersions) {
 	next = make(PodVersions, len(current))
 	for endpoint, version := range current {
@@ -67,27 +67,27 @@ func (last PodVersions) Update(current PodVersions) (changed []Endpoint, next Po
 	return changed, next
 }
 
-// Presence is what is known of an endpoint in a NEG.
-type Presence int
+// EndpointState is what is known of an endpoint in a NEG.
+type EndpointState int
 
-// The presences. Unsure is what a call that failed leaves behind.
+// The states. Unknown follows a call that failed, or a list that shows the endpoint as draining.
 const (
-	Absent Presence = iota
+	Absent EndpointState = iota
 	Attached
 	Attaching
 	Detaching
-	Unsure
+	Unknown
 )
 
-// mayAttach holds during a detach too: that can drain for an hour, and attaching again cancels it.
-func (p Presence) mayAttach() bool { return p != Attached && p != Attaching }
+// mayAttach is true during a detach too: that can drain for an hour, and attaching again cancels it.
+func (p EndpointState) mayAttach() bool { return p != Attached && p != Attaching }
 
-func (p Presence) mayDetach() bool { return p == Attached || p == Unsure }
+func (p EndpointState) mayDetach() bool { return p == Attached || p == Unknown }
 
 // Actual is one NEG in the cloud, with the calls that are under way.
 type Actual struct {
 	Exists    bool
-	Endpoints map[Endpoint]Presence
+	Endpoints map[Endpoint]EndpointState
 }
 
 // Steps can all be taken now, except that Attach waits for Create. Plan again after each.
@@ -118,13 +118,13 @@ func For(wanted Wanted, actual Actual) Steps {
 
 	// An address that moves to another instance must leave the old one first.
 	occupied := sets.New[Endpoint]()
-	for endpoint, presence := range actual.Endpoints {
+	for endpoint, state := range actual.Endpoints {
 		if wanted.keeps(endpoint) {
 			continue
 		}
 		occupied.Insert(endpoint.socket())
 		awaitsNewPort := hasRoom && waitingHosts.Has(endpoint.host()) && !waitingSockets.Has(endpoint.socket())
-		if !awaitsNewPort && presence.mayDetach() {
+		if !awaitsNewPort && state.mayDetach() {
 			steps.Detach = append(steps.Detach, endpoint)
 		}
 	}

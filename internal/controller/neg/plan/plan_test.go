@@ -71,7 +71,7 @@ func TestOwnership(t *testing.T) {
 	} {
 		for adopt, want := range map[bool]bool{false: c.plain, true: c.adopting} {
 			cluster.Adopt = adopt
-			if got, err := cluster.User(c.name, c.description, web); (err == nil && got == web) != want {
+			if got, err := cluster.OwnerOfRequested(c.name, c.description, web); (err == nil && got == web) != want {
 				t.Errorf("%s %q, adopting %t: got %v, %v", c.name, c.description, adopt, got, err)
 			}
 		}
@@ -84,20 +84,23 @@ func TestOwnership(t *testing.T) {
 func TestStepsConvergeAndBreakNoRule(t *testing.T) {
 	endpoints := rapid.Custom(func(t *rapid.T) Endpoint {
 		return Endpoint{
-			rapid.SampledFrom([]string{"vm1", "vm2"}).Draw(t, "vm"), rapid.SampledFrom([]string{"1", "2", "3"}).Draw(t, "ip"), rapid.Int32Range(1, 2).Draw(t, "port"),
+			rapid.SampledFrom([]string{"vm1", "vm2"}).Draw(t, "vm"),
+			rapid.SampledFrom([]string{"1", "2", "3"}).Draw(t, "ip"),
+			rapid.Int32Range(1, 2).Draw(t, "port"),
 		}
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		wanted := Wanted{Exists: true, Endpoints: sets.New(rapid.SliceOfDistinct(endpoints, Endpoint.socket).Draw(t, "wanted")...)}
 		held := sets.New(rapid.SliceOfDistinct(endpoints, Endpoint.socket).Draw(t, "held")...)
 		for range 3 {
-			actual, taken := Actual{Exists: true, Endpoints: map[Endpoint]Presence{}}, sets.New[Endpoint]()
+			actual, taken := Actual{Exists: true, Endpoints: map[Endpoint]EndpointState{}}, sets.New[Endpoint]()
 			for endpoint := range held {
 				actual.Endpoints[endpoint] = Attached
 				taken.Insert(endpoint.socket())
 			}
 			steps := For(wanted, actual)
-			if wanted.Endpoints.HasAny(steps.Detach...) || slices.ContainsFunc(steps.Attach, func(e Endpoint) bool { return taken.Has(e.socket()) }) {
+			attachesTaken := slices.ContainsFunc(steps.Attach, func(e Endpoint) bool { return taken.Has(e.socket()) })
+			if wanted.Endpoints.HasAny(steps.Detach...) || attachesTaken {
 				t.Fatalf("%+v detaches what should stay, or attaches an address that is taken", steps)
 			}
 			held.Delete(steps.Detach...).Insert(steps.Attach...)
@@ -116,7 +119,7 @@ func (oneNode) Node(name string) (negspec.Node, bool) {
 func (oneNode) Zones() []string { return []string{"a"} }
 
 // A Service changes before its slices do, and its nodes are watched apart from both.
-func TestWhatCannotBeJudgedIsNotDetached(t *testing.T) {
+func TestWhatIsNotKnownIsNotDetached(t *testing.T) {
 	ref, attached := Ref{"a", "mine"}, Endpoint{"vm", "10.0.0.1", 8080}
 	for _, c := range []struct {
 		about          string
@@ -158,7 +161,7 @@ func TestWhatCannotBeJudgedIsNotDetached(t *testing.T) {
 			Known: Known{Serving: map[Ref]int32{ref: 80}},
 		})
 		wanted, _ := got.Wanted(ref, 80)
-		full := For(wanted, Actual{true, map[Endpoint]Presence{attached: Attached}})
+		full := For(wanted, Actual{true, map[Endpoint]EndpointState{attached: Attached}})
 		empty := For(wanted, Actual{Exists: true})
 		if len(full.Detach) > 0 != c.detach || len(empty.Attach) > 0 != c.attach || empty.Delete {
 			t.Errorf("%s: from full %+v, from empty %+v, wanting %v", c.about, full, empty, slices.Collect(maps.Keys(got.Groups)))

@@ -18,7 +18,7 @@ type RunningPods struct {
 func RunningIn(zone string, pods []*corev1.Pod, topology Topology) RunningPods {
 	running := RunningPods{addresses: sets.New[Endpoint](), unlocated: sets.New[string]()}
 	for _, pod := range pods {
-		if pod.Status.Phase != corev1.PodRunning || negspec.Leaving(pod) {
+		if pod.Status.Phase != corev1.PodRunning || negspec.TerminatingOrDone(pod) {
 			continue
 		}
 		node, located := topology.Node(pod.Spec.NodeName)
@@ -33,7 +33,7 @@ func RunningIn(zone string, pods []*corev1.Pod, topology Topology) RunningPods {
 	return running
 }
 
-// Hold reports whether a running pod has the endpoint's IP on the endpoint's VM.
-func (r RunningPods) Hold(endpoint Endpoint) bool {
+// Has reports whether a running pod has the endpoint's IP on the endpoint's VM.
+func (r RunningPods) Has(endpoint Endpoint) bool {
 	return r.addresses.Has(endpoint.host()) || r.unlocated.Has(endpoint.IP)
 }

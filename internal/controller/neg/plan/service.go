@@ -37,8 +37,8 @@ type Pods interface {
 type Known struct {
 	// Serving are those that exist and that the last plan wanted, or that no plan has covered yet.
 	Serving map[Ref]int32
-	// Released are all the others.
-	Released map[Ref]int32
+	// NotServing are all the others.
+	NotServing map[Ref]int32
 }
 
 // Input is all that a Service's NEGs depend on.
@@ -47,7 +47,7 @@ type Input struct {
 	// Service is nil once it is deleted.
 	Service *corev1.Service
 	Slices  []*discoveryv1.EndpointSlice
-	// Backends are the Service's ports that counted Ingresses name.
+	// Backends are the Service's ports that the Ingresses that get NEGs name.
 	Backends []intstr.IntOrString
 	Topology Topology
 	Pods     Pods
@@ -68,8 +68,8 @@ type Group struct {
 	Port int32
 }
 
-// Seat is a pod's place in a NEG.
-type Seat struct {
+// Placement is a pod's endpoint in one NEG.
+type Placement struct {
 	Ref      Ref
 	Endpoint Endpoint
 }
@@ -79,17 +79,18 @@ type Service struct {
 	Groups map[Ref]Group
 	// Unwanted are the known NEGs that are to be deleted.
 	Unwanted map[Ref]Group
-	// Outgoing are those of the Groups that stay only until the NEGs of their port's new name exist.
-	Outgoing map[Ref]int32
+	// BeingReplaced are those of the Groups that stay only until the NEGs of their port's new name exist.
+	BeingReplaced map[Ref]int32
 	// Status names the other Groups.
 	Status negspec.Status
-	// Seats and Skipped are by pod. Skipped says why a pod has no seat. An endpoint in a zone without a NEG has an empty list.
-	Seats   map[string][]Seat
+	// Placements are by pod name. An endpoint in a zone without a NEG has an empty list.
+	Placements map[string][]Placement
+	// Skipped says, by pod name, why an endpoint can be in no NEG.
 	Skipped map[string]string
-	// Problem is what the Service's owner must mend.
+	// Problem is what the Service's owner must fix.
 	Problem error
-	// Unjudged is set when the Problem hides what is wanted. Groups are then the NEGs that were serving.
-	Unjudged bool
+	// Undetermined is set when the Problem hides what is wanted. Groups are then the NEGs that were serving.
+	Undetermined bool
 }
 
 // Wanted returns what one of the Service's NEGs is to be. It reports false for a NEG that the plan's input did not know.
@@ -119,15 +120,15 @@ func (s *Service) Synced() []Ref {
 	return refs
 }
 
-// Upheld returns the part of a stated status that still holds.
-func (s *Service) Upheld(stated negspec.Status) negspec.Status {
-	upheld := s.Status.Common(stated)
-	for ref, port := range s.Outgoing {
-		if stated.Groups[port] == ref.Name {
-			upheld.Groups[port] = ref.Name
+// StillValid returns the part of the Service's current status that is still true.
+func (s *Service) StillValid(current negspec.Status) negspec.Status {
+	valid := s.Status.Common(current)
+	for ref, port := range s.BeingReplaced {
+		if current.Groups[port] == ref.Name {
+			valid.Groups[port] = ref.Name
 		}
 	}
-	return upheld
+	return valid
 }
 
 // ForService works out a Service's NEGs and their endpoints.
@@ -136,9 +137,9 @@ func ForService(in Input) *Service {
 		Input: in,
 		out: &Service{
 			Groups: map[Ref]Group{}, Unwanted: map[Ref]Group{}, Status: negspec.Status{Groups: map[int32]string{}},
-			Seats: map[string][]Seat{}, Skipped: map[string]string{},
+			Placements: map[string][]Placement{}, Skipped: map[string]string{},
 		},
-		spared: in.Unlisted.Clone(), resolved: map[int32][]podEndpoint{}, running: map[string]RunningPods{},
+		keptIPs: in.Unlisted.Clone(), resolved: map[int32][]podEndpoint{}, running: map[string]RunningPods{},
 	}
 	if in.Service != nil {
 		b.service, b.slices = state.NewService(in.Service), ipv4Slices(in.Slices)
@@ -157,8 +158,8 @@ type builder struct {
 	out     *Service
 	service *state.Service
 	slices  []*state.Slice
-	// spared is shared by all of the Service's NEGs, and grows as their ports are resolved.
-	spared sets.Set[string]
+	// keptIPs is shared by all of the Service's NEGs, and grows as their ports are resolved.
+	keptIPs sets.Set[string]
 	// resolved caches the endpoints of each Service port, and running the pods of each zone.
 	resolved map[int32][]podEndpoint
 	running  map[string]RunningPods
@@ -190,7 +191,7 @@ func (b *builder) planRequested(annotation string) {
 
 // planUnwanted adds the known NEGs that nothing asks for. Their endpoints are planned like any others.
 func (b *builder) planUnwanted() {
-	for _, known := range []map[Ref]int32{b.Serving, b.Released} {
+	for _, known := range []map[Ref]int32{b.Serving, b.NotServing} {
 		for ref, port := range known {
 			if !b.out.Wants(ref, port) {
 				b.out.Unwanted[ref] = b.group(ref, port, false)
@@ -205,7 +206,7 @@ func ipv4Slices(all []*discoveryv1.EndpointSlice) []*state.Slice {
 		if slice.AddressType != discoveryv1.AddressTypeIPv4 {
 			continue
 		}
-		// The trace keeps TCP ports alone, and a NEG has no protocol.
+		// A NEG has no protocol, and the trace would drop every port that is not TCP.
 		plain := *slice
 		plain.Ports = slices.Clone(slice.Ports)
 		for i := range plain.Ports {
@@ -264,13 +265,13 @@ func (b *builder) group(ref Ref, number int32, exists bool) Group {
 	if !found {
 		return Group{Wanted{Exists: exists, Orphaned: true, NeedsPodList: true, Running: b.runningIn(ref.Zone)}, number}
 	}
-	wanted := Wanted{Exists: exists, Endpoints: sets.New[Endpoint](), PodVersions: PodVersions{}, Spared: b.spared}
+	wanted := Wanted{Exists: exists, Endpoints: sets.New[Endpoint](), PodVersions: PodVersions{}, KeptIPs: b.keptIPs}
 	wanted.NeedsPodList = b.AwaitsSlices()
 	for _, endpoint := range b.resolve(port) {
 		if endpoint.zone == ref.Zone {
 			wanted.Endpoints.Insert(endpoint.Endpoint)
 			wanted.PodVersions[endpoint.Endpoint] = b.Pods.Version(endpoint.pod, endpoint.IP)
-			b.out.Seats[endpoint.pod] = append(b.out.Seats[endpoint.pod], Seat{ref, endpoint.Endpoint})
+			b.out.Placements[endpoint.pod] = append(b.out.Placements[endpoint.pod], Placement{ref, endpoint.Endpoint})
 		}
 	}
 	return Group{wanted, number}
@@ -295,8 +296,8 @@ func (b *builder) resolve(port corev1.ServicePort) []podEndpoint {
 		return endpoints
 	}
 	for _, slice := range b.slices {
-		if b.predates(slice, port) {
-			b.spared.Insert(liveIPs(slice)...)
+		if b.hasOldPortName(slice, port) {
+			b.keptIPs.Insert(liveIPs(slice)...)
 		}
 	}
 	var endpoints []podEndpoint
@@ -307,12 +308,12 @@ func (b *builder) resolve(port corev1.ServicePort) []podEndpoint {
 		case replica.Pod == "":
 			b.out.Skipped[replica.Address] = "it is not a pod"
 		case !located:
-			b.spared.Insert(replica.Address)
+			b.keptIPs.Insert(replica.Address)
 			b.out.Skipped[replica.Pod] = fmt.Sprintf("its node %q is missing or has no gce:// providerID", replica.Node)
 		default:
 			endpoints = append(endpoints, podEndpoint{Endpoint{node.Instance, replica.Address, replica.Port}, node.Zone, replica.Pod})
-			if _, listed := b.out.Seats[replica.Pod]; !listed {
-				b.out.Seats[replica.Pod] = []Seat{}
+			if _, listed := b.out.Placements[replica.Pod]; !listed {
+				b.out.Placements[replica.Pod] = []Placement{}
 			}
 		}
 	}
@@ -320,8 +321,8 @@ func (b *builder) resolve(port corev1.ServicePort) []podEndpoint {
 	return endpoints
 }
 
-// predates reports whether a slice has yet to follow the renaming of a port.
-func (b *builder) predates(slice *state.Slice, port corev1.ServicePort) (stale bool) {
+// hasOldPortName reports whether a slice has not been updated since a port was renamed.
+func (b *builder) hasOldPortName(slice *state.Slice, port corev1.ServicePort) (stale bool) {
 	for _, has := range slice.Ports {
 		if has.Name == port.Name {
 			return false

@@ -19,7 +19,10 @@ func (p podList) All() []*corev1.Pod       { return p }
 func (podList) Version(_, _ string) string { return "" }
 
 func runningPod(node, ip string) *corev1.Pod {
-	return &corev1.Pod{Spec: corev1.PodSpec{NodeName: node}, Status: corev1.PodStatus{Phase: corev1.PodRunning, PodIPs: []corev1.PodIP{{IP: ip}}}}
+	return &corev1.Pod{
+		Spec:   corev1.PodSpec{NodeName: node},
+		Status: corev1.PodStatus{Phase: corev1.PodRunning, PodIPs: []corev1.PodIP{{IP: ip}}},
+	}
 }
 
 // webInput is a Service with port 80, whose one pod is at 10.0.0.2:8080 on the VM "vm".
@@ -40,7 +43,7 @@ func webInput(annotations map[string]string) Input {
 }
 
 func attached(endpoints ...Endpoint) Actual {
-	actual := Actual{Exists: true, Endpoints: map[Endpoint]Presence{}}
+	actual := Actual{Exists: true, Endpoints: map[Endpoint]EndpointState{}}
 	for _, endpoint := range endpoints {
 		actual.Endpoints[endpoint] = Attached
 	}
@@ -56,7 +59,7 @@ func TestAnUnwantedNEGIsSyncedUntilItIsDeleted(t *testing.T) {
 		"malformed":           {negspec.Annotation: `{`},
 	} {
 		in := webInput(annotations)
-		in.Released = map[Ref]int32{old: 80}
+		in.NotServing = map[Ref]int32{old: 80}
 		got := ForService(in)
 		wanted, _ := got.Wanted(old, 80)
 		steps := For(wanted, attached(gone))
@@ -66,7 +69,7 @@ func TestAnUnwantedNEGIsSyncedUntilItIsDeleted(t *testing.T) {
 		if steps := For(wanted, Actual{}); steps.Create || len(steps.Attach) > 0 {
 			t.Errorf("%s: once it is deleted, %+v", about, steps)
 		}
-		if !slices.Contains(got.Synced(), old) || !slices.Contains(got.Seats["pod"], Seat{old, current}) {
+		if !slices.Contains(got.Synced(), old) || !slices.Contains(got.Placements["pod"], Placement{old, current}) {
 			t.Errorf("%s: the readiness gate would ignore it: %+v", about, got)
 		}
 	}
@@ -123,10 +126,10 @@ func TestAMistakeKeepsTheNEGThatTheStatusNames(t *testing.T) {
 func TestAnOldPortStaysUntilTheNewOneIsAttached(t *testing.T) {
 	old, next := Endpoint{"vm", "10.0.0.1", 8080}, Endpoint{"vm", "10.0.0.1", 9090}
 	wanted := Wanted{Exists: true, Endpoints: sets.New(next)}
-	for presence, detach := range map[Presence]bool{Absent: false, Attaching: false, Unsure: false, Attached: true} {
-		steps := For(wanted, Actual{true, map[Endpoint]Presence{old: Attached, next: presence}})
+	for state, detach := range map[EndpointState]bool{Absent: false, Attaching: false, Unknown: false, Attached: true} {
+		steps := For(wanted, Actual{true, map[Endpoint]EndpointState{old: Attached, next: state}})
 		if slices.Contains(steps.Detach, old) != detach {
-			t.Errorf("with the new port in state %d: %+v", presence, steps)
+			t.Errorf("with the new port in state %d: %+v", state, steps)
 		}
 	}
 	full := attached(old)
@@ -165,15 +168,15 @@ func TestWhichVersionsCountAsAChangeToThePod(t *testing.T) {
 
 func TestAGeneratedNameShowsItsOwner(t *testing.T) {
 	cluster, web := Cluster{ID: "my-id", Adopt: true}, owner("my-shop", "old-web-2", 80)
-	if got, err := cluster.Listed(cluster.Name(web), ""); err != nil || got != web {
+	if got, err := cluster.OwnerOfListed(cluster.Name(web), ""); err != nil || got != web {
 		t.Errorf("got %v, %v", got, err)
 	}
 	for _, name := range []string{"", "custom", "k8s1-my-id-my-shop-old-web-2-80-00000000", Cluster{ID: "other"}.Name(web)} {
-		if got, err := cluster.Listed(name, ""); err == nil {
+		if got, err := cluster.OwnerOfListed(name, ""); err == nil {
 			t.Errorf("%q was taken for %v", name, got)
 		}
 	}
-	if got, err := (Cluster{ID: "my-id"}).Listed(cluster.Name(web), ""); err == nil {
+	if got, err := (Cluster{ID: "my-id"}).OwnerOfListed(cluster.Name(web), ""); err == nil {
 		t.Errorf("adopted for %v without the flag", got)
 	}
 }

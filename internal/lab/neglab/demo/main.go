@@ -46,27 +46,27 @@ func run(ctx context.Context, program string) error {
 		return err
 	}
 	defer cluster.Close()
-	world, err := neglab.New(ctx, cluster, fakecompute.Config{OperationTime: 500 * time.Millisecond, Latency: 10 * time.Millisecond})
+	env, err := neglab.New(ctx, cluster, fakecompute.Config{OperationTime: 500 * time.Millisecond, Latency: 10 * time.Millisecond})
 	if err != nil {
 		return err
 	}
-	defer world.Close()
+	defer env.Close()
 
 	var log strings.Builder
-	controller := world.Controller(ctx, program, "--gc-period=2s")
+	controller := env.Controller(ctx, program, "--gc-period=2s")
 	controller.Stderr = &log
 	if err := controller.Start(); err != nil {
 		return err
 	}
-	d := &demo{World: world, service: neglab.Service("shop", "web", neglab.Exposed80), podAt: map[string]string{}}
-	for _, step := range []func(context.Context) error{d.create, d.balance, d.roll, d.remove} {
+	d := &demo{Env: env, service: neglab.Service("shop", "web", neglab.Exposed80), podAt: map[string]string{}}
+	for _, step := range []func(context.Context) error{d.create, d.addBackendService, d.rollOut, d.remove} {
 		if err == nil {
 			err = step(ctx)
 		}
 	}
 	_ = controller.Process.Kill() // It fails only if the controller has ended already.
 	_ = controller.Wait()
-	if violations := world.Cloud.Violations(); err == nil && len(violations) > 0 {
+	if violations := env.Cloud.Violations(); err == nil && len(violations) > 0 {
 		err = fmt.Errorf("requests that the discovery document does not allow: %q", violations)
 	}
 	if err != nil {
@@ -76,7 +76,7 @@ func run(ctx context.Context, program string) error {
 }
 
 type demo struct {
-	*neglab.World
+	*neglab.Env
 	service *corev1.Service
 	name    string
 	pods    []*corev1.Pod
@@ -104,11 +104,12 @@ func (d *demo) create(ctx context.Context) error {
 	}
 	var status negspec.Status
 	err := d.await(ctx, func(ctx context.Context) (err error) {
-		if status, err = d.Status(ctx, d.service); err != nil {
+		status, err = d.Status(ctx, d.service)
+		if err != nil {
 			return err
 		}
 		d.name = status.Groups[80]
-		return d.inStep(ctx)
+		return d.inSync(ctx)
 	})
 	if err != nil {
 		return err
@@ -122,21 +123,23 @@ func (d *demo) create(ctx context.Context) error {
 	return nil
 }
 
-func (d *demo) balance(context.Context) error {
+func (d *demo) addBackendService(context.Context) error {
 	fmt.Printf("\n2. A backend service starts to use the three NEGs. It takes %s to pass a new endpoint.\n", healthDelay)
 	var firstSeen sync.Map
-	d.Cloud.PutBackendService("web", fakecompute.BackendService{Groups: neglab.Refs(d.name), Health: func(endpoint plan.Endpoint) string {
-		if at, _ := firstSeen.LoadOrStore(endpoint, time.Now()); time.Since(at.(time.Time)) < healthDelay {
+	health := func(endpoint plan.Endpoint) string {
+		at, _ := firstSeen.LoadOrStore(endpoint, time.Now())
+		if time.Since(at.(time.Time)) < healthDelay {
 			return "UNHEALTHY"
 		}
 		return gce.Healthy
-	}})
+	}
+	d.Cloud.PutBackendService("web", fakecompute.BackendService{Groups: neglab.Refs(d.name), Health: health})
 	d.table()
 	return nil
 }
 
-// roll does what a Deployment with maxSurge 1 and maxUnavailable 0 would.
-func (d *demo) roll(ctx context.Context) error {
+// rollOut does what a Deployment with maxSurge 1 and maxUnavailable 0 would.
+func (d *demo) rollOut(ctx context.Context) error {
 	for i, old := range slices.Clone(d.pods) {
 		pod := d.newPod("v2", neglab.ZoneOf(old))
 		fmt.Printf("\n%d. Rollout: %s starts, and %s stays until its gate opens.\n", 3+i, pod.Name, old.Name)
@@ -144,11 +147,11 @@ func (d *demo) roll(ctx context.Context) error {
 			return err
 		}
 		d.pods = append(d.pods, pod)
-		if err := errors.Join(d.awaitGate(ctx, pod), d.inStep(ctx), d.Terminate(ctx, old)); err != nil {
+		if err := errors.Join(d.awaitGate(ctx, pod), d.inSync(ctx), d.Terminate(ctx, old)); err != nil {
 			return err
 		}
 		d.pods = d.pods[1:]
-		if err := errors.Join(d.await(ctx, d.inStep), d.Delete(ctx, old)); err != nil {
+		if err := errors.Join(d.await(ctx, d.inSync), d.Delete(ctx, old)); err != nil {
 			return err
 		}
 		d.table()
@@ -157,29 +160,34 @@ func (d *demo) roll(ctx context.Context) error {
 }
 
 func (d *demo) remove(ctx context.Context) error {
-	fmt.Println("\n6. The backend service lets go, and the Service is deleted.")
+	fmt.Println("\n6. The backend service stops using the NEGs, and the Service is deleted.")
 	d.Cloud.PutBackendService("web", fakecompute.BackendService{})
 	if err := d.Delete(ctx, d.service); err != nil {
 		return err
 	}
-	if err := d.await(ctx, func(context.Context) error { return d.Holds(d.name, nil, 8080) }); err != nil {
+	if err := d.await(ctx, func(context.Context) error { return d.CheckEndpoints(d.name, nil, 8080) }); err != nil {
 		return err
 	}
 	fmt.Printf("\nNo NEG is left. All %d requests matched the API's discovery document.\n", len(d.Cloud.Calls()))
 	return nil
 }
 
-func (d *demo) inStep(context.Context) error { return d.Holds(d.name, neglab.Zones, 8080, d.pods...) }
+func (d *demo) inSync(context.Context) error {
+	return d.CheckEndpoints(d.name, neglab.Zones, 8080, d.pods...)
+}
 
 // await prints the changes that the cloud is asked for meanwhile.
 func (d *demo) await(ctx context.Context, done func(context.Context) error) error {
-	verbs := map[string]string{fakecompute.Insert: "create", fakecompute.Attach: "attach", fakecompute.Detach: "detach", fakecompute.Delete: "delete"}
+	verbs := map[string]string{
+		fakecompute.Insert: "create", fakecompute.Attach: "attach", fakecompute.Detach: "detach", fakecompute.Delete: "delete",
+	}
 	return lab.Eventually(ctx, func(ctx context.Context) error {
 		err := done(ctx)
 		calls := d.Cloud.Calls()
 		for _, call := range calls[d.shown:] {
 			if call.Mutates() {
-				fmt.Println(strings.TrimRight(fmt.Sprintf("   %-7s %s  %s  %s", verbs[call.Method], call.Name, call.Zone, d.describe(call.Endpoints)), " "))
+				line := fmt.Sprintf("   %-7s %s  %s  %s", verbs[call.Method], call.Name, call.Zone, d.describe(call.Endpoints))
+				fmt.Println(strings.TrimRight(line, " "))
 			}
 		}
 		d.shown = len(calls)
@@ -188,18 +196,18 @@ func (d *demo) await(ctx context.Context, done func(context.Context) error) erro
 }
 
 func (d *demo) awaitGate(ctx context.Context, pod *corev1.Pod) error {
-	var said string
+	var lastMessage string
 	return d.await(ctx, func(ctx context.Context) error {
 		gate, err := d.Gate(ctx, pod)
-		word := "held"
+		word := "waiting"
 		if gate.Status == corev1.ConditionTrue {
 			word = "open"
 		} else if err == nil {
-			err = fmt.Errorf("%s is held: %s", pod.Name, gate.Message)
+			err = fmt.Errorf("%s is waiting: %s", pod.Name, gate.Message)
 		}
-		if gate.Message != said {
-			said = gate.Message
-			fmt.Printf("   %-7s %s: %s\n", word, pod.Name, said)
+		if gate.Message != lastMessage {
+			lastMessage = gate.Message
+			fmt.Printf("   %-7s %s: %s\n", word, pod.Name, lastMessage)
 		}
 		return err
 	})

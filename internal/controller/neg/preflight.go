@@ -22,13 +22,13 @@ import (
 
 var upstreamLeases = []string{"ingress-gce-lock", "ingress-gce-neg-lock"}
 
-// ErrGKE is the one refusal that waiting cannot end.
+// ErrGKE is the one error from Preflight that is permanent.
 var ErrGKE = errors.New("this is a GKE cluster, where Google's own controller keeps the NEGs")
 
 const leasePoll = 2 * time.Second
 
-// Clearance says why the controller may not run, if another might be acting on the same annotations.
-func (c *Controller) Clearance(ctx context.Context) error {
+// Preflight fails if another NEG controller might be acting on the same annotations.
+func (c *Controller) Preflight(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
 	var release version.Info
@@ -50,12 +50,12 @@ func (c *Controller) Clearance(ctx context.Context) error {
 	if len(nodes.Items) > 0 {
 		return fmt.Errorf("%w: node %s has the label %s", ErrGKE, nodes.Items[0].Name, poolLabel)
 	}
-	_, err = c.leasesFree(ctx)
+	_, err = c.checkLeases(ctx)
 	return err
 }
 
-// leasesFree also reports whether ingress-gce was seen running, which a Lease that is only unreadable does not show.
-func (c *Controller) leasesFree(ctx context.Context) (running bool, err error) {
+// checkLeases fails if one of ingress-gce's Leases is held or unreadable. running is set only for one that is held.
+func (c *Controller) checkLeases(ctx context.Context) (running bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	for _, name := range upstreamLeases {
@@ -67,18 +67,22 @@ func (c *Controller) leasesFree(ctx context.Context) (running bool, err error) {
 			return false, fmt.Errorf("ingress-gce may be running: its Lease kube-system/%s is unreadable: %w", name, err)
 		}
 		renewed := cmp.Or(lease.Spec.RenewTime, lease.Spec.AcquireTime, &metav1.MicroTime{Time: lease.CreationTimestamp.Time})
-		if time.Since(renewed.Time) < time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 15))*time.Second {
-			return true, fmt.Errorf("ingress-gce is running: its Lease kube-system/%s is fresh, held by %q", name, ptr.Deref(lease.Spec.HolderIdentity, ""))
+		duration := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 15)) * time.Second
+		if time.Since(renewed.Time) < duration {
+			holder := ptr.Deref(lease.Spec.HolderIdentity, "")
+			return true, fmt.Errorf("ingress-gce is running: its Lease kube-system/%s is fresh, held by %q", name, holder)
 		}
 	}
 	return false, nil
 }
 
-func (c *Controller) awaitClearance(ctx context.Context) error {
-	var last refusal
+// awaitPreflight repeats Preflight until it passes, or fails for good.
+func (c *Controller) awaitPreflight(ctx context.Context) error {
+	var reporter preflightReporter
 	for {
-		err := c.Clearance(ctx)
-		if last.note(ctx, err); err == nil || errors.Is(err, ErrGKE) {
+		err := c.Preflight(ctx)
+		reporter.report(ctx, err)
+		if err == nil || errors.Is(err, ErrGKE) {
 			return err
 		}
 		if !sleep.For(ctx, leasePoll) {
@@ -87,36 +91,42 @@ func (c *Controller) awaitClearance(ctx context.Context) error {
 	}
 }
 
-// watchUpstream holds back every write while ingress-gce is, or may be, at work.
-func (r *run) watchUpstream(ctx context.Context) {
-	var last refusal
-	var ran bool
+// pauseForIngressGCE pauses every write while ingress-gce is, or may be, running.
+func (r *run) pauseForIngressGCE(ctx context.Context) {
+	var reporter preflightReporter
+	var hasRun bool
 	every(ctx, leasePoll, func(ctx context.Context) {
-		running, err := r.leasesFree(ctx)
-		last.note(ctx, err)
-		if ran = ran || running; ran && err == nil {
-			ran = false
-			r.fleet.rereadAll()
+		running, err := r.checkLeases(ctx)
+		reporter.report(ctx, err)
+		if running {
+			hasRun = true
 		}
-		r.fleet.pause(err != nil)
+		if hasRun && err == nil {
+			// It may have changed any NEG.
+			hasRun = false
+			r.manager.rereadAll()
+		}
+		r.manager.setPaused(err != nil)
 	})
 }
 
-// refusal logs changes only.
-type refusal struct{ message string }
+// preflightReporter logs when the outcome of the check changes, and keeps the metric current.
+type preflightReporter struct{ lastError string }
 
-func (r *refusal) note(ctx context.Context, err error) {
+func (p *preflightReporter) report(ctx context.Context, err error) {
 	log := logr.FromContextOrDiscard(ctx)
 	switch {
 	case ctx.Err() != nil:
-	case err == nil && r.message != "":
-		r.message = ""
+	case err == nil && p.lastError != "":
+		p.lastError = ""
 		log.Info("The NEG controller may run again")
-	case err != nil && err.Error() != r.message:
-		r.message = err.Error()
+	case err != nil && err.Error() != p.lastError:
+		p.lastError = err.Error()
 		log.Error(err, "The NEG controller refuses to run")
 	}
-	if refusing.Set(0); r.message != "" {
+	if p.lastError == "" {
+		refusing.Set(0)
+	} else {
 		refusing.Set(1)
 	}
 }

@@ -10,10 +10,10 @@ import (
 
 func TestWaitingForAQuotaToRefillIsNotReported(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var retry setback
+		var retry backoff
 		start := time.Now()
-		for retry.lasting() == nil {
-			time.Sleep(time.Until(retry.until))
+		for retry.persistentError() == nil {
+			time.Sleep(time.Until(retry.retryAt))
 			retry = retry.after(&gce.Error{Cause: gce.Throttled})
 		}
 		if took := time.Since(start); took < 2*time.Minute || took > 3*time.Minute {

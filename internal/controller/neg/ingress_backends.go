@@ -13,22 +13,13 @@ import (
 	"github.com/kubeplumb/plumb/internal/refs"
 )
 
-// tally counts the uses of each key, and forgets those with none.
-type tally[K comparable] map[K]int
-
-func (t tally[K]) add(key K, n int) {
-	if t[key] += n; t[key] == 0 {
-		delete(t, key)
-	}
-}
-
-// backends counts how often counted Ingresses name each port, so that a Service never looks at an Ingress.
-type backends struct {
+// ingressBackends counts how often the Ingresses that get NEGs name each Service port, so that syncing a Service reads no Ingress.
+type ingressBackends struct {
 	classes []string
 
 	mu        sync.RWMutex
 	byIngress map[types.NamespacedName][]backend
-	byService map[types.NamespacedName]tally[intstr.IntOrString]
+	byService map[types.NamespacedName]refCounts[intstr.IntOrString]
 }
 
 type backend struct {
@@ -36,12 +27,16 @@ type backend struct {
 	port    intstr.IntOrString
 }
 
-func newBackends(classes []string) *backends {
-	return &backends{classes: classes, byIngress: map[types.NamespacedName][]backend{}, byService: map[types.NamespacedName]tally[intstr.IntOrString]{}}
+func newIngressBackends(classes []string) *ingressBackends {
+	return &ingressBackends{
+		classes:   classes,
+		byIngress: map[types.NamespacedName][]backend{},
+		byService: map[types.NamespacedName]refCounts[intstr.IntOrString]{},
+	}
 }
 
-// set takes nil for an Ingress that is gone. It returns what the Ingress named before and what it names now.
-func (b *backends) set(name types.NamespacedName, ingress *networkingv1.Ingress) []backend {
+// set records an Ingress, or nil for one that is gone. If its backends have changed, it returns the old and the new.
+func (b *ingressBackends) set(name types.NamespacedName, ingress *networkingv1.Ingress) []backend {
 	var now []backend
 	if ingress != nil && negspec.Counts(ingress, b.classes...) {
 		for _, ref := range refs.Ingresses.Referrer(ingress).References {
@@ -58,24 +53,26 @@ func (b *backends) set(name types.NamespacedName, ingress *networkingv1.Ingress)
 	}
 	b.count(before, -1)
 	b.count(now, +1)
-	if b.byIngress[name] = now; now == nil {
+	b.byIngress[name] = now
+	if now == nil {
 		delete(b.byIngress, name)
 	}
 	return slices.Concat(before, now)
 }
 
-func (b *backends) count(named []backend, n int) {
+func (b *ingressBackends) count(named []backend, n int) {
 	for _, one := range named {
 		if b.byService[one.service] == nil {
-			b.byService[one.service] = tally[intstr.IntOrString]{}
+			b.byService[one.service] = refCounts[intstr.IntOrString]{}
 		}
-		if b.byService[one.service].add(one.port, n); len(b.byService[one.service]) == 0 {
+		b.byService[one.service].add(one.port, n)
+		if len(b.byService[one.service]) == 0 {
 			delete(b.byService, one.service)
 		}
 	}
 }
 
-func (b *backends) of(service types.NamespacedName) []intstr.IntOrString {
+func (b *ingressBackends) of(service types.NamespacedName) []intstr.IntOrString {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
 	return slices.Collect(maps.Keys(b.byService[service]))

@@ -11,7 +11,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/negspec"
 )
 
-func TestASlipLeavesTheServingNEG(t *testing.T) {
+func TestATypoLeavesTheServingNEG(t *testing.T) {
 	serving, endpoint := Ref{"a", "shop"}, discoveryv1.Endpoint{
 		Addresses: []string{"10.0.0.1"}, NodeName: new("node"), TargetRef: &corev1.ObjectReference{Kind: "Pod", Name: "pod"},
 	}
@@ -28,7 +28,8 @@ func TestASlipLeavesTheServingNEG(t *testing.T) {
 			Pods: podList{runningPod("node", "10.0.0.1")},
 		})
 		kept, _ := got.Wanted(serving, 80)
-		if got.Problem == nil || !kept.Exists || len(got.Groups) != 1 || got.Status.Groups[80] != "shop" || !kept.keeps(Endpoint{"vm", "10.0.0.1", port}) {
+		onlyShop := len(got.Groups) == 1 && got.Status.Groups[80] == "shop"
+		if got.Problem == nil || !onlyShop || !kept.Exists || !kept.keeps(Endpoint{"vm", "10.0.0.1", port}) {
 			t.Errorf("%s: %+v", annotation, got)
 		}
 	}
