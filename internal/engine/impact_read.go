@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
@@ -132,7 +131,7 @@ func (c *checker) readFinalizers(ctx context.Context, removal *state.Removal, ou
 			found := impact.Held{Resource: kind, Unread: listErr != nil}
 			for _, object := range objects {
 				if impact.MaySee(view, ref, object) {
-					found.Objects = append(found.Objects, types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()})
+					found.Objects = append(found.Objects, resource.NameOf(object))
 				}
 			}
 			held[ref] = append(held[ref], found)

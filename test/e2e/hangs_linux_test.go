@@ -94,7 +94,8 @@ func TestACredentialPluginThatHangs(t *testing.T) {
 		must(t, err)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		if _, err := library.Check(ctx, config, library.Options{}); !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), cause) {
+		_, err = library.Check(ctx, config, library.Options{})
+		if !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v", err)
 		}
 	})

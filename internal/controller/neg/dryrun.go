@@ -14,6 +14,7 @@ import (
 
 	"github.com/kubeplumb/plumb/internal/controller/neg/gce"
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
+	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
@@ -66,7 +67,7 @@ func (c *Controller) DryRun(ctx context.Context, out io.Writer) error {
 			return fmt.Errorf("listing %s: %w", upstreamGroups.Resource, err)
 		}
 		for _, object := range withFinalizer {
-			lines = append(lines, fmt.Sprintf("release %s on svcneg %s", upstreamFinalizer, nameOf(&object)))
+			lines = append(lines, fmt.Sprintf("release %s on svcneg %s", upstreamFinalizer, resource.NameOf(&object)))
 		}
 	}
 	if len(lines) == 0 {

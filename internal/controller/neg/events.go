@@ -12,6 +12,7 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
 
+	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
@@ -44,7 +45,7 @@ func newEvents(ctx context.Context, kube kubernetes.Interface) *events {
 
 func (e *events) warn(service *corev1.Service, reason, message string) {
 	message = text.Printable(message)
-	e.log.Info("Warning", "service", nameOf(service).String(), "reason", reason, "message", message)
+	e.log.Info("Warning", "service", resource.NameOf(service).String(), "reason", reason, "message", message)
 	e.Event(service, corev1.EventTypeWarning, reason, message)
 }
 

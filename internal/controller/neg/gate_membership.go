@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
+	"github.com/kubeplumb/plumb/internal/resource"
 )
 
 // podMembership is how far a pod has got into the NEGs of the Services that select it.
@@ -30,7 +31,7 @@ func (m *podMembership) waitFor(format string, args ...any) {
 func (r *run) membershipOf(pod *corev1.Pod) podMembership {
 	var m podMembership
 	for _, service := range r.objects.syncedServices(pod.Namespace) {
-		name := nameOf(service)
+		name := resource.NameOf(service)
 		last := r.plans.get(name)
 		inSlices := last != nil && last.plan.Placements[pod.Name] != nil
 		if !selects(service, pod) && !inSlices {

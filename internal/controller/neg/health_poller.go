@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
+	"github.com/kubeplumb/plumb/internal/resource"
 )
 
 type (
@@ -91,7 +92,7 @@ func (p *poll[T]) get(h *healthPoller, w *waitingPod, interval time.Duration, fe
 		p.start(h, fetch)
 	}
 	if p.subscribers != nil {
-		p.subscribers.Insert(nameOf(w.pod))
+		p.subscribers.Insert(resource.NameOf(w.pod))
 	}
 	if p.last == nil || p.last.began.Before(w.membershipChanged) || time.Since(p.last.ended) > maxResultAge {
 		return nil

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/kubeplumb/plumb/internal/negspec"
+	"github.com/kubeplumb/plumb/internal/resource"
 )
 
 const (
@@ -134,8 +135,8 @@ func (o *objects) onService(before, after *corev1.Service) {
 			continue
 		}
 		hasStatus := metav1.HasAnnotation(service.ObjectMeta, negspec.StatusAnnotation)
-		if requestsNEGs(service) || hasStatus || o.withNEGs.has(nameOf(service)) {
-			o.serviceChanged(nameOf(service))
+		if requestsNEGs(service) || hasStatus || o.withNEGs.has(resource.NameOf(service)) {
+			o.serviceChanged(resource.NameOf(service))
 		}
 	}
 }
@@ -156,7 +157,7 @@ func (o *objects) endpointsChanged(service types.NamespacedName) {
 }
 
 func (o *objects) onPod(before, after *corev1.Pod) {
-	name := nameOf(cmp.Or(before, after))
+	name := resource.NameOf(cmp.Or(before, after))
 	for _, slice := range indexed[discoveryv1.EndpointSlice](o.slices, byPod, name.String()) {
 		o.endpointsChanged(serviceOf(slice))
 	}
@@ -171,7 +172,7 @@ func (o *objects) onPod(before, after *corev1.Pod) {
 }
 
 func (o *objects) onIngress(before, after *networkingv1.Ingress) {
-	for _, named := range o.backends.set(nameOf(cmp.Or(before, after)), after) {
+	for _, named := range o.backends.set(resource.NameOf(cmp.Or(before, after)), after) {
 		if requestsNEGs(o.service(named.service)) {
 			o.serviceChanged(named.service)
 		}
@@ -187,7 +188,7 @@ func (o *objects) onNode(before, after *corev1.Node) {
 // requeueAll queues every Service that has or requests NEGs.
 func (o *objects) requeueAll() {
 	for _, service := range o.requestingServices(metav1.NamespaceAll) {
-		o.serviceChanged(nameOf(service))
+		o.serviceChanged(resource.NameOf(service))
 	}
 	for _, name := range o.withNEGs.in(metav1.NamespaceAll) {
 		o.serviceChanged(name)
@@ -245,10 +246,6 @@ func indexed[T any](informer cache.SharedIndexInformer, index, key string) []*T 
 		found[i] = object.(*T)
 	}
 	return found
-}
-
-func nameOf(object metav1.Object) types.NamespacedName {
-	return types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
 }
 
 func serviceOf(slice *discoveryv1.EndpointSlice) types.NamespacedName {

@@ -30,10 +30,6 @@ func newMembers() members {
 // members: an object leaves a watch of a whole kind or namespace only when it is deleted.
 func isFiltered(query resource.Query) bool { return query.Name != "" || query.Selector != "" }
 
-func nameOf(object resource.Object) types.NamespacedName {
-	return types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
-}
-
 // hold reports whether any watch holds an object.
 func (m members) hold(kind *resource.Type, name types.NamespacedName) bool {
 	return m.holders[objectKey{kind, name}] > 0

@@ -259,7 +259,7 @@ func (w *Watcher) listAndWatch(ctx context.Context, query resource.Query) error 
 	version, err := w.client.List(ctx, query, func(object resource.Object) {
 		batch.Add(object)
 		if isFiltered(query) {
-			listed.Insert(nameOf(object))
+			listed.Insert(resource.NameOf(object))
 		}
 	})
 	if err != nil {
@@ -292,7 +292,7 @@ func (w *Watcher) listAndWatch(ctx context.Context, query resource.Query) error 
 
 // applyEvent puts one event of a watch into the store.
 func (w *Watcher) applyEvent(query resource.Query, object resource.Object, deleted bool) {
-	table, name := w.store.Table(query.Type), nameOf(object)
+	table, name := w.store.Table(query.Type), resource.NameOf(object)
 	if deleted {
 		w.members.remove(query, name)
 		if !w.members.hold(query.Type, name) {
