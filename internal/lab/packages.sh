@@ -2,7 +2,7 @@
 # Gets the lab's programs that come from packages. They are unpacked into the user's cache, so this needs no root.
 # It is a script so that make can run it before the first build, which takes minutes.
 #
-#   packages.sh host   ip, nft and the programs of util-linux, unless they are on the PATH
+#   packages.sh host   ip and nft, unless they are on the PATH
 #   packages.sh node   the same, and what a real node needs
 #
 # It prints the PATH to use. Where the lab cannot run, it says what to do and exits 1.
@@ -66,8 +66,9 @@ private_apt() {
 }
 
 # unpack_debian PACKAGE... unpacks packages, with those of their dependencies that are not installed.
+# If it cannot, it stops with the advice in $otherwise.
 unpack_debian() {
-	has apt-get || stop "the lab needs $*. Run:" "$(install_command "$@")"
+	has apt-get || stop "the lab needs $*, and there is no apt-get to download them." "$otherwise"
 	echo "lab: unpacking $* into $dir, once" >&2
 	mkdir -p "$work/apt/lists/partial" "$work/apt/archives/partial"
 	cat >"$work/apt/conf" <<-END
@@ -82,7 +83,7 @@ unpack_debian() {
 	END
 	if ! private_apt update || ! private_apt install --yes --download-only --reinstall --no-install-recommends "$@"; then
 		cat "$work/apt/log" >&2
-		stop "could not download $*. Run:" "$(install_command "$@")"
+		stop "could not download $*." "$otherwise"
 	fi
 	for package in "$work"/apt/archives/*.deb; do
 		dpkg-deb --extract "$package" "$work/root"
@@ -98,7 +99,7 @@ debian_programs() {
 	libraries=$(cd "$work" && find root -name 'lib*.so.*' -printf '$here/%h\n' | sort -u | paste -s -d :)
 	for program in $programs; do
 		file=$(cd "$work" && find root -type f -perm -u+x -name "$program" ! -path '*/share/*' | head -n 1)
-		[ -n "$file" ] || stop "the packages $* have no $program. Run:" "$(install_command "$@")"
+		[ -n "$file" ] || stop "the packages $* have no $program." "$otherwise"
 		printf '#!/bin/sh\nhere=${0%%/*}/..\nLD_LIBRARY_PATH="%s" exec "$here/%s" "$@"\n' "$libraries" "$file" >"$work/bin/$program"
 		chmod 755 "$work/bin/$program"
 	done
@@ -117,38 +118,50 @@ conda_programs() {
 	rm -rf "$work/conda"
 }
 
-host() {
+check_namespaces() {
 	[ "$(uname -s)" = Linux ] || stop "the lab needs Linux namespaces and nftables, and this is $(uname -s)." \
 		"Use a Linux virtual machine or a privileged Linux container (see docs/lab.md)."
-	has unshare && has nsenter || stop "the lab needs unshare and nsenter. Run:" "$(install_command util-linux)"
-	# AppArmor lets a namespace be made and then refuses its use, so use it. This comes before any download.
-	refusal=$(unshare --user --map-root-user --net --mount true 2>&1) || stop "no private namespaces ($refusal). Run:" \
+	for program in unshare nsenter; do
+		has "$program" || stop "the lab needs $program." "Run: $(install_command util-linux)"
+	done
+	# AppArmor lets a namespace be made and then refuses its use. unshare uses this one, to change its mounts.
+	refusal=$(unshare --user --map-root-user --net --mount true 2>&1) || stop "user namespaces are not allowed ($refusal)." \
 		"Ubuntu 23.10 and later:  sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0" \
 		"other distributions:     sudo sysctl user.max_user_namespaces=15000" \
 		"in a container:          start it with --privileged"
+}
+
+# check_id_range is for an ordinary user: containers run as many users, and only root can hand out their IDs.
+check_id_range() {
+	[ "$(id -u)" != 0 ] || return 0
+	has newuidmap || stop "a real node needs newuidmap." "Run: $(install_command uidmap)"
+	unshare --user --map-auto --map-root-user true 2>/dev/null || stop "a real node needs a range of user and group IDs." \
+		"Run: sudo usermod --add-subuids 100000-165535 --add-subgids 100000-165535 $(id -un)"
+}
+
+get_host_programs() {
 	programs="" packages=""
 	for need in ip:iproute2 nft:nftables; do
 		has "${need%:*}" || programs="$programs ${need%:*}" packages="$packages ${need#*:}"
 	done
-	# The lists are split into words on purpose.
-	[ -z "$packages" ] || cached "debian$(echo "$packages" | tr ' ' -)" debian_programs "$programs" $packages
+	[ -n "$packages" ] || return 0
+	# The list of packages is split into words on purpose.
+	otherwise="Run: $(install_command $packages)"
+	cached "debian$(echo "$packages" | tr ' ' -)" debian_programs "$programs" $packages
 }
 
-# check_id_range is for an ordinary user: containers run as other users than root, and only root can hand out their IDs.
-check_id_range() {
-	has newuidmap || stop "a real node needs newuidmap. Run:" "$(install_command uidmap)"
-	unshare --user --map-auto --map-root-user true 2>/dev/null || stop "a real node needs a range of user and group IDs. Run:" \
-		"sudo usermod --add-subuids 100000-165535 --add-subgids 100000-165535 $(id -un)"
-}
-
-node() {
-	[ "$(id -u)" = 0 ] || check_id_range
+get_node_programs() {
 	cached "conda-kubernetes-$kubernetes-traefik-$traefik" conda_programs "kubelet kube-scheduler traefik" \
 		"kubernetes-node=$kubernetes" "kubernetes-server=$kubernetes" "traefik=$traefik"
+	otherwise="A real node needs Debian 12, with access to its packages."
 	cached debian-containerd debian_programs "containerd containerd-shim-runc-v2 ctr runc ptp host-local loopback" \
 		containerd runc containernetworking-plugins
 }
 
-host
-[ "$1" = host ] || node
+check_namespaces
+if [ "${1-}" = node ]; then
+	check_id_range
+	get_node_programs
+fi
+get_host_programs
 echo "$PATH"
