@@ -22,15 +22,23 @@ import (
 
 // The tests in this file prove the lab itself, by real requests.
 
-func TestTraefikServesAnIngress(t *testing.T) {
+func TestControllersServeAnIngress(t *testing.T) {
 	t.Parallel()
-	site := install(t, traefik.NewSite("lab-ingress"))
-	expectServed(t, traefik, site)
-	eventually(t, func(ctx context.Context) error {
-		err := cluster.Get(ctx, site.Ingress)
-		return errors.Join(err, labtest.Contains(site.Ingress.Status.String(), traefik.Address))
-	})
-	plumb(t, "check", "-n", site.Name).ExpectExit(t, 0)
+	for _, controller := range []*web.Controller{traefik, skipper} {
+		t.Run(controller.Name, func(t *testing.T) {
+			t.Parallel()
+			site := install(t, controller.NewSite("lab-ingress-"+controller.Name))
+			expectServed(t, controller, site)
+			eventually(t, func(ctx context.Context) error {
+				err := cluster.Get(ctx, site.Ingress)
+				return errors.Join(err, labtest.Contains(site.Ingress.Status.String(), controller.Address))
+			})
+			plumb(t, "check", "-n", site.Name).ExpectExit(t, 0)
+
+			must(t, web.SetFlags(t.Context(), onlyPod(t, site), "-closed"))
+			must(t, controller.Await(t.Context(), site.URL("/"), http.StatusBadGateway))
+		})
+	}
 }
 
 func TestTraefikServesARoute(t *testing.T) {

@@ -6,17 +6,23 @@ package node
 import (
 	"context"
 	"flag"
+	"io"
+	"path/filepath"
 	"testing"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kubeplumb/plumb/internal/lab"
 	"github.com/kubeplumb/plumb/internal/lab/labtest"
 	"github.com/kubeplumb/plumb/internal/lab/web"
 )
 
+const skipperModule = "tools/skipper"
+
 var (
 	cluster *lab.Lab
-	// traefik is shared. A test that disturbs a controller installs its own.
-	traefik *web.Controller
+	// traefik and skipper are shared. A test that disturbs a controller installs its own.
+	traefik, skipper *web.Controller
 )
 
 var (
@@ -29,13 +35,25 @@ func TestMain(m *testing.M) {
 	_ = flag.Set("test.parallel", "8")
 	lab.Suite{
 		Commands: []string{"plumb"},
+		Tools:    []string{skipperModule},
 		RealNode: true,
-		SetUp: func(ctx context.Context, started *lab.Lab) error {
-			cluster = started
-			traefik = web.NewTraefik(cluster, "traefik")
-			return traefik.Install(ctx)
-		},
+		SetUp:    installControllers,
 	}.Run(m)
+}
+
+func installControllers(ctx context.Context, started *lab.Lab) error {
+	cluster = started
+	tools, err := lab.Tools(ctx, skipperModule, io.Discard)
+	if err != nil {
+		return err
+	}
+	traefik = web.NewTraefik(cluster, "traefik")
+	skipper = web.NewSkipper(cluster, "skipper", filepath.Join(tools, "skipper"))
+	var group errgroup.Group
+	for _, controller := range []*web.Controller{traefik, skipper} {
+		group.Go(func() error { return controller.Install(ctx) })
+	}
+	return group.Wait()
 }
 
 // install returns when the site's pods are ready. The site is removed when the test ends.

@@ -42,7 +42,8 @@ type Controller struct {
 	// Extra are created before the Deployment.
 	Extra []lab.Object
 
-	lab *lab.Lab
+	lab            *lab.Lab
+	writesNoStatus bool
 	// prepare loads the image and installs the CRDs.
 	prepare func(context.Context, *lab.Lab) error
 }

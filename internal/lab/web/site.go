@@ -111,7 +111,16 @@ func (s *Site) Create(ctx context.Context) error {
 	objects = appendSet(objects, s.Ingress)
 	objects = appendSet(objects, s.Gateway)
 	objects = appendSet(objects, s.Route)
-	return s.controller.lab.Create(ctx, append(objects, s.Extra...)...)
+	for _, object := range append(objects, s.Extra...) {
+		err := s.controller.lab.Create(ctx, object)
+		if ingress, isIngress := object.(*networkingv1.Ingress); isIngress && err == nil {
+			err = s.controller.Publish(ctx, ingress)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func appendSet[T interface {
