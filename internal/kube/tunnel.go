@@ -146,7 +146,7 @@ func (c *Client) upgradeToWebSocket(ctx context.Context, request Request) (io.Re
 	return portforward.NewTunnelingConnection("plumb", conn), nil
 }
 
-// streamConn carries a stream's bytes, with the addresses and deadlines of the socket under it.
+// streamConn carries a stream's bytes, with the addresses of the socket under it.
 type streamConn struct {
 	net.Conn
 	stream io.ReadWriteCloser
@@ -155,6 +155,12 @@ type streamConn struct {
 func (c *streamConn) Read(p []byte) (int, error)  { return c.stream.Read(p) }
 func (c *streamConn) Write(p []byte) (int, error) { return c.stream.Write(p) }
 func (c *streamConn) Close() error                { return c.stream.Close() }
+
+// A stream has no deadlines: its context ends it. crypto/tls sets one in the past when it closes a connection. On the
+// shared socket, that would lose a record that is already encrypted, and the API server would log "bad record MAC".
+func (c *streamConn) SetDeadline(time.Time) error      { return nil }
+func (c *streamConn) SetReadDeadline(time.Time) error  { return nil }
+func (c *streamConn) SetWriteDeadline(time.Time) error { return nil }
 
 // forwardedStream is a data stream whose failures are explained by its error stream.
 type forwardedStream struct {
