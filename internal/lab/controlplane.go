@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"net"
+	"os"
 	"strconv"
 	"time"
 
@@ -68,11 +69,12 @@ func (l *Lab) startEtcd(ctx context.Context) error {
 	}, accepts(etcdAddress))
 }
 
-func (l *Lab) startAPIServer(ctx context.Context) error {
-	args := []string{
+// apiServerArgs are the flags of an API server at an address.
+func (l *Lab) apiServerArgs(ip string) []string {
+	return []string{
 		"--etcd-servers=http://" + etcdAddress,
-		"--bind-address=" + apiServerIP,
-		"--advertise-address=" + apiServerIP,
+		"--bind-address=" + ip,
+		"--advertise-address=" + ip,
 		"--secure-port=" + apiServerPort,
 		"--service-cluster-ip-range=" + serviceRange,
 		"--tls-cert-file=" + l.path("apiserver.crt"),
@@ -93,12 +95,24 @@ func (l *Lab) startAPIServer(ctx context.Context) error {
 		"--kubelet-preferred-address-types=InternalIP",
 		"--enable-aggregator-routing=" + strconv.FormatBool(l.routing == ByEndpoint),
 	}
+}
+
+func (l *Lab) startAPIServer(ctx context.Context) error {
+	args := l.apiServerArgs(apiServerIP)
 	if l.tunnel != nil {
 		args = append(args, "--egress-selector-config-file="+l.path(egressFile))
 	}
-	return l.start(ctx, apiServer, args, func(ctx context.Context) error {
-		return l.Client.CoreV1().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
-	})
+	return l.start(ctx, apiServer, args, l.apiServerReady)
+}
+
+func (l *Lab) apiServerReady(ctx context.Context) error {
+	return l.Client.CoreV1().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
+}
+
+// APIServerLog returns what the API server has logged so far.
+func (l *Lab) APIServerLog() (string, error) {
+	log, err := os.ReadFile(l.logPath(apiServer))
+	return string(log), err
 }
 
 func (l *Lab) startControllers(ctx context.Context) error {

@@ -34,7 +34,7 @@ plugins:
 
 func (l *Lab) writeCredentials(context.Context) error {
 	token := rand.Text()
-	serving := l.clusterCA.Issue(For(apiServerIP, kubernetesIP, "kubernetes.default.svc"))
+	serving := l.clusterCA.Issue(For(apiServerIP, secondIP, kubernetesIP, "kubernetes.default.svc"))
 	client := l.ClientCA.Issue(For("front-proxy-client"), UsableFor(x509.ExtKeyUsageClientAuth))
 	webhookUsers := clientcmdapi.Config{AuthInfos: map[string]*clientcmdapi.AuthInfo{
 		fmt.Sprintf("*.svc:%d", ClientCertificatePort): {ClientCertificate: l.path("client.crt"), ClientKey: l.path("client.key")},

@@ -17,6 +17,7 @@ const (
 	apiServerIP   = "10.10.0.1"
 	apiServerPort = "6443"
 	laptopIP      = "10.10.0.2"
+	secondIP      = "10.10.0.3"
 	serviceRange  = "10.96.0.0/14"
 	kubernetesIP  = "10.96.0.1"
 	podRange      = "10.244.0.0/16"
@@ -30,12 +31,14 @@ const (
 const firewall = `
 table ip lab {
 	set blocked { type ipv4_addr; }
+	set blocked_new { type ipv4_addr; }
 	chain output {
 		type filter hook output priority -150;
 		ip daddr @blocked ip saddr != ` + NodeIP + ` ct direction original drop
 	}
 	chain postrouting {
 		type filter hook postrouting priority 0;
+		ip daddr @blocked_new ip saddr != ` + NodeIP + ` ct state new drop
 		ip daddr @blocked ip saddr != ` + NodeIP + ` ct direction original drop
 	}
 	chain input {
@@ -51,6 +54,7 @@ func (l *Lab) createNetwork(ctx context.Context) error {
 		address add ` + apiServerIP + `/24 dev to-laptop
 		link set to-laptop up
 		address add ` + NodeIP + `/32 dev lo
+		address add ` + secondIP + `/32 dev lo
 		route add local ` + podRange + ` dev lo src ` + apiServerIP + `
 		route add ` + serviceRange + ` dev to-laptop`
 	if err := feed(exec.CommandContext(ctx, "ip", "-batch", "-"), cluster+"\n"); err != nil {
@@ -78,6 +82,12 @@ func (l *Lab) Laptop(ctx context.Context, program string, args ...string) *exec.
 // as a firewall does. Port-forward still gets through.
 func (l *Lab) Block(ctx context.Context, ip string) error {
 	return nft(ctx, fmt.Sprintf("add element ip lab blocked { %s }", ip))
+}
+
+// BlockNew drops the control plane's new connections to a pod's address and
+// keeps those that are open, as most NetworkPolicy plugins do. It is not undone.
+func (l *Lab) BlockNew(ctx context.Context, ip string) error {
+	return nft(ctx, fmt.Sprintf("add element ip lab blocked_new { %s }", ip))
 }
 
 // Unblock undoes [Lab.Block].

@@ -146,6 +146,32 @@ func (r *Replica) Stop() {
 // open stay open, as when a real server reloads. No object changes.
 func (r *Replica) SetCertificate(cert *tls.Certificate) { r.certificate.Store(cert) }
 
+// Mesh is a way in which a service mesh in strict mutual TLS turns a plain client away.
+type Mesh int
+
+// The ways.
+const (
+	// HangsUp closes the connection at the ClientHello.
+	HangsUp Mesh = iota
+	// DemandsCertificate asks for a client certificate, and insists.
+	DemandsCertificate
+)
+
+// BehindMesh turns away every connection but those of port-forward, which passes a mesh by. It takes effect with Start.
+func (r *Replica) BehindMesh(mesh Mesh) {
+	strict := r.TLS.Clone()
+	strict.ClientAuth = tls.RequireAnyClientCert
+	r.TLS.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		switch {
+		case strings.HasPrefix(hello.Conn.RemoteAddr().String(), NodeIP+":"):
+			return nil, nil
+		case mesh == HangsUp:
+			return nil, hello.Conn.Close()
+		}
+		return strict, nil
+	}
+}
+
 // Certificate returns what the replica serves.
 func (r *Replica) Certificate() *tls.Certificate { return r.certificate.Load() }
 
