@@ -44,6 +44,9 @@ rules:
   - apiGroups: [""]
     resources: [pods/portforward]
     verbs: [get, create]
+  # Whether a webhook that fails open was skipped in a dry run.
+  - nonResourceURLs: [/metrics]
+    verbs: [get]
   # To tell a misspelt node from an idle one, in plumb impact.
   - apiGroups: [""]
     resources: [nodes]

@@ -44,6 +44,7 @@ type Client struct {
 	dialer *connrotation.Dialer
 	clock  serverClock
 	served discoveryCache
+	spares spares
 
 	credentials *credentialGuard
 
@@ -76,6 +77,8 @@ func NewLasting(from *rest.Config) (*Client, error) {
 		dial = (&net.Dialer{}).DialContext
 	}
 	c.dialer = connrotation.NewDialer(dial)
+	c.spares.config = rest.CopyConfig(from)
+	c.spares.config.Dial = c.dialer.DialContext
 
 	scheme := runtime.NewScheme()
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})

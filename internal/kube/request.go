@@ -30,6 +30,9 @@ type Request struct {
 	ContentType, Accept string
 	// Keep is how many bytes of the reply are stored, and Read how many are read to find its end. Zero means MaxReply.
 	Keep, Read int64
+	// Upgrade asks for a protocol that no server has. The API server passes such a pods/proxy request on over a new
+	// connection, and past any HTTP proxy in its environment.
+	Upgrade bool
 }
 
 // Reply is an HTTP response with any status code.
@@ -45,7 +48,11 @@ type Reply struct {
 
 // Do sends a request to the API server. It returns an error if the reply shows that the request was not processed.
 func (c *Client) Do(ctx context.Context, request Request) (*Reply, error) {
-	reply, err := Send(ctx, c.transport, c.base, request)
+	transport := c.transport
+	if request.Upgrade {
+		transport = c.upgrades
+	}
+	reply, err := Send(ctx, transport, c.base, request)
 	if err != nil {
 		return reply, err
 	}
@@ -104,6 +111,12 @@ func (r Request) build(ctx context.Context, base *url.URL) (*http.Request, error
 	request.Header.Set("Accept", cmp.Or(r.Accept, "application/json, */*"))
 	if r.Body != nil {
 		request.Header.Set("Content-Type", cmp.Or(r.ContentType, runtime.ContentTypeJSON))
+	}
+	if r.Upgrade {
+		request.Header.Set("Connection", "Upgrade")
+		request.Header.Set("Upgrade", "plumb-probe")
+		// The API server hangs up after a backend's refusal, without saying so.
+		request.Close = true
 	}
 	return request, nil
 }

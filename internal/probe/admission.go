@@ -20,6 +20,7 @@ type dryRunKey struct {
 	method, path, body string
 	limit              time.Duration
 	epoch, repeat      int
+	after              time.Time
 }
 
 type dryRun struct {
@@ -36,10 +37,12 @@ type webhookTrial struct {
 	*sample.Trial
 	limit time.Duration
 	epoch int
+	// after, if set, is the start of the scrape that the trial's calls are counted from.
+	after time.Time
 }
 
 func (r *Round) dryRun(trial webhookTrial, repeat int) dryRun {
-	key := dryRunKey{trial.HTTP.Method, trial.HTTP.Path, string(trial.HTTP.Body), trial.limit, trial.epoch, repeat}
+	key := dryRunKey{trial.HTTP.Method, trial.HTTP.Path, string(trial.HTTP.Body), trial.limit, trial.epoch, repeat, trial.after}
 	return r.dryRuns.Get(key, func() dryRun {
 		reply, obstacle := r.send(trial.HTTP, trial.limit)
 		if reply == nil {
@@ -69,7 +72,7 @@ func (r *Round) throughAdmission(ref *refs.Reference, webhooks Webhooks) *EndToE
 			result.Failure = skippedFor(limited)
 			continue
 		}
-		trial := webhookTrial{found, ref.Call.Timeout + headroom, epoch.number}
+		trial := webhookTrial{Trial: found, limit: ref.Call.Timeout + headroom, epoch: epoch.number}
 		if r.Thorough {
 			trial.limit = min(trial.limit+webhooks.atWorst(ref, found.Request), requestLimit)
 		}
@@ -80,6 +83,9 @@ func (r *Round) throughAdmission(ref *refs.Reference, webhooks Webhooks) *EndToE
 		})
 		if calls := next.withOrigin(found.Origin); calls.FailedOn.MadeUp() {
 			return r.retryWithExistingObject(ref, webhooks, &calls, trial)
+		}
+		if next.Failure == passedOpen {
+			next.Counted = r.count(ref, webhooks, trial)
 		}
 		// Of several obstacles, a missing permission is the least telling.
 		if tried++; tried == 1 || next.Failure.Symptom != Denied {
@@ -116,12 +122,15 @@ func (r *Round) judgeDryRun(ref *refs.Reference, webhooks Webhooks, trial webhoo
 	case hook.FailsOpen && run.took >= ref.Call.Timeout:
 		return slowDryRun, false
 	case hook.FailsOpen:
-		return Attempt{Symptom: Inconclusive, Text: "it fails open, so a request that passes proves nothing"}, false
+		return passedOpen, false
 	case hook.Conditional || !trial.Matches:
 		return Attempt{Symptom: Inconclusive, Text: "plumb cannot tell whether the dry run matched it"}, false
 	}
 	return Attempt{Symptom: Worked}, false
 }
+
+// passedOpen is a prompt dry run past a webhook that fails open.
+var passedOpen = Attempt{Symptom: Inconclusive, Text: "it fails open, so a request that passes proves nothing"}
 
 // slowDryRun is a dry run whose delay could not be pinned on one webhook.
 var slowDryRun = Attempt{

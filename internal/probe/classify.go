@@ -36,6 +36,7 @@ var transportSigns = []sign{
 	{"No agent available", NoAgent},
 	{"Address is not allowed", AddressRejected},
 	{"proxyconnect", Unreachable},
+	{egressError, Unreachable},
 	// These quote the backend, whose words could match any other sign.
 	{"malformed HTTP", Malformed},
 	{"malformed MIME", Malformed},
@@ -115,6 +116,27 @@ func classifyTransport(cause string) Attempt {
 	}
 	// An HTTP proxy's refusal to connect is only its status line, such as "Forbidden".
 	return Attempt{Symptom: Unreachable, Text: attempt.Text}
+}
+
+// egressError starts the API server's message when its HTTP CONNECT tunnel refuses a connection.
+const egressError = "proxy error from "
+
+// maybeEgressRefusal reports whether a failure may be how an HTTP CONNECT tunnel tells of a closed port. Some answer 502.
+// Others answer 200 and then a plain-text 503, which the API server takes for a backend without TLS.
+func (a Attempt) maybeEgressRefusal() bool {
+	return a.Symptom == NotTLS || a.Symptom == Unreachable && strings.HasPrefix(a.Text, egressError)
+}
+
+// behindEgressTunnel reads such a failure in the light of port-forward, which shows what is really on the port.
+func behindEgressTunnel(proxied Attempt, handshake Symptom) Attempt {
+	switch {
+	case !proxied.maybeEgressRefusal():
+	case handshake == Refused:
+		return Attempt{Symptom: Refused, Text: "connection refused"}
+	case handshake == Worked:
+		return Attempt{Symptom: Unreachable, Text: proxied.Text}
+	}
+	return proxied
 }
 
 // metClosing reports whether the API server sent the probe on a shared connection that the backend was just closing.

@@ -12,7 +12,10 @@ import (
 
 const controlPod = "plumb-probe.no-such-pod"
 
-type controlKey struct{ namespace, method string }
+type controlKey struct {
+	namespace, method string
+	upgrade           bool
+}
 
 // control is a proxy request for a pod that does not exist. It goes through
 // everything that a probe does but the backend, so it shows what is not the backend's doing.
@@ -25,7 +28,12 @@ type control struct {
 func (r *Round) control(key controlKey) control {
 	return r.controls.Get(key, func() control {
 		path, _ := podPath(Address{Namespace: key.namespace, Pod: controlPod, Port: 443})
-		reply, obstacle := r.send(kube.Request{Method: key.method, Path: path}, requestLimit)
+		limit := requestLimit
+		if key.upgrade {
+			// A gateway may hold upgrades for ever, and an ordinary request can stand in.
+			limit = openLimit
+		}
+		reply, obstacle := r.send(kube.Request{Method: key.method, Path: path, Upgrade: key.upgrade}, limit)
 		if reply == nil {
 			return control{obstacle: obstacle}
 		}
@@ -50,6 +58,10 @@ func (r *Round) expire(ctx context.Context, cancel context.CancelCauseFunc, key 
 			return
 		}
 		control := r.control(key)
+		if key.upgrade && control.obstacle.Symptom != NotTried {
+			cancel(errors.New(control.obstacle.Text))
+			return
+		}
 		cause := errTimedOut
 		if control.obstacle.Symptom == ClientError {
 			cause = errors.New(control.obstacle.Text)

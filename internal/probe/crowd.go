@@ -31,10 +31,17 @@ type crowd struct {
 	// answers is how long probes take that get one. handshaking is the same for tunnels, which no handler delays.
 	answers, handshaking average
 	gauge                gauge
+	// scraping lets one round at a time read the API server's metrics, which are costly to write out.
+	scraping chan struct{}
+	// apiServers is how many the cluster has, or zero until that is read.
+	apiServers atomic.Int32
 }
 
 func newCrowd(owner *Round) *crowd {
-	return &crowd{owner: owner, busy: make(chan struct{}, busyProbes), open: make(chan struct{}, openProbes), tunnels: make(chan struct{}, openTunnels)}
+	return &crowd{
+		owner: owner, busy: make(chan struct{}, busyProbes), open: make(chan struct{}, openProbes),
+		tunnels: make(chan struct{}, openTunnels), scraping: make(chan struct{}, 1),
+	}
 }
 
 // admit runs a probe when there is room, unless ctx has ended by then.

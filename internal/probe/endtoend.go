@@ -20,7 +20,8 @@ const (
 
 var errStarting = errors.New("the API server was lost a moment ago, and is not ready again")
 
-func (r *Round) observeEndToEnd(ref *refs.Reference, webhooks Webhooks) *EndToEnd {
+// realCall has the API server at the end of the round's connection call a backend.
+func (r *Round) realCall(ref *refs.Reference, webhooks Webhooks) *EndToEnd {
 	switch {
 	case ref.Call.Aggregation != nil:
 		return r.throughAggregator(ref)

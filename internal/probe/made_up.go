@@ -53,6 +53,7 @@ func (r *Round) retryWithExistingObject(ref *refs.Reference, webhooks Webhooks, 
 			return attempt
 		})
 		if result.Passes+result.Failures > 0 {
+			result.NeededExistingObject = true
 			return result
 		}
 		tried++

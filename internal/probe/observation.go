@@ -107,6 +107,9 @@ type Replica struct {
 	Gone bool
 	// Proxied went by the control plane's own route to the pod, which verifies no TLS.
 	Proxied Attempt
+	// Diverted is set when Proxied got no connection, although the API server can dial the pod itself.
+	// Only ordinary requests use an HTTP proxy in its environment, so that is the usual cause.
+	Diverted bool
 	// Handshake went through port-forward, which passes any firewall.
 	Handshake Handshake
 	// Tunnelled repeats the call through port-forward, with the true host name, when Proxied got no good answer.
@@ -135,4 +138,10 @@ type EndToEnd struct {
 	Converted bool
 	// FailedOn is where the object came from that every call failed on, if that object could be the cause.
 	FailedOn sample.Origin
+	// NeededExistingObject is set when calls with a made-up object failed, and the counts are of calls with an existing one.
+	NeededExistingObject bool
+	// Counted is what the API server's metrics say of the calls to a webhook that fails open.
+	Counted Count
+	// Split is set when calls pass on some connections to the cluster's address, and only fail on another.
+	Split bool
 }

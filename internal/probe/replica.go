@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"strings"
 	"time"
@@ -16,7 +15,6 @@ import (
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
-	"github.com/kubeplumb/plumb/internal/sleep"
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
@@ -59,27 +57,21 @@ func (r *Round) observeReplica(ref *refs.Reference, at Address) *Replica {
 		}
 	})
 	start := time.Now()
-	seen.Proxied, seen.Gone = r.viaProxy(at, call, ref.Call.Timeout)
-	// Probes that met one closing would meet the next too, unless they spread out.
-	for spread := 20 * time.Millisecond; seen.Proxied.metClosing() && spread < 2*time.Second && sleep.For(r.ctx, rand.N(spread)); spread *= 2 {
-		seen.Proxied, seen.Gone = r.viaProxy(at, call, ref.Call.Timeout)
-	}
+	r.fromControlPlane(seen, at, call, ref.Call.Timeout)
 	if seen.Proxied.Symptom == Worked || seen.Gone {
 		cancel()
 	} else {
 		close(needTunnel)
 	}
-	if seen.Proxied.Symptom == Denied && call.Method != http.MethodGet {
-		// A user who may only GET can still learn whether the control plane gets through.
-		if reach, gone := r.viaProxy(at, reachCall, ref.Call.Timeout); gone || reach.Symptom.Conclusive() && reach.Symptom != Worked {
-			seen.Proxied, seen.Gone = reach, gone
-		}
-	}
 	<-tunnelled
 	// What kept the tunnel from opening may be what failed the request: the API server's errors look like a backend's.
-	if seen.Proxied.Symptom == Errored && seen.Handshake.Symptom == ClientError {
+	suspect := seen.Proxied.Symptom == Errored && seen.Handshake.Symptom == ClientError
+	// The port may have opened between the two probes.
+	late := seen.Proxied.maybeEgressRefusal() && seen.Handshake.Symptom == Worked
+	if suspect || late {
 		seen.Proxied, seen.Gone = r.viaProxy(at, call, ref.Call.Timeout)
 	}
+	seen.Proxied = behindEgressTunnel(seen.Proxied, seen.Handshake.Symptom)
 	if seen.Proxied.Symptom.Connected() && seen.Proxied.Symptom != Unfinished {
 		r.answers.add(time.Since(start))
 	}
@@ -97,11 +89,12 @@ func (r *Round) viaProxy(at Address, call call, timeout time.Duration) (_ Attemp
 	request := call.request()
 	prefix, _ := podPath(at)
 	request.Path = prefix + strings.TrimPrefix(request.Path, "/")
+	key := controlKey{at.Namespace, call.Method, call.Upgrade}
 	var reply *kube.Reply
 	err := r.unthrottled(func() (err error) {
 		ctx, cancel := context.WithCancelCause(r.ctx)
 		defer cancel(nil)
-		r.expire(ctx, cancel, controlKey{at.Namespace, call.Method}, timeout)
+		r.expire(ctx, cancel, key, timeout)
 		reply, err = r.client.Do(ctx, request)
 		return causeOf(ctx, err)
 	})
@@ -114,6 +107,9 @@ func (r *Round) viaProxy(at Address, call call, timeout time.Duration) (_ Attemp
 
 	// An error may be the backend's, the API server's own, or that of a gateway in front of it.
 	status, _ := reply.Status()
+	if call.Upgrade && reply.Code >= http.StatusInternalServerError {
+		return classifyUpgrade(status.Message), false
+	}
 	switch {
 	case reply.OK():
 	case reply.Code == http.StatusServiceUnavailable && strings.HasPrefix(status.Message, reachError):
@@ -123,7 +119,7 @@ func (r *Round) viaProxy(at Address, call call, timeout time.Duration) (_ Attemp
 	case reply.Code == http.StatusBadRequest && status.Message == "address not allowed":
 		return Attempt{Symptom: Inconclusive, Text: "the API server does not proxy to the pod's address"}, false
 	default:
-		if control := r.control(controlKey{at.Namespace, call.Method}); control.obstacle.Symptom != NotTried {
+		if control := r.control(key); control.obstacle.Symptom != NotTried {
 			return control.obstacle, false
 		}
 		// A webhook with one bad replica rejects only some probes. These may be a backend's words, so they blame nobody.

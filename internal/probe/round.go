@@ -52,19 +52,25 @@ type Round struct {
 
 	*crowd
 	// asked counts the observations that the trace wants, and helpers all else that runs.
-	asked, helpers sync.WaitGroup
-	observed       func()
+	asked    sync.WaitGroup
+	helpers  *sync.WaitGroup
+	observed func()
 
 	samples    *sample.Source
 	handshakes memo.Map[handshakeKey, Handshake]
 	controls   memo.Map[controlKey, control]
 	dryRuns    memo.Map[dryRunKey, dryRun]
 	freshness  memo.Map[int, freshness]
+	dials      memo.Map[dialKey, proxied]
+	metrics    metricsReader
+	// others returns a round for each further connection on which real calls are repeated.
+	others func() []*Round
 
 	mu         sync.Mutex
 	replicas   map[replicaKey]*Replica
 	endToEnds  map[endToEndKey]*EndToEnd
 	entrances  map[visitKey]*Attempt
+	services   map[serviceKey]*Handshake
 	rejections []rejection
 	// epochs has the webhooks that were called.
 	epochs    map[webhookKey]epoch
@@ -75,11 +81,12 @@ type Round struct {
 func NewRound(ctx context.Context, client *kube.Client, options Options, observed func()) *Round {
 	ctx, cancel := context.WithCancel(ctx)
 	r := &Round{
-		Options: options, client: client, ctx: ctx, cancel: cancel, observed: observed,
+		Options: options, client: client, ctx: ctx, cancel: cancel, observed: observed, helpers: &sync.WaitGroup{},
 		samples:  sample.NewSource(client, options.Home),
 		replicas: map[replicaKey]*Replica{}, endToEnds: map[endToEndKey]*EndToEnd{}, entrances: map[visitKey]*Attempt{},
-		epochs: map[webhookKey]epoch{},
+		epochs: map[webhookKey]epoch{}, services: map[serviceKey]*Handshake{},
 	}
+	r.others = sync.OnceValue(r.onOtherConnections)
 	r.crowd = newCrowd(r)
 	return r
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -129,6 +130,11 @@ func tlsConfig(ref *refs.Reference, seen *Handshake) *tls.Config {
 	return config
 }
 
+// unrouted tells a dial that the network ended from one that failed in this process, as for want of file descriptors.
+func unrouted(err error) bool {
+	return os.IsTimeout(err) || errors.Is(err, syscall.EHOSTUNREACH) || errors.Is(err, syscall.ENETUNREACH)
+}
+
 // dial opens a connection that ends with ctx.
 func (r *Round) dial(ctx context.Context, cancel context.CancelCauseFunc, at Address) (net.Conn, Attempt) {
 	if at.Host != "" {
@@ -136,8 +142,10 @@ func (r *Round) dial(ctx context.Context, cancel context.CancelCauseFunc, at Add
 		switch {
 		case err == nil:
 			return conn, Attempt{}
-		case at.Pod != "" && errors.Is(err, syscall.ECONNREFUSED):
+		case (at.Pod != "" || at.clusterIP) && errors.Is(err, syscall.ECONNREFUSED):
 			return nil, Attempt{Symptom: Refused, Text: "connection refused"}
+		case at.clusterIP && ctx.Err() == nil && unrouted(err):
+			return nil, Attempt{Symptom: Unreachable, Text: clientError(err).Text}
 		}
 		return nil, Attempt{Symptom: Inconclusive, Text: clientError(causeOf(ctx, err)).Text}
 	}
@@ -145,7 +153,7 @@ func (r *Round) dial(ctx context.Context, cancel context.CancelCauseFunc, at Add
 	err := r.unthrottled(func() (err error) {
 		opening, opened := context.WithCancel(ctx)
 		defer opened()
-		r.expire(opening, cancel, controlKey{at.Namespace, http.MethodPost}, openLimit)
+		r.expire(opening, cancel, controlKey{namespace: at.Namespace, method: http.MethodPost}, openLimit)
 		conn, err = r.client.Forward(ctx, at.Namespace, at.Pod, at.Port)
 		return causeOf(ctx, err)
 	})

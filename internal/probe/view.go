@@ -13,6 +13,8 @@ type Address struct {
 	Namespace, Pod string
 	Host           string
 	Port           int32
+	// clusterIP is set when Host is a Service's.
+	clusterIP bool
 }
 
 // replicaKey holds all that makes two references' probes of a replica differ.
@@ -25,6 +27,11 @@ type replicaKey struct {
 type endToEndKey struct {
 	ref *refs.Reference
 	// replicas makes a call that was made before the endpoints changed count for nothing.
+	replicas string
+}
+
+type serviceKey struct {
+	Address
 	replicas string
 }
 
@@ -108,6 +115,18 @@ func (v *View) Replica(ref *refs.Reference, at Address) *Replica {
 	v.round.mu.Lock()
 	defer v.round.mu.Unlock()
 	return ask(v, func(r *Round) map[replicaKey]*Replica { return r.replicas }, key, func(r *Round) *Replica { return r.observeReplica(ref, at) })
+}
+
+// Service returns how a handshake from here with a Service's cluster IP went while it had these replicas, or nil while that is wanted.
+func (v *View) Service(ref *refs.Reference, clusterIP, replicas string) *Handshake {
+	at := Address{Host: clusterIP, Port: ref.Port.IntVal, clusterIP: true}
+	look := func(r *Round) *Handshake {
+		handshake, _ := r.viaTunnel(r.ctx, ref, at, call{})
+		return &handshake
+	}
+	v.round.mu.Lock()
+	defer v.round.mu.Unlock()
+	return ask(v, func(r *Round) map[serviceKey]*Handshake { return r.services }, serviceKey{at, replicas}, look)
 }
 
 // EndToEnd returns what the API server's calls showed. Webhooks are all of the

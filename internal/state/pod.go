@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -41,6 +42,8 @@ type Pod struct {
 	Addresses []string
 	// Leaving is set for a pod that is terminating or has finished.
 	Leaving bool
+	// StopsBy is the deletionTimestamp of a terminating pod that has not finished, and nil for any other.
+	StopsBy *time.Time
 	// Down is set when a container is known not to run.
 	Down bool
 	// Trouble says why the pod is not ready.
@@ -65,6 +68,9 @@ func NewPod(pod *corev1.Pod) *Pod {
 		Labels:  pod.Labels,
 		Owner:   owner(pod),
 		Leaving: finished || pod.DeletionTimestamp != nil,
+	}
+	if pod.DeletionTimestamp != nil && !finished {
+		kept.StopsBy = new(pod.DeletionTimestamp.Time)
 	}
 	kept.Ready = !kept.Leaving && podCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue
 	if !kept.Ready {

@@ -41,6 +41,8 @@ type Service struct {
 	// ExternalName is set only for a Service of that type.
 	ExternalName string
 	Headless     bool
+	// ClusterIP is empty for a Service that has none.
+	ClusterIP string
 	// NodeLocal is set where the cluster IP leads only to endpoints on the caller's own node.
 	NodeLocal bool
 	// Family is the primary IP family, which the API server dials.
@@ -64,6 +66,9 @@ func NewService(service *corev1.Service) *Service {
 	kept.NEGs = refs.NEGsOf(service)
 	if spec.Type == corev1.ServiceTypeExternalName {
 		kept.ExternalName = spec.ExternalName
+	}
+	if !kept.Headless {
+		kept.ClusterIP = spec.ClusterIP
 	}
 	if len(spec.IPFamilies) > 0 {
 		kept.Family = shared(discoveryv1.AddressType(spec.IPFamilies[0]))

@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/kubeplumb/plumb/finding"
@@ -14,7 +13,7 @@ func (w *walk) callFailed(calls probe.EndToEnd, sightings []sighting) *fault {
 	if f.hop == "" {
 		f.hop = "the API server's call"
 	}
-	if calls.Passes > 0 {
+	if calls.Passes > 0 || calls.Split {
 		f.verdict = finding.Degraded
 		f.also("Other calls pass.")
 	}
@@ -22,7 +21,7 @@ func (w *walk) callFailed(calls probe.EndToEnd, sightings []sighting) *fault {
 	if len(sightings) > 0 {
 		first = sightings[0].Replica
 	}
-	return w.advise(f, first)
+	return w.advise(withSplit(f, calls), first)
 }
 
 func timedOut(attempt probe.Attempt) bool {
@@ -57,11 +56,15 @@ func (w *walk) classify(call probe.Attempt, sightings []sighting) *fault {
 		f.stalls = timedOut(call)
 		return f
 	}
-	some := func(test func(*probe.Replica) bool) bool {
-		return slices.ContainsFunc(sightings, func(s sighting) bool { return test(s.seen) })
+	answers, guarded := anySeen(sightings, answersWell), anySeen(sightings, demandsCertificate)
+	inTLS := call.Symptom >= probe.Dropped && !call.Symptom.Answered()
+	if inTLS && anySeen(sightings, intercepted) {
+		return blameRoute(fails(finding.UnreachableFromAPIServer), sightings)
 	}
-	answers := some(func(seen *probe.Replica) bool { return answer(seen).Symptom == probe.Worked })
-	guarded := some(demandsCertificate)
+	if call.Symptom == probe.NotTLS && anySeen(sightings, func(seen *probe.Replica) bool { return seen.Proxied.Symptom.Answered() }) {
+		// The replicas speak TLS, so the plain text is that of an egress tunnel that could not connect.
+		return blameRoute(fails(finding.UnreachableFromAPIServer), sightings)
+	}
 
 	switch symptom := call.Symptom; {
 	case symptom == probe.Headless:
@@ -107,13 +110,13 @@ func (w *walk) routeBroken(f *fault, call probe.Attempt, sightings []sighting) *
 		local := w.nodeLocal()
 		return f.also("%s", local.message).withFixOf(local)
 	}
-	if !slices.ContainsFunc(sightings, func(s sighting) bool { return s.seen.Proxied.Symptom.Connected() }) || call.Symptom == probe.AddressRejected {
+	reached := anySeen(sightings, func(seen *probe.Replica) bool { return seen.Proxied.Symptom.Connected() || seen.Diverted })
+	if !reached || call.Symptom == probe.AddressRejected {
 		var port int32
 		if len(sightings) > 0 {
 			port = sightings[0].Port
 		}
 		return f.withFixOf(w.unreachable(port, call))
 	}
-	return f.also("The replicas themselves answer the control plane, so the fault is on the way to the Service.").
-		fixBy("Check that the control plane can route to cluster IPs (kube-proxy, firewalls), and that NO_PROXY covers the Service and pod ranges if the API server has an HTTP proxy.")
+	return blameRoute(f, sightings)
 }

@@ -84,6 +84,9 @@ func (w *walk) noteObstacle(attempt probe.Attempt, unseen string) {
 
 func (w *walk) judgeConnection(replica Replica, seen *probe.Replica) *fault {
 	proxied, handshake := seen.Proxied, seen.Handshake.Symptom
+	if doubt := doubtAboutRoute(seen); doubt != nil {
+		return doubt
+	}
 	switch proxied.Symptom {
 	case probe.Refused:
 		if handshake.Connected() {
@@ -141,6 +144,8 @@ func (w *walk) judgeTLS(seen *probe.Replica) *fault {
 		}
 	}
 	switch symptom := handshake.Symptom; {
+	case intercepted(seen):
+		return risk
 	case demandsCertificate(seen):
 		if w.ref.Call.Aggregation != nil {
 			return risk

@@ -1,7 +1,10 @@
 package trace
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/probe"
@@ -22,7 +25,12 @@ func (w *walk) settle(sightings []sighting, calls probe.EndToEnd, doubt *fault) 
 		w.State.ReadAgain(state.EndpointSlices, w.ref.Service)
 	}
 
-	blip := calls.Failures == 1 && calls.Passes > 1 && allCleared
+	// Last, so that a wait names a fault of the new replicas first.
+	defer w.awaitTerminating()
+	// Asked before any return, since a monitor learns from one pass which probes are needed.
+	deadRoute := w.throughClusterIP(sightings)
+
+	blip := calls.Failures == 1 && calls.Passes > 1 && allCleared && !calls.Split
 	switch {
 	case calls.Failures > 0 && !blip && !w.explains(failed, len(sightings), calls):
 		return w.callFailed(calls, sightings)
@@ -34,15 +42,24 @@ func (w *walk) settle(sightings []sighting, calls probe.EndToEnd, doubt *fault) 
 			w.evidence = finding.Probe
 		}
 		return w.replicaFault(failed, len(sightings))
+	case deadRoute != nil:
+		return deadRoute
 	}
+	return w.settleSkipped(w.settleDoubts(sightings, calls, doubt), sightings, calls)
+}
 
+// settleDoubts is settle for a backend of which nothing has failed outright.
+func (w *walk) settleDoubts(sightings []sighting, calls probe.EndToEnd, doubt *fault) *fault {
 	doubted := pick(sightings, finding.Unverified)
 	if calls.Passes > 0 || calls.Reached {
 		doubt = nil
-		// A success clears only one replica, but then a doubt that all share is no sign of a fault.
-		if len(doubted) == len(sightings) && (calls.Passes > 0 || calls.Converted || len(doubted) > 0 && doubted[0].reason != finding.BadResponse) {
-			doubted = nil
+	}
+	// A success clears only one replica, but then a doubt that all share is no sign of a fault.
+	if len(doubted) > 0 && len(doubted) == len(sightings) && clears(calls, doubted[0].reason) {
+		if f := w.answeredElsewhere(doubted, calls); f != nil {
+			return f
 		}
+		doubted = nil
 	}
 	w.awaitDoubts(sightings, doubted, doubt, calls)
 	for _, some := range [][]failure{doubted, pick(sightings, finding.AtRisk)} {
@@ -56,7 +73,121 @@ func (w *walk) settle(sightings []sighting, calls probe.EndToEnd, doubt *fault) 
 	return doubt
 }
 
-// awaitDoubts picks out the doubts that a backend which is still starting would give.
+// clears reports whether real calls answer a doubt about the replica that they met.
+func clears(calls probe.EndToEnd, doubt finding.Reason) bool {
+	switch {
+	case calls.Passes > 0 || calls.Converted:
+		return true
+	case calls.Reached:
+		return doubt != finding.BadResponse
+	}
+	return calls.Counted == probe.Answered && doubt == finding.UnreachableFromAPIServer
+}
+
+// answeredElsewhere is for replicas that all fail plumb's review, when a real call passes. It returns nil if
+// only one of them can have answered that call, which shows that the review was at fault.
+func (w *walk) answeredElsewhere(doubted []failure, calls probe.EndToEnd) *fault {
+	// A backend that failed the API server's made-up object too behaves as these replicas do.
+	if doubted[0].reason != finding.BadResponse || doubted[0].Pod == "" || calls.NeededExistingObject {
+		return nil
+	}
+	replicas := make([]Replica, len(doubted))
+	for i := range doubted {
+		replicas[i] = doubted[i].Replica
+	}
+	f := w.replicaFault(doubted, len(doubted))
+	pods, err := w.State.PodsSelected(w.ref.Service.Namespace, nil)
+	if err != nil {
+		return w.await(f.also("The API server's call passes, but without the namespace's pods plumb cannot tell which one answered."))
+	}
+	former := findFormerReplicas(pods, w.service.Selector, replicas)
+	isAdmission := w.ref.Call.Admission != nil
+	switch {
+	case len(former.deselected) > 0 && isAdmission:
+		return mayHaveAnswered(f.as(finding.Degraded), former.deselected[0])
+	case len(former.deselected) > 0:
+		// A converter's real call is about another object than the review, so its pass is no contradiction.
+		return w.await(mayHaveAnswered(f, former.deselected[0]))
+	case len(former.selected) > 0 && w.Rollouts:
+		return w.await(mayHaveAnswered(f, former.selected[0]))
+	}
+	if compared := w.compareWithOldPods(f, former.selected, replicas[0].Port); compared != nil {
+		return compared
+	}
+	if len(former.samePort) > 0 && isAdmission {
+		return mayHaveAnswered(f, former.samePort[0])
+	}
+	return nil
+}
+
+// compareWithOldPods sends the review that the replicas fail to the pods that they replace, which are still endpoints.
+// It returns nil if those fail it too, since the rollout has then changed nothing.
+func (w *walk) compareWithOldPods(f *fault, old []*state.Pod, port int32) *fault {
+	var unseen *state.Pod
+	for _, pod := range old {
+		seen := w.Probes.Replica(w.ref, probe.Address{Namespace: w.ref.Service.Namespace, Pod: pod.Name, Port: port})
+		switch {
+		case seen == nil:
+			unseen = pod
+		case answersWell(seen):
+			return mayHaveAnswered(f.as(finding.Degraded), pod)
+		case !seen.Gone && !answer(seen).Symptom.Conclusive():
+			unseen = pod
+		}
+	}
+	if unseen == nil {
+		return nil
+	}
+	return mayHaveAnswered(f, unseen)
+}
+
+// settleSkipped adds what the API server's metrics say of a webhook that fails open.
+func (w *walk) settleSkipped(doubt *fault, sightings []sighting, calls probe.EndToEnd) *fault {
+	failsReview := slices.ContainsFunc(sightings, func(s sighting) bool { return s.fault != nil && s.fault.reason == finding.BadResponse })
+	if calls.Counted != probe.Skipped || failsReview {
+		return doubt
+	}
+	skipped := skippedCalls(sightings)
+	if skipped.verdict == finding.Unverified {
+		return worse(doubt, w.await(skipped))
+	}
+	w.evidence = finding.EndToEnd
+	if doubt != nil && doubt.verdict == finding.Unverified && doubt.reason != finding.UnreachableFromAPIServer {
+		// The objects have already shown the likely cause.
+		confirmed := doubt.as(finding.Broken)
+		confirmed.reason = cmp.Or(doubt.reason, skipped.reason)
+		return confirmed.also("The API server's metrics show that it skips the webhook.")
+	}
+	return skipped
+}
+
+func (w *walk) awaitTerminating() {
+	if !w.Rollouts || w.service == nil || len(w.service.Selector) == 0 {
+		return
+	}
+	// rollout has said so if the pods cannot be read.
+	pods, _ := w.State.PodsSelected(w.ref.Service.Namespace, w.service.Selector)
+	if f := stillTerminating(w.ref.Service, pods, w.Now); f != nil {
+		w.await(f)
+	}
+}
+
+// throughClusterIP tests a webhook's Service from a pod. An APIService's is covered by its real call.
+func (w *walk) throughClusterIP(sightings []sighting) *fault {
+	if !w.Probes.Direct || w.Probes.Level == probe.None || w.ref.Call.Aggregation != nil || len(sightings) == 0 {
+		return nil
+	}
+	if w.service == nil || w.service.ClusterIP == "" || w.service.NodeLocal {
+		return nil
+	}
+	var replicas strings.Builder
+	for _, s := range sightings {
+		fmt.Fprintln(&replicas, s.Address, s.Port)
+	}
+	return deadClusterIP(w.ref.Service, w.Probes.Service(w.ref, w.service.ClusterIP, replicas.String()), sightings)
+}
+
+// awaitDoubts picks out the doubts that a backend which is still starting would give, and probes that disagree.
 func (w *walk) awaitDoubts(sightings []sighting, doubted []failure, route *fault, calls probe.EndToEnd) {
 	if !w.Rollouts {
 		return
@@ -65,7 +196,7 @@ func (w *walk) awaitDoubts(sightings []sighting, doubted []failure, route *fault
 		w.await(route)
 	}
 	starting := slices.DeleteFunc(slices.Clone(doubted), func(f failure) bool {
-		return f.reason != finding.ConnectionRefused && f.reason != finding.PodsNotReady
+		return !slices.Contains([]finding.Reason{finding.ConnectionRefused, finding.PodsNotReady, finding.UnreachableFromAPIServer}, f.reason)
 	})
 	for _, s := range sightings {
 		if reply := answer(s.seen); calls.Passes == 0 && reply.Busy() {
@@ -110,6 +241,9 @@ func (w *walk) explains(failed []failure, total int, calls probe.EndToEnd) bool 
 	case symptom == probe.Unavailable:
 		// The aggregator then passes on no request, to any replica.
 		return false
+	case symptom == probe.NotTLS && slices.ContainsFunc(failed, func(f failure) bool { return f.reason == finding.ConnectionRefused }):
+		// That is how some egress tunnels tell of a closed port.
+		return true
 	}
 	hop := hopOf(w.classify(calls.Failure, nil).reason)
 	return slices.ContainsFunc(failed, func(f failure) bool {
@@ -130,13 +264,16 @@ func hopOf(reason finding.Reason) string {
 func (w *walk) contradicted(failed []failure, calls probe.EndToEnd) *fault {
 	f := w.replicaFault(failed, len(failed))
 	alike := !slices.ContainsFunc(failed, func(other failure) bool { return other.reason != f.reason })
-	switch {
-	case calls.Failures > 0 || !alike:
-		return f.as(finding.Degraded)
-	case f.reason == finding.CABundleMissing:
-		return nil
-	case f.reason == finding.ConnectionRefused || hopOf(f.reason) == hopOf(finding.CertificateUntrusted):
-		return f.as(finding.AtRisk).also("The API server's call still passes, probably over a connection that it opened earlier.")
+	if calls.Failures > 0 || !alike {
+		return withSplit(f.as(finding.Degraded), calls)
 	}
-	return &fault{verdict: finding.Healthy, message: "The API server's own call passes, although plumb's probe does not. " + f.message}
+	return despitePassingCall(f)
+}
+
+// withSplit points at the API servers where calls pass through some and fail through another.
+func withSplit(f *fault, calls probe.EndToEnd) *fault {
+	if !calls.Split {
+		return f
+	}
+	return f.also("The cluster has several API servers, and the call fails on only some connections to them, so one may be cut off.")
 }

@@ -161,6 +161,10 @@ func (w *walk) callHop(calls probe.EndToEnd) finding.Hop {
 		hop.Detail = "fails" + ifSo(calls.Passes > 0, fmt.Sprintf(" %d times in %d", calls.Failures, calls.Failures+calls.Passes)) + ifSo(why != "", ": "+why)
 	case calls.Passes > 0:
 		hop.State, hop.Detail = finding.Passed, "the API server's own call passes"
+	case calls.Counted == probe.Skipped:
+		hop.State, hop.Detail = finding.Failed, "fails, and is skipped, by the API server's metrics"
+	case calls.Counted == probe.Answered:
+		hop.Detail = "it fails open; the API server's metrics count no failed call"
 	case calls.Reached:
 		hop.Detail = "a call got through, which shows no more than that"
 	case w.Probes.Level == probe.None:

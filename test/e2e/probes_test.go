@@ -52,8 +52,8 @@ func TestProbesOfWorkingBackends(t *testing.T) {
 		sent     []string
 	}{
 		"none":    {finding.Objects, nil},
-		"connect": {finding.Probe, []string{"GET /healthz"}},
-		"call":    {finding.EndToEnd, []string{"POST /validate"}},
+		"connect": {finding.Probe, []string{"GET /plumb-probe"}},
+		"call":    {finding.EndToEnd, []string{"GET /plumb-probe", "POST /validate"}},
 	} {
 		t.Run("level "+level, func(t *testing.T) {
 			last := hook.Replicas[7]
@@ -64,6 +64,7 @@ func TestProbesOfWorkingBackends(t *testing.T) {
 			for _, request := range last.Requests()[before:] {
 				sent = append(sent, request.Method+" "+request.Path)
 			}
+			slices.Sort(sent)
 			if sent = slices.Compact(sent); !slices.Equal(sent, want.sent) {
 				t.Errorf("the replica got %q, want %q", sent, want.sent)
 			}

@@ -89,9 +89,21 @@ var connections = []row{{
 	setup: demandsClientCertificate,
 	truth: fails(`certificate required|bad certificate`), want: broken(finding.TLSHandshakeFailed).at(finding.EndToEnd),
 }, {
-	name: "client-cert-fail-open", kinds: validating, about: "A fail-open webhook demands a client certificate, so no request shows whether it gets one.",
+	name: "client-cert-fail-open", kinds: validating, about: "A fail-open webhook demands a client certificate, and only the API server's metrics show that it gets none.",
 	setup: all(demandsClientCertificate, failOpen),
-	truth: skipped, want: unverified(),
+	truth: skipped, want: unverified(finding.TLSHandshakeFailed),
+}, {
+	name: "mesh-hangs-up", kinds: webhooks, about: "A mesh in strict mutual TLS hangs up on the API server; port-forward passes it by.",
+	setup: behindMesh(lab.HangsUp),
+	truth: fails(`EOF|connection reset`), want: broken(finding.UnreachableFromAPIServer).naming("mesh"),
+}, {
+	name: "mesh-demands-cert", kinds: validating, about: "The mesh asks the API server for a client certificate, which the server itself does not.",
+	setup: behindMesh(lab.DemandsCertificate),
+	truth: fails(`certificate required|bad certificate`), want: broken(finding.UnreachableFromAPIServer).naming("mesh"),
+}, {
+	name: "mesh-fail-open", kinds: admitters, about: "The mesh hangs up on the calls to a fail-open webhook.",
+	setup: all(behindMesh(lab.HangsUp), failOpen),
+	truth: skipped, want: broken(finding.UnreachableFromAPIServer).at(finding.EndToEnd).naming("mesh"),
 }}
 
 var clusterWide = []row{{
@@ -119,6 +131,8 @@ var clusterWide = []row{{
 	undo:  func(ctx context.Context, a *lab.App) error { return a.Lab().MendTunnel(ctx) },
 	truth: fails(`No agent available`), want: broken(finding.UnreachableFromAPIServer),
 }}
+
+func behindMesh(mesh lab.Mesh) edit { return func(a *lab.App) { last(a).BehindMesh(mesh) } }
 
 func sandboxed(a *lab.App) { last(a).Sandboxed = true }
 

@@ -104,7 +104,7 @@ var endpoints = []row{{
 }, {
 	name: "address-stale", kinds: validating, about: "A fail-open webhook's hand-written slice has an address that its pod once had.",
 	setup: all(failOpen, staleAddress),
-	truth: skipped, want: unverified().naming("is not the pod's"),
+	truth: skipped, want: broken(finding.UnreachableFromAPIServer).naming("is not the pod's"),
 }, {
 	name: "address-stale-site", kinds: ingress, about: "The same behind an Ingress.",
 	setup: staleAddress,
