@@ -8,6 +8,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/refs"
 )
 
+// baseURL is the scheme and host that the API server calls.
 func baseURL(ref *refs.Reference) *url.URL {
 	if parsed, err := url.Parse(ref.URL); err == nil && ref.URL != "" {
 		return &url.URL{Scheme: "https", Host: parsed.Host, Path: "/"}

@@ -18,23 +18,25 @@ import (
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
-// staleSettles is the time that aggregated discovery gets to catch up with an API that has just come up.
-const staleSettles = 700 * time.Millisecond
+// discoveryDelay is the time that aggregated discovery gets to catch up with an API that has just come up.
+const discoveryDelay = 700 * time.Millisecond
 
+// throughAggregator has the API server pass a discovery request on to an aggregated API.
 func (r *Round) throughAggregator(ref *refs.Reference) *EndToEnd {
-	result := r.tally(func(int) Attempt {
-		reply, obstacle := r.do(ref, kube.Request{Path: ref.Call.Path, Read: longestDiscovery})
+	result := r.countCalls(func(int) Attempt {
+		reply, skipReason := r.do(ref, kube.Request{Path: ref.Call.Path, Read: maxDiscoveryReply})
 		if reply == nil {
-			return obstacle
+			return skipReason
 		}
-		switch status, _ := reply.Status(); {
+		status, _ := reply.Status()
+		switch {
 		case reply.Code == http.StatusUnauthorized || reply.Code == http.StatusForbidden:
 			return Attempt{Symptom: Denied, Text: "get " + ref.Call.Path}
 		case reply.Code == http.StatusTooManyRequests:
 			return throttled
 		case reply.Code == http.StatusServiceUnavailable && status.Message == "service unavailable":
 			return Attempt{Symptom: Unavailable}
-		case strings.HasPrefix(status.Message, reachError):
+		case strings.HasPrefix(status.Message, proxyErrorPrefix):
 			return Classify(status.Message)
 		case strings.Contains(status.Message, "unable to load root certificates"):
 			return Attempt{Symptom: BadBundle, Text: text.Clip(status.Message)}
@@ -45,19 +47,21 @@ func (r *Round) throughAggregator(ref *refs.Reference) *EndToEnd {
 	case result.Failure.Symptom == Unavailable:
 		result.Failure.Text = r.whyUnavailable(ref)
 	case result.Failures == 0 && result.Passes > 0:
-		return r.unlessStale(ref.Call.Aggregation.GroupVersion, result)
+		return r.checkFreshness(ref.Call.Aggregation.GroupVersion, result)
 	}
 	return result
 }
 
-// unlessStale lets calls that passed stand if clients also find the version in aggregated discovery.
-func (r *Round) unlessStale(version schema.GroupVersion, passed *EndToEnd) *EndToEnd {
-	for look := range 2 {
-		switch seen := r.freshnessAt(look); {
+// checkFreshness turns calls that passed into a failure if aggregated discovery, which clients use, lists the version as stale.
+func (r *Round) checkFreshness(version schema.GroupVersion, passed *EndToEnd) *EndToEnd {
+	for reading := range 2 {
+		seen := r.freshnessAt(reading)
+		switch {
 		case apierrors.IsForbidden(seen.err):
 			return &EndToEnd{Passes: passed.Passes, Failure: Attempt{Symptom: Denied, Text: "get /apis"}}
 		case seen.err != nil:
-			return &EndToEnd{Passes: passed.Passes, Failure: Attempt{Symptom: ClientError, Text: "aggregated discovery could not be read: " + clientError(seen.err).Text}}
+			unread := Attempt{Symptom: ClientError, Text: "aggregated discovery could not be read: " + clientError(seen.err).Text}
+			return &EndToEnd{Passes: passed.Passes, Failure: unread}
 		case !seen.stale.Has(version):
 			return passed
 		}
@@ -65,7 +69,8 @@ func (r *Round) unlessStale(version schema.GroupVersion, passed *EndToEnd) *EndT
 	return &EndToEnd{Failures: 1, Failure: Attempt{Symptom: Stale}}
 }
 
-// whyUnavailable reads the condition again, since it may have changed since the list.
+// whyUnavailable returns the message of an APIService's Available condition.
+// It reads the object again, since it may have changed since the list.
 func (r *Round) whyUnavailable(ref *refs.Reference) string {
 	object, err := r.client.Get(r.ctx, resource.Query{Type: &refs.APIServices.Type, Scope: resource.Scope{Name: ref.From.Name}})
 	if err == nil && object != nil {
@@ -77,17 +82,18 @@ func (r *Round) whyUnavailable(ref *refs.Reference) string {
 	return why
 }
 
-// freshness has the versions that every client's discovery fails on. An API server
-// without aggregated discovery answers with a document that has no such versions.
+// freshness is one reading of aggregated discovery. Every client's discovery fails on a stale version.
+// An API server without aggregated discovery answers with a document that has none.
 type freshness struct {
 	stale sets.Set[schema.GroupVersion]
 	err   error
 }
 
-func (r *Round) freshnessAt(look int) freshness {
-	return r.freshness.Get(look, func() freshness {
-		sleep.For(r.ctx, time.Duration(look)*staleSettles)
-		ctx, cancel := context.WithTimeout(r.ctx, throttledProbe+headroom)
+// freshnessAt reads aggregated discovery once for all APIServices. A later reading waits for it to catch up.
+func (r *Round) freshnessAt(reading int) freshness {
+	return r.freshness.Get(reading, func() freshness {
+		sleep.For(r.ctx, time.Duration(reading)*discoveryDelay)
+		ctx, cancel := context.WithTimeout(r.ctx, maxThrottledWait+requestMargin)
 		defer cancel()
 		const accept = "application/json;g=apidiscovery.k8s.io;as=APIGroupDiscoveryList;v="
 		list, err := kube.GetJSON[discoveryv2.APIGroupDiscoveryList](ctx, r.client, "/apis", accept+"v2,"+accept+"v2beta1,application/json")

@@ -12,12 +12,12 @@ import (
 )
 
 const (
-	// keptReply is far above any review's reply, and small enough to hold for every open probe.
-	keptReply = 64 << 10
-	// longestReview is where a reply is taken never to end. What is read and not kept still passes through buffers.
-	longestReview = 1 << 20
-	// longestDiscovery leaves room for a metrics adapter, which lists each metric as a resource.
-	longestDiscovery = 64 << 20
+	// maxKeptReply is how much of a reply is kept: far more than any review's, and little enough to hold for every open probe.
+	maxKeptReply = 64 << 10
+	// maxReviewReply is the size past which a reply counts as never ending. What is read and not kept still passes through buffers.
+	maxReviewReply = 1 << 20
+	// maxDiscoveryReply leaves room for a metrics adapter, which lists each metric as a resource.
+	maxDiscoveryReply = 64 << 20
 )
 
 // call is a request for a replica, and how its reply is read.
@@ -28,19 +28,20 @@ type call struct {
 	real bool
 }
 
+// request is the call with its limits on the size of the reply.
 func (c call) request() kube.Request {
-	c.Keep, c.Read = keptReply, cmp.Or(c.Read, longestReview)
+	c.Keep, c.Read = maxKeptReply, cmp.Or(c.Read, maxReviewReply)
 	return c.Request
 }
 
-// reachCall only shows that something answers. Its path keeps it out of webhook handlers.
-var reachCall = call{
+// healthzCall only shows that something answers. Its path keeps it out of webhook handlers.
+var healthzCall = call{
 	Request: kube.Request{Method: http.MethodGet, Path: "/healthz"},
 	judge:   func(*kube.Reply) Attempt { return Attempt{Symptom: Worked} },
 }
 
-// flavour differs between calls to one path of which one's reply says nothing of the other's.
-func flavour(c *refs.Call) string {
+// requestVariant is part of the cache key, so that different requests to one path do not share a result.
+func requestVariant(c *refs.Call) string {
 	switch {
 	case c.Admission != nil:
 		hook := c.Admission
@@ -53,18 +54,23 @@ func flavour(c *refs.Call) string {
 	}
 }
 
+// callFor returns the request for each replica: the API server's if the level and the webhook allow it, or else healthzCall.
 func (r *Round) callFor(ref *refs.Reference) call {
 	post := func(body []byte, judge func([]byte) Attempt) call {
+		query := url.Values{"timeout": {ref.Call.Timeout.String()}}
 		return call{
-			Request: kube.Request{Method: http.MethodPost, Path: Path(ref), Query: url.Values{"timeout": {ref.Call.Timeout.String()}}, Body: body},
+			Request: kube.Request{Method: http.MethodPost, Path: Path(ref), Query: query, Body: body},
 			judge:   func(reply *kube.Reply) Attempt { return judgeReply(reply, judge) },
 			real:    true,
 		}
 	}
+	if !r.calls(ref) {
+		return healthzCall
+	}
 	switch c := ref.Call; {
-	case !r.calls(ref):
 	case c.Aggregation != nil:
-		return call{Request: kube.Request{Method: http.MethodGet, Path: c.Path, Read: longestDiscovery}, judge: judgeOwnDiscovery, real: true}
+		discovery := kube.Request{Method: http.MethodGet, Path: c.Path, Read: maxDiscoveryReply}
+		return call{Request: discovery, judge: judgeOwnDiscovery, real: true}
 	case c.Conversion != nil:
 		review := sample.ConversionReview(c.Conversion)
 		return post(review.Body, func(body []byte) Attempt { return judgeConversion(body, c.Conversion, review.UID) })
@@ -73,5 +79,5 @@ func (r *Round) callFor(ref *refs.Reference) call {
 			return post(review.Body, func(body []byte) Attempt { return judgeAdmission(body, c.Admission, review) })
 		}
 	}
-	return reachCall
+	return healthzCall
 }

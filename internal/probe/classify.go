@@ -7,13 +7,14 @@ import (
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
-type sign struct {
+// errorPattern maps words in an error of the API server or of Go to a symptom.
+type errorPattern struct {
 	words   string
 	symptom Symptom
 }
 
-// openings are how the API server starts its own account of a failed call.
-var openings = []sign{
+// errorPrefixes start the API server's own messages about a failed call.
+var errorPrefixes = []errorPattern{
 	{"received invalid webhook response", Malformed},
 	{"could not get REST client: unable to load root certificates", BadBundle},
 	{"unable to load root certificates", BadBundle},
@@ -31,13 +32,13 @@ var openings = []sign{
 	{"stream error when reading response body", Unfinished},
 }
 
-// transportSigns are found anywhere in an error of Go's transport, most telling first.
-var transportSigns = []sign{
+// transportPatterns are found anywhere in an error of Go's transport, most specific first.
+var transportPatterns = []errorPattern{
 	{"No agent available", NoAgent},
 	{"Address is not allowed", AddressRejected},
 	{"proxyconnect", Unreachable},
-	{egressError, Unreachable},
-	// These quote the backend, whose words could match any other sign.
+	{egressErrorPrefix, Unreachable},
+	// These quote the backend, whose words could match any other pattern.
 	{"malformed HTTP", Malformed},
 	{"malformed MIME", Malformed},
 	{"connection refused", Refused},
@@ -87,44 +88,47 @@ func Classify(message string) Attempt {
 	if parts := transportError.FindStringSubmatch(message); parts != nil {
 		return classifyTransport(parts[2])
 	}
-	if cause, transport := strings.CutPrefix(message, reachError); transport {
+	if cause, transport := strings.CutPrefix(message, proxyErrorPrefix); transport {
 		return classifyTransport(cause)
 	}
 	// The rest may be the backend's own words, which say nothing of the network.
-	return classifyOpening(strings.TrimPrefix(message, "failed to call webhook: "))
+	return classifyPrefix(strings.TrimPrefix(message, "failed to call webhook: "))
 }
 
-func classifyOpening(cause string) Attempt {
-	attempt := Attempt{Symptom: Errored, Text: text.Clip(fleeting.ReplaceAllString(cause, ""))}
-	for _, sign := range openings {
-		if strings.HasPrefix(cause, sign.words) {
-			attempt.Symptom = sign.symptom
+// classifyPrefix reads a cause by its first words. One that is not the API server's own is the backend's error.
+func classifyPrefix(cause string) Attempt {
+	attempt := Attempt{Symptom: Errored, Text: text.Clip(volatileText.ReplaceAllString(cause, ""))}
+	for _, pattern := range errorPrefixes {
+		if strings.HasPrefix(cause, pattern.words) {
+			attempt.Symptom = pattern.symptom
 		}
 	}
 	return attempt
 }
 
+// classifyTransport reads an error of Go's HTTP transport.
 func classifyTransport(cause string) Attempt {
-	attempt := classifyOpening(cause)
+	attempt := classifyPrefix(cause)
 	if attempt.Symptom != Errored {
 		return attempt
 	}
-	for _, sign := range transportSigns {
-		if strings.Contains(cause, sign.words) {
-			return Attempt{Symptom: sign.symptom, Text: attempt.Text}
+	for _, pattern := range transportPatterns {
+		if strings.Contains(cause, pattern.words) {
+			return Attempt{Symptom: pattern.symptom, Text: attempt.Text}
 		}
 	}
 	// An HTTP proxy's refusal to connect is only its status line, such as "Forbidden".
 	return Attempt{Symptom: Unreachable, Text: attempt.Text}
 }
 
-// egressError starts the API server's message when its HTTP CONNECT tunnel refuses a connection.
-const egressError = "proxy error from "
+// egressErrorPrefix starts the API server's message when its HTTP CONNECT tunnel refuses a connection.
+const egressErrorPrefix = "proxy error from "
 
 // maybeEgressRefusal reports whether a failure may be how an HTTP CONNECT tunnel tells of a closed port. Some answer 502.
 // Others answer 200 and then a plain-text 503, which the API server takes for a backend without TLS.
 func (a Attempt) maybeEgressRefusal() bool {
-	return a.Symptom == NotTLS || a.Symptom == Unreachable && strings.HasPrefix(a.Text, egressError)
+	refusedByTunnel := a.Symptom == Unreachable && strings.HasPrefix(a.Text, egressErrorPrefix)
+	return refusedByTunnel || a.Symptom == NotTLS
 }
 
 // behindEgressTunnel reads such a failure in the light of port-forward, which shows what is really on the port.
@@ -139,18 +143,21 @@ func behindEgressTunnel(proxied Attempt, handshake Symptom) Attempt {
 	return proxied
 }
 
-// metClosing reports whether the API server sent the probe on a shared connection that the backend was just closing.
+// hitClosingConnection reports whether the API server sent the probe on a shared connection that the backend was just closing.
 // It repeats its own calls then, but cannot repeat a body that it only passes on.
-func (a Attempt) metClosing() bool {
-	return a.Symptom == Dropped && closing.MatchString(a.Text)
+func (a Attempt) hitClosingConnection() bool {
+	return a.Symptom == Dropped && closingError.MatchString(a.Text)
 }
 
-var closing = regexp.MustCompile(`GOAWAY|closed idle connection|cannot rewind body|closed Body|broken pipe|use of closed network connection|http2: client conn (is closed|not usable|could not be established)`)
+var closingError = regexp.MustCompile(`GOAWAY|closed idle connection|cannot rewind body|closed Body|broken pipe|` +
+	`use of closed network connection|http2: client conn (is closed|not usable|could not be established)`)
 
-// fleeting matches what differs each time that one fault is met: a source port, the time, a review's uid.
-var fleeting = regexp.MustCompile(`\S+:\d+->|\d{4}-\d\d-\d\dT\S+ is |[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|stream ID \d+; `)
+// volatileText matches what differs each time that one fault is met: a source port, the time, a review's uid.
+var volatileText = regexp.MustCompile(`\S+:\d+->|\d{4}-\d\d-\d\dT\S+ is |[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|stream ID \d+; `)
 
-// reachError starts the API server's message when it could not pass a request on.
-const reachError = "error trying to reach service: "
+// proxyErrorPrefix starts the API server's message when it could not pass a request on.
+const proxyErrorPrefix = "error trying to reach service: "
 
-var transportError = regexp.MustCompile(`(?s)^(?:failed to call webhook: |failing or missing response from \S+ )?(?:Post|Get) "?(https://[^\s"]+)"?: (.*)`)
+// transportError matches a request that got no reply, and captures its URL and the cause.
+var transportError = regexp.MustCompile(`(?s)^(?:failed to call webhook: |failing or missing response from \S+ )?` +
+	`(?:Post|Get) "?(https://[^\s"]+)"?: (.*)`)

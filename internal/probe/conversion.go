@@ -11,6 +11,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/resource"
 )
 
+// conversionError matches the API server's message for a failed conversion. The first group is empty for a malformed reply.
 var conversionError = regexp.MustCompile(`(?s)conversion webhook for \S+, Kind=\w+ (failed: )?(.*)`)
 
 // noObject is the outcome of reading a kind that has no objects.
@@ -18,7 +19,7 @@ var noObject = Attempt{Symptom: Inconclusive, Text: "there is no object to read"
 
 // throughConversion has the API server call a conversion webhook: for a stored object or, if there is none, for a made-up one.
 func (r *Round) throughConversion(ref *refs.Reference, webhooks Webhooks) *EndToEnd {
-	result := r.tally(func(int) Attempt { return r.readInEachVersion(ref) })
+	result := r.countCalls(func(int) Attempt { return r.readInEachVersion(ref) })
 	if result.Failure != noObject {
 		return result
 	}
@@ -50,7 +51,8 @@ func (r *Round) readInEachVersion(ref *refs.Reference) Attempt {
 	// A list may come from a cache of converted objects; a read by name never does.
 	for _, version := range conversion.Served {
 		path := resource.Path(conversion.WithVersion(version), object.Namespace) + "/" + object.Name
-		if _, attempt := r.sendConverting(ref, kube.Request{Path: path, Accept: sample.AcceptMetadata}, "get"); attempt.Symptom != Worked {
+		_, attempt := r.sendConverting(ref, kube.Request{Path: path, Accept: sample.AcceptMetadata}, "get")
+		if attempt.Symptom != Worked {
 			return attempt
 		}
 	}
@@ -63,7 +65,7 @@ func (r *Round) readInEachVersion(ref *refs.Reference) Attempt {
 // convertMadeUpObject tests the route to the webhook. Neither a success nor an error reply says how real objects fare.
 func (r *Round) convertMadeUpObject(ref *refs.Reference, trial *sample.Trial) *EndToEnd {
 	reached, converted := false, false
-	result := r.tally(func(int) Attempt {
+	result := r.countCalls(func(int) Attempt {
 		reply, attempt := r.sendConverting(ref, trial.HTTP, "create")
 		converted = attempt.Symptom == Worked
 		reached = converted || attempt.Symptom == Errored || attempt.Symptom == Dropped
@@ -95,6 +97,7 @@ func (r *Round) sendConverting(ref *refs.Reference, request kube.Request, verb s
 	return reply, conversionFailure(status, verb+" "+ref.Call.Conversion.String())
 }
 
+// conversionFailure reads the error for a request that may have needed a conversion.
 func conversionFailure(status metav1.Status, permission string) Attempt {
 	parts := conversionError.FindStringSubmatch(status.Message)
 	switch {

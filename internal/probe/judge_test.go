@@ -187,7 +187,7 @@ const posted = `failed to call webhook: Post "https://timeout.closed.svc:443/EOF
 var callErrors = map[string]Symptom{
 	posted + "dial tcp 10.96.0.9:443: connect: connection refused":                   Refused,
 	posted + "dial tcp 10.96.0.9:443: i/o timeout":                                   Unreachable,
-	reachError + "net/http: cannot rewind body after connection loss":                Dropped,
+	proxyErrorPrefix + "net/http: cannot rewind body after connection loss":          Dropped,
 	posted + "proxyconnect tcp: dial tcp 10.0.0.1:3128: connect: connection refused": Unreachable,
 	posted + "Forbidden":                                                                      Unreachable,
 	posted + "context deadline exceeded":                                                      TimedOut,
@@ -207,7 +207,7 @@ var callErrors = map[string]Symptom{
 	posted + "x509: certificate has expired or is not yet valid: current time A is after B":   Expired,
 	posted + "x509: certificate has expired or is not yet valid: current time A is before B":  NotYetValid,
 	posted + "x509: certificate specifies an incompatible key usage":                          InvalidCertificate,
-	reachError + "dial tcp 10.244.0.9:8443: connect: connection refused":                      Refused,
+	proxyErrorPrefix + "dial tcp 10.244.0.9:8443: connect: connection refused":                Refused,
 	"failed to call webhook: the server could not find the requested resource":                NotFound,
 	`failed to call webhook: an error on the server ("db: connection refused") has prevented`: Errored,
 	"timed out waiting for https://10.96.0.9:443/apis/example.com/v1":                         TimedOut,

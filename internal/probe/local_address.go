@@ -29,7 +29,7 @@ func IsLocalHost(host string) bool {
 // dialerFor returns the dialer for a direct connection. For a host outside the cluster,
 // it checks each address after the name is resolved and before anything is sent.
 func dialerFor(at Address) *net.Dialer {
-	dialer := &net.Dialer{Timeout: openLimit}
+	dialer := &net.Dialer{Timeout: dialTimeout}
 	if at.Pod == "" {
 		dialer.Control = refuseLocalAddress
 	}

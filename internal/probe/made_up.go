@@ -9,14 +9,14 @@ import (
 	"github.com/kubeplumb/plumb/internal/refs"
 )
 
-// regardlessOfObject matches the API server's words for the replies that no object causes:
+// unrelatedToObject matches the API server's words for the replies that no object causes:
 // 401, 405, 429, 503 and 504, and a page that is no review at all.
-var regardlessOfObject = regexp.MustCompile(`asked for the client to provide credentials|does not allow this method|` +
+var unrelatedToObject = regexp.MustCompile(`asked for the client to provide credentials|does not allow this method|` +
 	`received too many requests|currently unable to handle the request|unable to return a response in the time allotted|json parse error`)
 
-// mayBeObjectsFault reports whether a failed call could be a working handler's reaction to the object: an error reply or a crash.
-func mayBeObjectsFault(call Attempt) bool {
-	return (call.Symptom == Errored || call.Symptom == Dropped) && !regardlessOfObject.MatchString(call.Text)
+// mayBeCausedByObject reports whether a failed call could be a working handler's reaction to the object: an error reply or a crash.
+func mayBeCausedByObject(call Attempt) bool {
+	return (call.Symptom == Errored || call.Symptom == Dropped) && !unrelatedToObject.MatchString(call.Text)
 }
 
 // failedOnMadeUpObject reports whether a dry run failed because some admission or conversion webhook could not handle its
@@ -26,15 +26,15 @@ func failedOnMadeUpObject(origin sample.Origin, status metav1.Status) bool {
 		return false
 	}
 	if parts := conversionError.FindStringSubmatch(status.Message); parts != nil {
-		return mayBeObjectsFault(Classify(parts[2]))
+		return mayBeCausedByObject(Classify(parts[2]))
 	}
 	parts := callError.FindStringSubmatch(status.Message)
-	return parts != nil && mayBeObjectsFault(Classify(parts[2]))
+	return parts != nil && mayBeCausedByObject(Classify(parts[2]))
 }
 
 // withOrigin records the origin of the dry runs' object, if that object could explain why all of them failed.
 func (e EndToEnd) withOrigin(origin sample.Origin) EndToEnd {
-	if e.Passes == 0 && e.Failures > 0 && mayBeObjectsFault(e.Failure) {
+	if e.Passes == 0 && e.Failures > 0 && mayBeCausedByObject(e.Failure) {
 		e.FailedOn = origin
 	}
 	return e
@@ -48,10 +48,7 @@ func (r *Round) retryWithExistingObject(ref *refs.Reference, webhooks Webhooks, 
 		if webhooks.limitedFor(trial.Request) != nil {
 			continue
 		}
-		result := r.tally(func(n int) Attempt {
-			attempt, _ := r.judgeDryRun(ref, webhooks, trial, n)
-			return attempt
-		})
+		result, _ := r.countDryRuns(ref, webhooks, trial)
 		if result.Passes+result.Failures > 0 {
 			result.NeededExistingObject = true
 			return result

@@ -10,7 +10,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/refs"
 )
 
-// rejection is the API server's word that it failed to call a webhook, whichever request met it.
+// rejection is the API server's report that it failed to call a webhook. Any of the round's requests may have got it.
 type rejection struct {
 	webhook, cause string
 	// request is nil for a probe's CONNECT.
@@ -18,8 +18,11 @@ type rejection struct {
 	origin  sample.Origin
 }
 
-var callError = regexp.MustCompile(`(?s)^Internal error occurred: (?:Internal error occurred: )?(?:failed calling webhook|admission webhook) "([^"]+)":? (.*)`)
+// callError matches that report, and captures the webhook's name and the cause.
+var callError = regexp.MustCompile(`(?s)^Internal error occurred: (?:Internal error occurred: )?` +
+	`(?:failed calling webhook|admission webhook) "([^"]+)":? (.*)`)
 
+// noteRejection records a status if it is a rejection, as evidence about that webhook. The trial is nil for a probe.
 func (r *Round) noteRejection(status metav1.Status, trial *sample.Trial) (rejection, bool) {
 	parts := callError.FindStringSubmatch(status.Message)
 	if parts == nil {
@@ -35,33 +38,39 @@ func (r *Round) noteRejection(status metav1.Status, trial *sample.Trial) (reject
 	return found, true
 }
 
+// blames reports whether the rejection is certainly about this webhook, and not about another of its name.
 func (j rejection) blames(ref *refs.Reference, webhooks Webhooks) bool {
 	hook := ref.Call.Admission
-	if hook == nil || hook.Name != j.webhook || hook.FailsOpen || j.request != nil && !hook.MaySee(*j.request) {
+	if hook == nil || hook.Name != j.webhook || hook.FailsOpen {
+		return false
+	}
+	if j.request != nil && !hook.MaySee(*j.request) {
 		return false
 	}
 	if parts := transportError.FindStringSubmatch(j.cause); parts != nil {
 		called, err := url.Parse(parts[1])
 		return err == nil && called.Host == baseURL(ref).Host && called.Path == Path(ref)
 	}
-	return !webhooks.namesake(ref, j.request)
+	return !webhooks.sharesName(ref, j.request)
 }
 
-// epoch sets what a round sees of a webhook that has changed apart from what it saw before. All first calls share the zero epoch.
-type epoch struct {
+// generation keeps what a round saw before a webhook or its endpoints changed from counting afterwards.
+// The first calls to all webhooks share the zero generation, and so can share their dry runs.
+type generation struct {
 	number int
 	// rejections counts those that came before.
 	rejections int
 }
 
-func (r *Round) beginEpoch(ref *refs.Reference) epoch {
+// beginGeneration returns a new generation if the round has called the webhook before, and else the zero one.
+func (r *Round) beginGeneration(ref *refs.Reference) generation {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var begun epoch
-	if _, called := r.epochs[keyOf(ref)]; called {
-		r.lastEpoch++
-		begun = epoch{r.lastEpoch, len(r.rejections)}
+	var begun generation
+	if _, called := r.generations[keyOf(ref)]; called {
+		r.lastGeneration++
+		begun = generation{r.lastGeneration, len(r.rejections)}
 	}
-	r.epochs[keyOf(ref)] = begun
+	r.generations[keyOf(ref)] = begun
 	return begun
 }

@@ -23,12 +23,13 @@ const (
 	slow = 400 * time.Millisecond
 	// grace is added to a backend's timeout, for noise on the way.
 	grace = 500 * time.Millisecond
-	// requestLimit is just past the API server's own limit on a write.
-	requestLimit = 36 * time.Second
+	// maxRequestTime is just past the API server's own limit on a write.
+	maxRequestTime = 36 * time.Second
 )
 
 var errTimedOut = errors.New("timed out")
 
+// observeReplica probes one replica by both routes at once. It repeats the call through the tunnel if the proxied one fails or is slow.
 func (r *Round) observeReplica(ref *refs.Reference, at Address) *Replica {
 	call := r.callFor(ref)
 	seen := &Replica{Called: call.real}
@@ -44,12 +45,12 @@ func (r *Round) observeReplica(ref *refs.Reference, at Address) *Replica {
 	needTunnel, tunnelled := make(chan struct{}), make(chan struct{})
 	ctx, cancel := context.WithCancel(r.ctx)
 	defer cancel()
-	r.helpers.Go(func() {
+	r.background.Go(func() {
 		defer close(tunnelled)
 		seen.Handshake = r.handshake(ref, at)
 		select {
 		case <-needTunnel:
-		case <-time.After(slow + r.allowance()):
+		case <-time.After(slow + r.queueingDelay()):
 		case <-ctx.Done():
 		}
 		if ctx.Err() == nil && seen.Handshake.Symptom == Worked {
@@ -65,20 +66,21 @@ func (r *Round) observeReplica(ref *refs.Reference, at Address) *Replica {
 	}
 	<-tunnelled
 	// What kept the tunnel from opening may be what failed the request: the API server's errors look like a backend's.
-	suspect := seen.Proxied.Symptom == Errored && seen.Handshake.Symptom == ClientError
+	maybeAPIServers := seen.Proxied.Symptom == Errored && seen.Handshake.Symptom == ClientError
 	// The port may have opened between the two probes.
-	late := seen.Proxied.maybeEgressRefusal() && seen.Handshake.Symptom == Worked
-	if suspect || late {
+	maybeOpenedSince := seen.Proxied.maybeEgressRefusal() && seen.Handshake.Symptom == Worked
+	if maybeAPIServers || maybeOpenedSince {
 		seen.Proxied, seen.Gone = r.viaProxy(at, call, ref.Call.Timeout)
 	}
 	seen.Proxied = behindEgressTunnel(seen.Proxied, seen.Handshake.Symptom)
 	if seen.Proxied.Symptom.Connected() && seen.Proxied.Symptom != Unfinished {
-		r.answers.add(time.Since(start))
+		r.answerTime.add(time.Since(start))
 	}
 	return seen
 }
 
-// podPath refuses a name that could change the request's path: an endpoint's targetRef is not validated.
+// podPath returns a pod's proxy path, and false for a name that could
+// change the request's path: an endpoint's targetRef is not validated.
 func podPath(at Address) (string, bool) {
 	valid := kube.Nameable(resource.Scope{Namespace: at.Namespace, Name: at.Pod}) && !strings.Contains(at.Pod, ":")
 	return fmt.Sprintf("/api/v1/namespaces/%s/pods/https:%s:%d/proxy/", at.Namespace, at.Pod, at.Port), valid
@@ -89,12 +91,12 @@ func (r *Round) viaProxy(at Address, call call, timeout time.Duration) (_ Attemp
 	request := call.request()
 	prefix, _ := podPath(at)
 	request.Path = prefix + strings.TrimPrefix(request.Path, "/")
-	key := controlKey{at.Namespace, call.Method, call.Upgrade}
+	key := baselineKey{at.Namespace, call.Method, call.Upgrade}
 	var reply *kube.Reply
-	err := r.unthrottled(func() (err error) {
+	err := r.retryThrottled(func() (err error) {
 		ctx, cancel := context.WithCancelCause(r.ctx)
 		defer cancel(nil)
-		r.expire(ctx, cancel, key, timeout)
+		r.cancelOnTimeout(ctx, cancel, key, timeout)
 		reply, err = r.client.Do(ctx, request)
 		return causeOf(ctx, err)
 	})
@@ -112,15 +114,15 @@ func (r *Round) viaProxy(at Address, call call, timeout time.Duration) (_ Attemp
 	}
 	switch {
 	case reply.OK():
-	case reply.Code == http.StatusServiceUnavailable && strings.HasPrefix(status.Message, reachError):
+	case reply.Code == http.StatusServiceUnavailable && strings.HasPrefix(status.Message, proxyErrorPrefix):
 		return Classify(status.Message), false
 	case noSuchPod(status, at.Pod):
 		return Attempt{}, true
 	case reply.Code == http.StatusBadRequest && status.Message == "address not allowed":
 		return Attempt{Symptom: Inconclusive, Text: "the API server does not proxy to the pod's address"}, false
 	default:
-		if control := r.control(key); control.obstacle.Symptom != NotTried {
-			return control.obstacle, false
+		if baseline := r.baseline(key); baseline.skipReason.Symptom != NotTried {
+			return baseline.skipReason, false
 		}
 		// A webhook with one bad replica rejects only some probes. These may be a backend's words, so they blame nobody.
 		if callError.MatchString(status.Message) {
@@ -130,6 +132,7 @@ func (r *Round) viaProxy(at Address, call call, timeout time.Duration) (_ Attemp
 	return call.judge(reply), false
 }
 
+// timedOut is a call that ran out of time. begun is the part of the reply that had come, or nil.
 func timedOut(begun *kube.Reply, timeout time.Duration) Attempt {
 	if begun != nil {
 		return Attempt{Symptom: Unfinished, Text: "the reply does not end in " + timeout.String()}
@@ -145,13 +148,15 @@ func causeOf(ctx context.Context, err error) error {
 	return cmp.Or(context.Cause(ctx), err)
 }
 
+// clientError is an attempt that failed on plumb's side.
 func clientError(err error) Attempt {
 	if apierrors.IsTooManyRequests(err) {
 		return throttled
 	}
-	return Attempt{Symptom: ClientError, Text: text.Clip(fleeting.ReplaceAllString(err.Error(), ""))}
+	return Attempt{Symptom: ClientError, Text: text.Clip(volatileText.ReplaceAllString(err.Error(), ""))}
 }
 
+// noSuchPod tells the API server's 404 for a pod from a backend's for a path.
 func noSuchPod(status metav1.Status, name string) bool {
 	return status.Code == http.StatusNotFound && status.Details != nil && status.Details.Kind == "pods" && status.Details.Name == name
 }

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/probe/sample"
@@ -52,7 +53,8 @@ func malformed(format string, args ...any) Attempt {
 	return Attempt{Symptom: Malformed, Text: text.Clip(fmt.Sprintf(format, args...))}
 }
 
-// judgeOwnDiscovery takes a refusal as a good answer, since plumb lacks the aggregator's certificate.
+// judgeOwnDiscovery reads a replica's reply to plumb's own discovery request.
+// It takes a refusal as a good answer, since plumb lacks the aggregator's certificate.
 func judgeOwnDiscovery(reply *kube.Reply) Attempt {
 	if reply.Code == http.StatusUnauthorized || reply.Code == http.StatusForbidden {
 		return Attempt{Symptom: Worked}
@@ -60,7 +62,7 @@ func judgeOwnDiscovery(reply *kube.Reply) Attempt {
 	return judgeDiscovery(reply)
 }
 
-// judgeDiscovery goes by the start of a long document, since those are usual.
+// judgeDiscovery reads a reply to a discovery request. It goes by the start of a long document, since those are usual.
 func judgeDiscovery(reply *kube.Reply) Attempt {
 	attempt := judgeReply(reply, judgeResourceList)
 	if attempt.Symptom == Inconclusive {
@@ -71,7 +73,8 @@ func judgeDiscovery(reply *kube.Reply) Attempt {
 
 func judgeResourceList(body []byte) Attempt {
 	var list *metav1.APIResourceList
-	if err := json.Unmarshal(body, &list); err != nil || list == nil || list.Kind != "" && list.Kind != "APIResourceList" {
+	err := json.Unmarshal(body, &list)
+	if err != nil || list == nil || !slices.Contains([]string{"", "APIResourceList"}, list.Kind) {
 		return malformed("the reply is not an APIResourceList")
 	}
 	return Attempt{Symptom: Worked}
@@ -96,7 +99,8 @@ func envelopeOf(body []byte, exact metav1.TypeMeta, version string, uid types.UI
 	return envelope{claimed, uid}
 }
 
-// judgeEnvelope is lenient with v1beta1, whose reply may leave out what it likes but may not claim to be something else.
+// judgeEnvelope checks that a reply has the request's type and uid.
+// It is lenient with v1beta1, whose reply may leave out what it likes but may not claim to be something else.
 func judgeEnvelope(got envelope, group, version, kind string, uid types.UID) Attempt {
 	want := envelope{metav1.TypeMeta{APIVersion: group + "/" + version, Kind: kind}, uid}
 	if version == "v1beta1" {
@@ -125,17 +129,35 @@ func judgeAdmission(body []byte, hook *refs.Admission, sent *sample.Review) Atte
 	if !response.Allowed && response.UID == "" && response.Result != nil && hook.ReviewVersion == "v1" {
 		return Attempt{Symptom: Errored, Text: text.Clip("a refusal without the request's uid: " + response.Result.Message)}
 	}
-	if wrapped := judgeEnvelope(envelopeOf(body, review.TypeMeta, hook.ReviewVersion, response.UID), admissionv1.GroupName, hook.ReviewVersion, "AdmissionReview", sent.UID); wrapped.Symptom != Worked {
-		return wrapped
+	got := envelopeOf(body, review.TypeMeta, hook.ReviewVersion, response.UID)
+	if attempt := judgeEnvelope(got, admissionv1.GroupName, hook.ReviewVersion, "AdmissionReview", sent.UID); attempt.Symptom != Worked {
+		return attempt
 	}
-	hasPatch, hasType := len(response.Patch) > 0, response.PatchType != nil
-	switch strict := hook.ReviewVersion == "v1"; {
-	case strict && !hook.Mutating && (hasPatch || hasType):
-		return malformed("a validating webhook may not reply with a patch")
-	case strict && (hasPatch != hasType || hasPatch && (*response.PatchType == "" || response.Allowed && *response.PatchType != admissionv1.PatchTypeJSONPatch)):
-		return malformed("the reply must have both a patch and patchType JSONPatch, or neither")
-	case hook.Mutating && hasPatch && response.Allowed:
+	if hook.ReviewVersion == "v1" {
+		if attempt := judgePatchFields(response, hook.Mutating); attempt.Symptom != Worked {
+			return attempt
+		}
+	}
+	if hook.Mutating && response.Allowed && len(response.Patch) > 0 {
 		return judgePatch(response.Patch, sent.Object)
+	}
+	return Attempt{Symptom: Worked}
+}
+
+// judgePatchFields applies v1's rules for the fields patch and patchType.
+func judgePatchFields(response *admissionv1.AdmissionResponse, mutating bool) Attempt {
+	hasPatch, hasType := len(response.Patch) > 0, response.PatchType != nil
+	if !hasPatch && !hasType {
+		return Attempt{Symptom: Worked}
+	}
+	if !mutating {
+		return malformed("a validating webhook may not reply with a patch")
+	}
+	patchType := ptr.Deref(response.PatchType, "")
+	// The patch of a denial is not applied, so its type may be any.
+	unsupported := response.Allowed && patchType != admissionv1.PatchTypeJSONPatch
+	if !hasPatch || patchType == "" || unsupported {
+		return malformed("the reply must have both a patch and patchType JSONPatch, or neither")
 	}
 	return Attempt{Symptom: Worked}
 }
@@ -146,13 +168,14 @@ const maxOperations = 1000
 // judgePatch applies a patch to the review's object. One that misses fails the request under either failurePolicy.
 func judgePatch(encoded, object []byte) (attempt Attempt) {
 	patch, err := jsonpatch.DecodePatch(encoded)
+	// Each copy can double the object.
+	copies := slices.ContainsFunc(patch, func(o jsonpatch.Operation) bool { return o.Kind() == "copy" })
 	switch {
 	case err != nil:
 		return malformed("the reply's patch is not a JSON patch")
 	case len(patch) > 0 && object == nil:
 		return malformed("the reply to a delete may not have a patch")
-	// Each copy can double the object.
-	case len(patch) == 0, len(patch) > maxOperations, slices.ContainsFunc(patch, func(o jsonpatch.Operation) bool { return o.Kind() == "copy" }):
+	case len(patch) == 0 || len(patch) > maxOperations || copies:
 		return Attempt{Symptom: Worked}
 	}
 	defer func() {
@@ -167,6 +190,7 @@ func judgePatch(encoded, object []byte) (attempt Attempt) {
 	return Attempt{Symptom: Worked}
 }
 
+// judgeConversion reads a reply to sample.ConversionReview as the API server does.
 func judgeConversion(body []byte, conversion *refs.Conversion, uid types.UID) Attempt {
 	var review apiextensionsv1.ConversionReview
 	if err := utiljson.Unmarshal(body, &review); err != nil {
@@ -179,8 +203,10 @@ func judgeConversion(body []byte, conversion *refs.Conversion, uid types.UID) At
 	if response.Result.Status == metav1.StatusFailure {
 		return Attempt{Symptom: Errored, Text: text.Clip("a failed conversion: " + response.Result.Message)}
 	}
-	if wrapped := judgeEnvelope(envelopeOf(body, review.TypeMeta, conversion.ReviewVersion, response.UID), apiextensionsv1.GroupName, conversion.ReviewVersion, "ConversionReview", uid); wrapped.Symptom != Worked {
-		return wrapped
+	version := conversion.ReviewVersion
+	got := envelopeOf(body, review.TypeMeta, version, response.UID)
+	if attempt := judgeEnvelope(got, apiextensionsv1.GroupName, version, "ConversionReview", uid); attempt.Symptom != Worked {
+		return attempt
 	}
 	if response.Result.Status != metav1.StatusSuccess {
 		return malformed("the reply's result.status is not Success")
@@ -190,8 +216,9 @@ func judgeConversion(body []byte, conversion *refs.Conversion, uid types.UID) At
 	}
 	var converted metav1.PartialObjectMetadata
 	want := sample.Converted(conversion)
-	if err := json.Unmarshal(response.ConvertedObjects[0].Raw, &converted); err != nil ||
-		converted.TypeMeta != want.TypeMeta || converted.Name != want.Name || converted.Namespace != want.Namespace {
+	err := json.Unmarshal(response.ConvertedObjects[0].Raw, &converted)
+	sameObject := converted.TypeMeta == want.TypeMeta && converted.Name == want.Name && converted.Namespace == want.Namespace
+	if err != nil || !sameObject {
 		return malformed("the converted object is not the one that was sent, in version %s", want.APIVersion)
 	}
 	if converted.UID != want.UID {

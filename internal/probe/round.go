@@ -33,14 +33,19 @@ type Options struct {
 	RequestIngress bool
 	// Retried is for a caller that looks again anyway: a call that fails is not repeated at once.
 	Retried bool
-	// Thorough is for a caller that needs every outcome more than a quick answer: it waits out throttling, and other webhooks' timeouts.
+	// Thorough is for a caller that needs every outcome more than a quick answer:
+	// it waits out throttling, and other webhooks' timeouts.
 	Thorough bool
 	// Home is the namespace in which the user most likely has rights.
 	Home string
 }
 
+// wouldCall reports whether the level gives a backend the API server's request, before any limit on that backend.
 func (o Options) wouldCall(ref *refs.Reference) bool {
-	return o.Level == Call || o.Level == Connect && o.Discovery && ref.Call.Aggregation != nil
+	if o.Level == Connect {
+		return o.Discovery && ref.Call.Aggregation != nil
+	}
+	return o.Level == Call
 }
 
 // Round is one look at the backends. It makes each distinct observation once.
@@ -50,15 +55,15 @@ type Round struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	*crowd
-	// asked counts the observations that the trace wants, and helpers all else that runs.
-	asked    sync.WaitGroup
-	helpers  *sync.WaitGroup
-	observed func()
+	*limiter
+	// observations counts the goroutines for what the trace wants, and background all others.
+	observations sync.WaitGroup
+	background   *sync.WaitGroup
+	observed     func()
 
 	samples    *sample.Source
 	handshakes memo.Map[handshakeKey, Handshake]
-	controls   memo.Map[controlKey, control]
+	baselines  memo.Map[baselineKey, baseline]
 	dryRuns    memo.Map[dryRunKey, dryRun]
 	freshness  memo.Map[int, freshness]
 	dials      memo.Map[dialKey, proxied]
@@ -66,39 +71,42 @@ type Round struct {
 	// others returns a round for each further connection on which real calls are repeated.
 	others func() []*Round
 
-	mu         sync.Mutex
-	replicas   map[replicaKey]*Replica
-	endToEnds  map[endToEndKey]*EndToEnd
-	entrances  map[visitKey]*Attempt
-	services   map[serviceKey]*Handshake
-	rejections []rejection
-	// epochs has the webhooks that were called.
-	epochs    map[webhookKey]epoch
-	lastEpoch int
+	mu              sync.Mutex
+	replicas        map[replicaKey]*Replica
+	endToEnds       map[endToEndKey]*EndToEnd
+	ingressRequests map[ingressKey]*Attempt
+	services        map[serviceKey]*Handshake
+	rejections      []rejection
+	// generations has the webhooks that were called.
+	generations    map[webhookKey]generation
+	lastGeneration int
 }
 
 // NewRound starts a round that calls observed, from any goroutine, each time that an observation is in.
 func NewRound(ctx context.Context, client *kube.Client, options Options, observed func()) *Round {
 	ctx, cancel := context.WithCancel(ctx)
 	r := &Round{
-		Options: options, client: client, ctx: ctx, cancel: cancel, observed: observed, helpers: &sync.WaitGroup{},
-		samples:  sample.NewSource(client, options.Home),
-		replicas: map[replicaKey]*Replica{}, endToEnds: map[endToEndKey]*EndToEnd{}, entrances: map[visitKey]*Attempt{},
-		epochs: map[webhookKey]epoch{}, services: map[serviceKey]*Handshake{},
+		Options: options, client: client, ctx: ctx, cancel: cancel, observed: observed, background: &sync.WaitGroup{},
+		samples:         sample.NewSource(client, options.Home),
+		replicas:        map[replicaKey]*Replica{},
+		endToEnds:       map[endToEndKey]*EndToEnd{},
+		ingressRequests: map[ingressKey]*Attempt{},
+		services:        map[serviceKey]*Handshake{},
+		generations:     map[webhookKey]generation{},
 	}
 	r.others = sync.OnceValue(r.onOtherConnections)
-	r.crowd = newCrowd(r)
+	r.limiter = newLimiter(r)
 	return r
 }
 
 // Wait returns when every observation that was started is in.
-func (r *Round) Wait() { r.asked.Wait() }
+func (r *Round) Wait() { r.observations.Wait() }
 
 // Close ends the round, and returns when nothing of it runs.
 func (r *Round) Close() {
 	r.cancel()
-	r.asked.Wait()
-	r.helpers.Wait()
+	r.observations.Wait()
+	r.background.Wait()
 }
 
 // observe makes an observation in the background, unless the round already has it or is making it.
@@ -109,9 +117,9 @@ func observe[K comparable, V any](r *Round, results map[K]*V, key K, look func()
 		return
 	}
 	results[key] = nil
-	r.asked.Go(func() {
+	r.observations.Go(func() {
 		var result *V
-		r.admit(r.ctx, func() { result = look() })
+		r.runLimited(r.ctx, func() { result = look() })
 		// What a cancelled probe saw is not the backend's doing.
 		if r.ctx.Err() == nil {
 			r.mu.Lock()

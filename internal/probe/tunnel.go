@@ -20,8 +20,8 @@ import (
 	"github.com/kubeplumb/plumb/internal/sleep"
 )
 
-// openLimit is how long a tunnel, or a connection to an outside host, may take to open.
-const openLimit = 3 * time.Second
+// dialTimeout is how long a tunnel, or a connection to an outside host, may take to open.
+const dialTimeout = 3 * time.Second
 
 type handshakeKey struct {
 	Address
@@ -29,6 +29,7 @@ type handshakeKey struct {
 	http2      bool
 }
 
+// handshake makes one TLS handshake with a replica for all the references that share it.
 func (r *Round) handshake(ref *refs.Reference, at Address) Handshake {
 	return r.handshakes.Get(handshakeKey{at, ServerName(ref), offersHTTP2(ref)}, func() Handshake {
 		handshake, _ := r.viaTunnel(r.ctx, ref, at, call{})
@@ -36,6 +37,7 @@ func (r *Round) handshake(ref *refs.Reference, at Address) Handshake {
 	})
 }
 
+// offersHTTP2 reports whether the API server would: it calls webhooks over HTTP/1.1.
 func offersHTTP2(ref *refs.Reference) bool { return ref.Call.Aggregation != nil }
 
 // viaTunnel shakes hands with a replica as the API server would, and then sends the call if there is one.
@@ -58,14 +60,14 @@ func (r *Round) viaTunnel(wanted context.Context, ref *refs.Reference, at Addres
 		cancel(nil)
 	})()
 	start := time.Now()
-	raw, obstacle := r.dial(ctx, cancel, at)
+	raw, skipReason := r.dial(ctx, cancel, at)
 	if raw == nil {
-		return Handshake{Attempt: obstacle}, obstacle
+		return Handshake{Attempt: skipReason}, skipReason
 	}
 	// Opening took a few round trips, as the handshake and the call will.
-	deadline := time.Now().Add(ref.Call.Timeout + min(time.Since(start), openLimit) + grace)
-	r.helpers.Go(func() {
-		if r.outlasts(ctx, deadline) {
+	deadline := time.Now().Add(ref.Call.Timeout + min(time.Since(start), dialTimeout) + grace)
+	r.background.Go(func() {
+		if r.timesOut(ctx, deadline) {
 			cancel(errTimedOut)
 		}
 	})
@@ -89,7 +91,7 @@ func (r *Round) viaTunnel(wanted context.Context, ref *refs.Reference, at Addres
 		handshake.Attempt = failure(nil, err)
 		return handshake, handshake.Attempt
 	}
-	r.handshaking.add(time.Since(start))
+	r.handshakeTime.add(time.Since(start))
 	if call.judge == nil {
 		return handshake, Attempt{}
 	}
@@ -98,7 +100,7 @@ func (r *Round) viaTunnel(wanted context.Context, ref *refs.Reference, at Addres
 		DialTLSContext:         func(context.Context, string, string) (net.Conn, error) { return conn, nil },
 		ForceAttemptHTTP2:      offersHTTP2(ref),
 		DisableKeepAlives:      true,
-		MaxResponseHeaderBytes: keptReply,
+		MaxResponseHeaderBytes: maxKeptReply,
 	}
 	reply, err := kube.Send(ctx, transport, baseURL(ref), call.request())
 	// A reply without a length seems to end when ctx closes the tunnel.
@@ -108,6 +110,7 @@ func (r *Round) viaTunnel(wanted context.Context, ref *refs.Reference, at Addres
 	return handshake, call.judge(reply)
 }
 
+// tlsConfig is the API server's side of a handshake. It records what the server presents and asks for in seen.
 func tlsConfig(ref *refs.Reference, seen *Handshake) *tls.Config {
 	config := &tls.Config{
 		ServerName: ServerName(ref),
@@ -130,8 +133,8 @@ func tlsConfig(ref *refs.Reference, seen *Handshake) *tls.Config {
 	return config
 }
 
-// unrouted tells a dial that the network ended from one that failed in this process, as for want of file descriptors.
-func unrouted(err error) bool {
+// isNetworkFailure tells a dial that the network ended from one that failed in this process, as for want of file descriptors.
+func isNetworkFailure(err error) bool {
 	return os.IsTimeout(err) || errors.Is(err, syscall.EHOSTUNREACH) || errors.Is(err, syscall.ENETUNREACH)
 }
 
@@ -144,16 +147,16 @@ func (r *Round) dial(ctx context.Context, cancel context.CancelCauseFunc, at Add
 			return conn, Attempt{}
 		case (at.Pod != "" || at.clusterIP) && errors.Is(err, syscall.ECONNREFUSED):
 			return nil, Attempt{Symptom: Refused, Text: "connection refused"}
-		case at.clusterIP && ctx.Err() == nil && unrouted(err):
+		case at.clusterIP && ctx.Err() == nil && isNetworkFailure(err):
 			return nil, Attempt{Symptom: Unreachable, Text: clientError(err).Text}
 		}
 		return nil, Attempt{Symptom: Inconclusive, Text: clientError(causeOf(ctx, err)).Text}
 	}
 	var conn net.Conn
-	err := r.unthrottled(func() (err error) {
+	err := r.retryThrottled(func() (err error) {
 		opening, opened := context.WithCancel(ctx)
 		defer opened()
-		r.expire(opening, cancel, controlKey{namespace: at.Namespace, method: http.MethodPost}, openLimit)
+		r.cancelOnTimeout(opening, cancel, baselineKey{namespace: at.Namespace, method: http.MethodPost}, dialTimeout)
 		conn, err = r.client.Forward(ctx, at.Namespace, at.Pod, at.Port)
 		return causeOf(ctx, err)
 	})

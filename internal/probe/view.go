@@ -20,7 +20,7 @@ type Address struct {
 // replicaKey holds all that makes two references' probes of a replica differ.
 type replicaKey struct {
 	Address
-	serverName, path, flavour string
+	serverName, path, variant string
 	timeout                   time.Duration
 }
 
@@ -77,7 +77,8 @@ func ask[K comparable, V any](v *View, results func(*Round) map[K]*V, key K, loo
 	v.wants = append(v.wants, Want{
 		start: func(r *Round) { observe(r, results(r), key, func() *V { return look(r) }) },
 		stage: func(r *Round) Stage {
-			switch seen, started := results(r)[key]; {
+			seen, started := results(r)[key]
+			switch {
 			case seen != nil:
 				return Done
 			case started:
@@ -110,11 +111,12 @@ func (v *View) TakeWants() []Want {
 func (v *View) Replica(ref *refs.Reference, at Address) *Replica {
 	key := replicaKey{Address: at, serverName: ServerName(ref), path: Path(ref), timeout: ref.Call.Timeout}
 	if v.calls(ref) {
-		key.flavour = flavour(ref.Call)
+		key.variant = requestVariant(ref.Call)
 	}
 	v.round.mu.Lock()
 	defer v.round.mu.Unlock()
-	return ask(v, func(r *Round) map[replicaKey]*Replica { return r.replicas }, key, func(r *Round) *Replica { return r.observeReplica(ref, at) })
+	results := func(r *Round) map[replicaKey]*Replica { return r.replicas }
+	return ask(v, results, key, func(r *Round) *Replica { return r.observeReplica(ref, at) })
 }
 
 // Service returns how a handshake from here with a Service's cluster IP went while it had these replicas, or nil while that is wanted.
@@ -143,7 +145,7 @@ func (v *View) EndToEnd(ref *refs.Reference, replicas string, webhooks Webhooks)
 	if result.Passes+result.Failures > 0 {
 		return result
 	}
-	for _, rejection := range v.round.rejections[v.round.epochs[keyOf(ref)].rejections:] {
+	for _, rejection := range v.round.rejections[v.round.generations[keyOf(ref)].rejections:] {
 		if rejection.blames(ref, webhooks) {
 			return EndToEnd{Failures: 1, Failure: Classify(rejection.cause)}.withOrigin(rejection.origin)
 		}

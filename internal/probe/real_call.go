@@ -10,12 +10,12 @@ import (
 )
 
 const (
-	// headroom is how much longer than a backend's timeout a request through the API server may take.
-	headroom = 3 * time.Second
+	// requestMargin is how much longer than a backend's timeout a request through the API server may take.
+	requestMargin = 3 * time.Second
 	// repeats is how often a call that failed fast is made again, to tell a dead backend from a dead replica or a blip.
 	repeats = 4
-	// throttledProbe is how long a probe waits, in all, for an API server that says to come back later.
-	throttledProbe = 10 * time.Second
+	// maxThrottledWait is how long a probe waits, in all, for an API server that says to come back later.
+	maxThrottledWait = 10 * time.Second
 )
 
 var errStarting = errors.New("the API server was lost a moment ago, and is not ready again")
@@ -32,19 +32,21 @@ func (r *Round) realCall(ref *refs.Reference, webhooks Webhooks) *EndToEnd {
 	}
 }
 
-// tally makes a call, and repeats it if it fails fast. A call that is Worked passed, and one that is not Conclusive shows nothing.
-func (r *Round) tally(try func(n int) Attempt) *EndToEnd {
+// countCalls makes a call, and repeats it if it fails fast. An attempt that is not conclusive counts as neither a pass nor a failure.
+func (r *Round) countCalls(try func(repeat int) Attempt) *EndToEnd {
 	result := &EndToEnd{}
-	for n := 0; n <= repeats; n++ {
+	for repeat := 0; repeat <= repeats; repeat++ {
 		start := time.Now()
-		switch attempt := try(n); {
+		attempt := try(repeat)
+		switch {
 		case attempt.Symptom == Worked:
 			result.Passes++
-		case result.Failures > 0 && attempt.Symptom.Conclusive():
-			result.Failures++
 		case attempt.Symptom.Conclusive():
-			result.Failures, result.Failure = 1, attempt
-		case n == 0:
+			if result.Failures == 0 {
+				result.Failure = attempt
+			}
+			result.Failures++
+		case repeat == 0:
 			result.Failure = attempt
 		}
 		if result.Failures == 0 || r.Retried || time.Since(start) > slow {
@@ -56,17 +58,17 @@ func (r *Round) tally(try func(n int) Attempt) *EndToEnd {
 
 // do sends a request that makes the API server call ref's backend.
 func (r *Round) do(ref *refs.Reference, request kube.Request) (*kube.Reply, Attempt) {
-	return r.send(request, ref.Call.Timeout+headroom)
+	return r.send(request, ref.Call.Timeout+requestMargin)
 }
 
-// send gives each try of a request the whole limit.
-func (r *Round) send(request kube.Request, limit time.Duration) (reply *kube.Reply, obstacle Attempt) {
-	err := r.unthrottled(func() (err error) {
+// send sends a request to the API server, and returns its reply or why there is none. Each try gets the whole timeout.
+func (r *Round) send(request kube.Request, timeout time.Duration) (reply *kube.Reply, skipReason Attempt) {
+	err := r.retryThrottled(func() (err error) {
 		ctx, cancel := context.WithCancelCause(r.ctx)
 		defer cancel(nil)
-		deadline := time.Now().Add(limit)
-		r.helpers.Go(func() {
-			if r.outlasts(ctx, deadline) {
+		deadline := time.Now().Add(timeout)
+		r.background.Go(func() {
+			if r.timesOut(ctx, deadline) {
 				cancel(context.DeadlineExceeded)
 			}
 		})
@@ -82,11 +84,11 @@ func (r *Round) send(request kube.Request, limit time.Duration) (reply *kube.Rep
 	return reply, Attempt{}
 }
 
-// unthrottled repeats a try that was told to come back later, unless the caller will anyway. A thorough one needs
+// retryThrottled repeats a try that was told to come back later, unless the caller will anyway. A thorough one needs
 // a whole round to get through, which a new round's burst would not.
-func (r *Round) unthrottled(try func() error) error {
+func (r *Round) retryThrottled(try func() error) error {
 	if r.Retried && !r.Thorough {
 		return try()
 	}
-	return kube.Unthrottled(r.ctx, throttledProbe, try)
+	return kube.Unthrottled(r.ctx, maxThrottledWait, try)
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/refs"
 )
 
-const entranceTimeout = 10 * time.Second
+const ingressTimeout = 10 * time.Second
 
 // IngressRequest is a GET through an Ingress's or a Gateway's address, from here and with no credentials.
 type IngressRequest struct {
@@ -30,20 +30,22 @@ type IngressRequest struct {
 	Fallback bool
 }
 
-type visitKey struct {
+type ingressKey struct {
 	ref *refs.Reference
 	IngressRequest
 }
 
-// RequestThroughIngress returns how a visit for a reference fared, or nil while that is wanted.
-func (v *View) RequestThroughIngress(ref *refs.Reference, visit IngressRequest) *Attempt {
+// RequestThroughIngress returns how a request for a reference ended, or nil while that is wanted.
+func (v *View) RequestThroughIngress(ref *refs.Reference, request IngressRequest) *Attempt {
 	v.round.mu.Lock()
 	defer v.round.mu.Unlock()
-	return ask(v, func(r *Round) map[visitKey]*Attempt { return r.entrances }, visitKey{ref, visit}, func(r *Round) *Attempt { return visit.send(r.ctx, r.client.Now) })
+	results := func(r *Round) map[ingressKey]*Attempt { return r.ingressRequests }
+	return ask(v, results, ingressKey{ref, request}, func(r *Round) *Attempt { return request.send(r.ctx, r.client.Now) })
 }
 
+// send makes the request. It judges a certificate's dates by now.
 func (v IngressRequest) send(ctx context.Context, now func() time.Time) *Attempt {
-	ctx, cancel := context.WithTimeout(ctx, entranceTimeout)
+	ctx, cancel := context.WithTimeout(ctx, ingressTimeout)
 	defer cancel()
 	base := &url.URL{Scheme: "http", Host: v.Host, Path: "/"}
 	if v.TLS {
@@ -65,25 +67,27 @@ func (v IngressRequest) send(ctx context.Context, now func() time.Time) *Attempt
 		}},
 	}
 	reply, err := kube.Send(ctx, transport, base, kube.Request{Path: v.Path, Accept: "*/*"})
-	switch {
-	case reply == nil:
+	if reply == nil {
 		return new(classifyTransport(err.Error()))
+	}
 	// A controller answers 404 until it has loaded the rule.
-	case reply.Code >= http.StatusInternalServerError || reply.Code == http.StatusNotFound && !v.Fallback:
+	notLoaded := reply.Code == http.StatusNotFound && !v.Fallback
+	if notLoaded || reply.Code >= http.StatusInternalServerError {
 		return &Attempt{Symptom: Errored, Text: fmt.Sprintf("%d %s", reply.Code, http.StatusText(reply.Code)), Status: reply.Code}
 	}
 	return &Attempt{Symptom: Worked}
 }
 
+// dial connects to Port, or else to OtherPort.
 func (v IngressRequest) dial(ctx context.Context) (net.Conn, error) {
 	to := func(port int32, limit time.Duration) (net.Conn, error) {
 		return (&net.Dialer{Timeout: limit}).DialContext(ctx, "tcp", net.JoinHostPort(v.Address, strconv.Itoa(int(port))))
 	}
 	if v.OtherPort == 0 {
-		return to(v.Port, entranceTimeout)
+		return to(v.Port, ingressTimeout)
 	}
-	if conn, err := to(v.Port, openLimit); err == nil {
+	if conn, err := to(v.Port, dialTimeout); err == nil {
 		return conn, nil
 	}
-	return to(v.OtherPort, entranceTimeout)
+	return to(v.OtherPort, ingressTimeout)
 }

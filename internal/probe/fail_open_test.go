@@ -25,7 +25,7 @@ func TestWhatMetricsSayOfAFailOpenWebhook(t *testing.T) {
 		"a wrong path":          {[]string{requestsLine("404", "false", 2), skippedTwice}, Skipped},
 		"fails on the object":   {[]string{requestsLine("500", "false", 2), skippedTwice}, Uncounted},
 		"answers other callers": {[]string{requestsLine("200", "false", 1), requestsLine("503", "false", 2), skippedTwice}, Uncounted},
-		"a mutating namesake":   {[]string{`apiserver_admission_webhook_fail_open_count{name="a.example.com",type="admit"} 2`}, Uncounted},
+		"a mutating sharesName": {[]string{`apiserver_admission_webhook_fail_open_count{name="a.example.com",type="admit"} 2`}, Uncounted},
 	} {
 		read := &scrape{calls: map[series]callCounts{}}
 		for _, line := range c.lines {

@@ -25,7 +25,7 @@ const (
 )
 
 const (
-	scrapeLimit = 10 * time.Second
+	scrapeTimeout = 10 * time.Second
 	// countedRuns is how many dry runs must be skipped in a row, so that one lost call is no fault.
 	countedRuns = 2
 )
@@ -124,7 +124,7 @@ func (r *Round) scrapeAfter(moment time.Time) *scrape {
 	case <-r.ctx.Done():
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(r.ctx, scrapeLimit)
+	ctx, cancel := context.WithTimeout(r.ctx, scrapeTimeout)
 	defer cancel()
 	m.last = &scrape{started: time.Now(), calls: map[series]callCounts{}}
 	if err := r.client.ScanMetrics(ctx, m.last.add); err != nil {
@@ -137,7 +137,7 @@ func (r *Round) scrapeAfter(moment time.Time) *scrape {
 // count finds out whether a webhook that fails open answers a dry run, which has just passed.
 func (r *Round) count(ref *refs.Reference, webhooks Webhooks, trial webhookTrial) Count {
 	key := series{ref.Call.Admission.Name, ref.Call.Admission.Mutating}
-	sharesSeries := webhooks.rivals(ref, nil, func(other *refs.Reference) bool {
+	sharesSeries := webhooks.anyOverlapping(ref, nil, func(other *refs.Reference) bool {
 		return other.Call.Admission.Name == key.name && other.Call.Admission.Mutating == key.mutating
 	})
 	if sharesSeries {

@@ -10,9 +10,10 @@ import (
 	"github.com/kubeplumb/plumb/internal/sleep"
 )
 
-// dialCall makes the API server open a new connection to a pod, and close it again. An ordinary pods/proxy request reuses
-// one, which outlives a new firewall rule. The path is unserved on purpose: the API server logs a 2xx reply to an upgrade as an error.
-var dialCall = call{
+// upgradeCall makes the API server open a new connection to a pod, and close it again. An ordinary pods/proxy request
+// reuses one, which outlives a new firewall rule.
+// The path is unserved on purpose: the API server logs a 2xx reply to an upgrade as an error.
+var upgradeCall = call{
 	Request: kube.Request{Method: http.MethodGet, Path: "/plumb-probe", Upgrade: true},
 	judge:   func(*kube.Reply) Attempt { return Attempt{Symptom: Worked} },
 }
@@ -28,9 +29,10 @@ type proxied struct {
 	gone bool
 }
 
+// newConnection sends upgradeCall, once in a round for each replica.
 func (r *Round) newConnection(at Address, timeout time.Duration) proxied {
 	return r.dials.Get(dialKey{at, timeout}, func() proxied {
-		attempt, gone := r.viaProxy(at, dialCall, timeout)
+		attempt, gone := r.viaProxy(at, upgradeCall, timeout)
 		return proxied{attempt, gone}
 	})
 }
@@ -38,8 +40,11 @@ func (r *Round) newConnection(at Address, timeout time.Duration) proxied {
 // pooledConnection sends a call over whichever connection the API server has to the pod.
 func (r *Round) pooledConnection(at Address, call call, timeout time.Duration) proxied {
 	attempt, gone := r.viaProxy(at, call, timeout)
-	// Probes that met one closing would meet the next too, unless they spread out.
-	for spread := 20 * time.Millisecond; attempt.metClosing() && spread < 2*time.Second && sleep.For(r.ctx, rand.N(spread)); spread *= 2 {
+	// Probes that hit one closing connection would hit the next together too, so each waits a random time.
+	for jitter := 20 * time.Millisecond; attempt.hitClosingConnection() && jitter < 2*time.Second; jitter *= 2 {
+		if !sleep.For(r.ctx, rand.N(jitter)) {
+			break
+		}
 		attempt, gone = r.viaProxy(at, call, timeout)
 	}
 	return proxied{attempt, gone}
@@ -58,7 +63,7 @@ func (r *Round) fromControlPlane(seen *Replica, at Address, call call, timeout t
 		return
 	}
 
-	r.helpers.Go(func() { r.newConnection(at, timeout) })
+	r.background.Go(func() { r.newConnection(at, timeout) })
 	result := r.pooledConnection(at, call, timeout)
 	dialled := r.newConnection(at, timeout)
 	switch {
@@ -66,7 +71,9 @@ func (r *Round) fromControlPlane(seen *Replica, at Address, call call, timeout t
 		result = dialled
 	case result.Symptom == Denied && !dialled.Symptom.Conclusive() && call.Method != http.MethodGet:
 		// A user who may only GET can still learn whether the control plane gets through.
-		if reach := r.pooledConnection(at, reachCall, timeout); reach.gone || reach.Symptom.Conclusive() && reach.Symptom != Worked {
+		reach := r.pooledConnection(at, healthzCall, timeout)
+		failed := reach.Symptom.Conclusive() && reach.Symptom != Worked
+		if failed || reach.gone {
 			result = reach
 		}
 	case dialled.cannotConnect() && (result.Symptom.Answered() || result.Symptom == Denied):

@@ -53,7 +53,7 @@ func merge(first *EndToEnd, rest []*EndToEnd) *EndToEnd {
 		total.Failures += next.Failures
 	}
 	onlyFails := func(calls *EndToEnd) bool { return calls.Failures > 0 && calls.Passes == 0 }
-	getsThrough := func(calls *EndToEnd) bool { return calls.Passes > 0 || calls.Failures == 0 && calls.Reached }
+	getsThrough := func(calls *EndToEnd) bool { return calls.Passes > 0 || (calls.Reached && calls.Failures == 0) }
 	total.Split = slices.ContainsFunc(all, onlyFails) && slices.ContainsFunc(all, getsThrough)
 	return &total
 }
@@ -84,8 +84,8 @@ func (r *Round) onOtherConnections() []*Round {
 	others := make([]*Round, len(clients))
 	for i, client := range clients {
 		others[i] = &Round{
-			Options: r.Options, client: client, ctx: r.ctx, crowd: r.crowd, helpers: r.helpers, samples: r.samples,
-			epochs: map[webhookKey]epoch{}, metrics: metricsReader{off: true},
+			Options: r.Options, client: client, ctx: r.ctx, limiter: r.limiter, background: r.background, samples: r.samples,
+			generations: map[webhookKey]generation{}, metrics: metricsReader{off: true},
 		}
 	}
 	return others
@@ -96,7 +96,7 @@ func (r *Round) countAPIServers() int {
 	if known := r.apiServers.Load(); known > 0 {
 		return int(known)
 	}
-	ctx, cancel := context.WithTimeout(r.ctx, headroom)
+	ctx, cancel := context.WithTimeout(r.ctx, requestMargin)
 	defer cancel()
 	count, err := r.client.APIServers(ctx)
 	if err == nil || apierrors.IsForbidden(err) {
