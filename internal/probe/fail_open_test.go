@@ -7,7 +7,8 @@ import (
 )
 
 func requestsLine(code, rejected string, count int) string {
-	const format = `apiserver_admission_webhook_request_total{code=%q,name="a.example.com",operation="CREATE",rejected=%q,type="validating"} %d`
+	const format = `apiserver_admission_webhook_request_total{code=%q,name="a.example.com",` +
+		`operation="CREATE",rejected=%q,type="validating"} %d`
 	return fmt.Sprintf(format, code, rejected, count)
 }
 

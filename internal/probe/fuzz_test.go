@@ -19,7 +19,9 @@ func FuzzOnlyAWholeSuccessfulDocumentWorks(f *testing.F) {
 	f.Add(500, false, []byte(`{"kind":"Status","message":"no"}`))
 	f.Add(200, false, []byte(`{"response":{"result":{"status":"Success"},"convertedObjects":[{"apiVersion":"example.com/v2","kind":"Widget",`+
 		`"metadata":{"name":"plumb-probe","uid":"00000000-0000-4000-8000-000000000000"}}]}}`))
-	conversion := &refs.Conversion{GroupResource: schema.GroupResource{Group: "example.com"}, Kind: "Widget", ReviewVersion: "v1beta1", Storage: "v1", Other: "v2"}
+	conversion := &refs.Conversion{
+		GroupResource: schema.GroupResource{Group: "example.com"}, Kind: "Widget", ReviewVersion: "v1beta1", Storage: "v1", Other: "v2",
+	}
 	judges := map[string]func([]byte) Attempt{
 		"discovery": judgeResourceList,
 		"admission": func(body []byte) Attempt {
@@ -31,7 +33,9 @@ func FuzzOnlyAWholeSuccessfulDocumentWorks(f *testing.F) {
 		reply := &kube.Reply{Code: code, Body: body, Cut: cut}
 		for name, judge := range judges {
 			got := judgeReply(reply, judge)
-			if whole := reply.OK() && !cut && json.Valid(body) && bytes.Contains(body, []byte("{")); got.Symptom == Worked && !whole || utf8.RuneCountInString(got.Text) > 301 {
+			whole := reply.OK() && !cut && json.Valid(body) && bytes.Contains(body, []byte("{"))
+			wronglyWorks := got.Symptom == Worked && !whole
+			if wronglyWorks || utf8.RuneCountInString(got.Text) > 301 {
 				t.Errorf("as %s: %+v", name, got)
 			}
 		}
@@ -39,7 +43,8 @@ func FuzzOnlyAWholeSuccessfulDocumentWorks(f *testing.F) {
 }
 
 func FuzzNoPatchWorksThatIsNotAListOfOperations(f *testing.F) {
-	f.Add([]byte(`[{"op":"add","path":"/spec/ports/-","value":null},{"op":"move","from":"/metadata","path":"/spec/a"},{"op":"test","path":"/spec"}]`))
+	f.Add([]byte(`[{"op":"add","path":"/spec/ports/-","value":null},` +
+		`{"op":"move","from":"/metadata","path":"/spec/a"},{"op":"test","path":"/spec"}]`))
 	f.Fuzz(func(t *testing.T, patch []byte) {
 		var operations []map[string]json.RawMessage
 		if judgePatch(patch, sent.Object).Symptom == Worked && json.Unmarshal(patch, &operations) != nil {

@@ -46,7 +46,9 @@ func apiServerAccepts(body []byte, hook *refs.Admission) bool {
 	return err == nil
 }
 
-var hooks = []*refs.Admission{{ReviewVersion: "v1"}, {ReviewVersion: "v1", Mutating: true}, {ReviewVersion: "v1beta1"}, {ReviewVersion: "v1beta1", Mutating: true}}
+var hooks = []*refs.Admission{
+	{ReviewVersion: "v1"}, {ReviewVersion: "v1", Mutating: true}, {ReviewVersion: "v1beta1"}, {ReviewVersion: "v1beta1", Mutating: true},
+}
 
 func everyResponse() []*admissionv1.AdmissionResponse {
 	responses := []*admissionv1.AdmissionResponse{nil}
@@ -133,6 +135,17 @@ func TestOnlyAnErrorThatMayPassHoldsAWait(t *testing.T) {
 	}
 }
 
+func TestOnlySomeStatusesMeanBusy(t *testing.T) {
+	for code, want := range map[int]bool{404: false, 429: true, 500: false, 502: true, 503: true, 504: true} {
+		if got := judgeReply(&kube.Reply{Code: code}, nil); got.Status != code || got.Busy() != want {
+			t.Errorf("%d: got %+v, busy: %t", code, got, got.Busy())
+		}
+	}
+	if quoted := Classify("failed to call webhook: 503 accounts are locked"); quoted.Busy() {
+		t.Errorf("a number in a backend's message counts as its status: %+v", quoted)
+	}
+}
+
 func TestConversionReplies(t *testing.T) {
 	conversion := &refs.Conversion{
 		GroupResource: schema.GroupResource{Group: "example.com"}, Kind: "Widget",
@@ -140,7 +153,8 @@ func TestConversionReplies(t *testing.T) {
 	}
 	const (
 		success   = `"uid":"the-uid","result":{"status":"Success"},"convertedObjects":`
-		converted = `{"apiVersion":"example.com/v2","kind":"Widget","metadata":{"name":"plumb-probe","uid":"00000000-0000-4000-8000-000000000000"}}`
+		converted = `{"apiVersion":"example.com/v2","kind":"Widget",` +
+			`"metadata":{"name":"plumb-probe","uid":"00000000-0000-4000-8000-000000000000"}}`
 	)
 	for response, want := range map[string]Symptom{
 		success + `[` + converted + `]`:                   Worked,

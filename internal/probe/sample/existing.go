@@ -66,7 +66,9 @@ func (s *Source) createExisting(ctx context.Context, hook *refs.Admission, t tar
 
 // findExisting returns the metadata of one object that has the labels, or nil.
 // It finds no Secret, since a real one must not reach a backend on plumb's account.
-func (s *Source) findExisting(ctx context.Context, hook *refs.Admission, t target, namespace string, having labels.Selector) *metav1.ObjectMeta {
+func (s *Source) findExisting(
+	ctx context.Context, hook *refs.Admission, t target, namespace string, having labels.Selector,
+) *metav1.ObjectMeta {
 	if t.kind.Kind == "Secret" {
 		return nil
 	}
