@@ -10,9 +10,10 @@ import (
 )
 
 // unrelatedToObject matches the API server's words for the replies that no object causes:
-// 401, 405, 429, 503 and 504, and a page that is no review at all.
+// 401, 405, 429, 503 and 504, endless redirects, and a page that is empty or no review at all.
 var unrelatedToObject = regexp.MustCompile(`asked for the client to provide credentials|does not allow this method|` +
-	`received too many requests|currently unable to handle the request|unable to return a response in the time allotted|json parse error`)
+	`received too many requests|currently unable to handle the request|unable to return a response in the time allotted|` +
+	`stopped after \d+ redirects|0-length response|json parse error`)
 
 // mayBeCausedByObject reports whether a failed call could be a working handler's reaction to the object: an error reply or a crash.
 func mayBeCausedByObject(call Attempt) bool {
