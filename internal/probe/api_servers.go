@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"context"
 	"math"
 	"slices"
 	"sync"
@@ -96,7 +95,7 @@ func (r *Round) countAPIServers() int {
 	if known := r.apiServers.Load(); known > 0 {
 		return int(known)
 	}
-	ctx, cancel := context.WithTimeout(r.ctx, requestMargin)
+	ctx, cancel := r.withTimeout(requestMargin)
 	defer cancel()
 	count, err := r.client.APIServers(ctx)
 	if err == nil || apierrors.IsForbidden(err) {

@@ -2,7 +2,6 @@ package probe
 
 import (
 	"bytes"
-	"context"
 	"math"
 	"regexp"
 	"strconv"
@@ -16,8 +15,10 @@ import (
 type Count int
 
 const (
-	// Uncounted means that the metrics were not read, or do not tell.
+	// Uncounted means that the metrics were not needed, or do not tell.
 	Uncounted Count = iota
+	// MetricsUnread means that they could not be read, as for want of the right to.
+	MetricsUnread
 	// Answered means that the webhook answered every call.
 	Answered
 	// Skipped means that it answered none, and gave no HTTP error that the request's made-up object could explain.
@@ -25,7 +26,7 @@ const (
 )
 
 const (
-	scrapeTimeout = 10 * time.Second
+	scrapeTimeout = 20 * time.Second
 	// countedRuns is how many dry runs must be skipped in a row, so that one lost call is no fault.
 	countedRuns = 2
 )
@@ -124,7 +125,7 @@ func (r *Round) scrapeAfter(moment time.Time) *scrape {
 	case <-r.ctx.Done():
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(r.ctx, scrapeTimeout)
+	ctx, cancel := r.withTimeout(scrapeTimeout)
 	defer cancel()
 	m.last = &scrape{started: time.Now(), calls: map[series]callCounts{}}
 	if err := r.client.ScanMetrics(ctx, m.last.add); err != nil {
@@ -145,7 +146,7 @@ func (r *Round) count(ref *refs.Reference, webhooks Webhooks, trial webhookTrial
 	}
 	before := r.scrapeAfter(time.Now())
 	if before == nil {
-		return Uncounted
+		return MetricsUnread
 	}
 	if total := before.calls[key]; total.skipped == 0 {
 		// No call has ever failed, so one scrape is enough.
@@ -156,7 +157,10 @@ func (r *Round) count(ref *refs.Reference, webhooks Webhooks, trial webhookTrial
 		r.dryRun(trial, n)
 	}
 	after := r.scrapeAfter(time.Now())
-	if after == nil || after.process != before.process {
+	if after == nil {
+		return MetricsUnread
+	}
+	if after.process != before.process {
 		return Uncounted
 	}
 	return after.calls[key].since(before.calls[key]).verdict()

@@ -64,14 +64,8 @@ func (r *Round) do(ref *refs.Reference, request kube.Request) (*kube.Reply, Atte
 // send sends a request to the API server, and returns its reply or why there is none. Each try gets the whole timeout.
 func (r *Round) send(request kube.Request, timeout time.Duration) (reply *kube.Reply, skipReason Attempt) {
 	err := r.retryThrottled(func() (err error) {
-		ctx, cancel := context.WithCancelCause(r.ctx)
-		defer cancel(nil)
-		deadline := time.Now().Add(timeout)
-		r.background.Go(func() {
-			if r.timesOut(ctx, deadline) {
-				cancel(context.DeadlineExceeded)
-			}
-		})
+		ctx, cancel := r.withTimeout(timeout)
+		defer cancel()
 		if r.client.Starting(ctx) {
 			return errStarting
 		}
@@ -82,6 +76,18 @@ func (r *Round) send(request kube.Request, timeout time.Duration) (reply *kube.R
 		return nil, clientError(err)
 	}
 	return reply, Attempt{}
+}
+
+// withTimeout returns a context for a request to the API server. The time that probes spend in queues does not count.
+func (r *Round) withTimeout(timeout time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(r.ctx)
+	deadline := time.Now().Add(timeout)
+	r.background.Go(func() {
+		if r.timesOut(ctx, deadline) {
+			cancel(context.DeadlineExceeded)
+		}
+	})
+	return ctx, func() { cancel(nil) }
 }
 
 // retryThrottled repeats a try that was told to come back later, unless the caller will anyway. A thorough one needs

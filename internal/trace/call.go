@@ -215,6 +215,9 @@ func (w *walk) endToEnd(replicas []Replica, sightings ...sighting) probe.EndToEn
 	if w.noCall.Symptom == probe.ClientError {
 		w.note("A real call did not get as far as its backend, which was therefore not tested end to end: %s.", w.noCall.Text)
 	}
+	if calls.Counted == probe.MetricsUnread {
+		w.note("Could not read the API server's /metrics, which show whether it skips a webhook that fails open.")
+	}
 	if w.noCall.SlowDryRun() {
 		w.note("Webhook %s: %s.", w.ref.Subject, w.noCall.Text)
 	}

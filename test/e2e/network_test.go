@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -65,6 +66,15 @@ func TestAnAPIServerWithAnHTTPProxy(t *testing.T) {
 	}
 	plumbThrough(t, second.URL(), waitArguments(working)...).ExpectExit(t, 0)
 	plumbThrough(t, second.URL(), waitArguments(skipped, "--timeout=0")...).ExpectExit(t, 1)
+}
+
+func TestMetricsThatCannotBeReadAreStated(t *testing.T) {
+	app := failingOpen(cluster.NewApp("no-metrics", lab.Validating))
+	installWorking(t, app)
+	server := failing(t, http.StatusForbidden, "no metrics for you", pathHas("/metrics"))
+	report := plumbInLab(t, "check", argumentFor(app), "-o", "json", server).Report(t)
+	expectResult(t, report, app, finding.Healthy, "", finding.Probe)
+	expectNote(t, report, "/metrics")
 }
 
 func TestAnAPIServerBehindAConnectTunnel(t *testing.T) {
