@@ -160,7 +160,7 @@ func TestDeadWebhookOnEverything(t *testing.T) {
 
 	// Webhook configurations are the one thing that can still be written.
 	later := newApp(t, "later", lab.Mutating)
-	must(t, later.CreateReferrer(ctx))
+	must(t, selectingByLabel(later).CreateReferrer(ctx))
 	for _, replica := range replicas {
 		replica.AwaitMetric(t, 1, "plumb_reference_fault", `name="later"`)
 		must(t, contains(replica.Stderr(), `"name":"later"`))

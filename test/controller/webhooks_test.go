@@ -11,12 +11,20 @@ import (
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeplumb/plumb/api/v1alpha1"
 	"github.com/kubeplumb/plumb/internal/lab"
 )
 
 const noFault = "False AsExpected"
+
+// selectingByLabel keeps a webhook in use although its own namespace does not exist, which would make it Idle.
+func selectingByLabel(app *lab.App) *lab.App {
+	hook := &app.Webhooks[0]
+	hook.NamespaceSelector, hook.ObjectSelector = nil, &metav1.LabelSelector{MatchLabels: map[string]string{"for": app.Name}}
+	return app
+}
 
 // webhookReasons has the validating and conversion conditions to itself.
 func webhookReasons(t *testing.T, p *process) {
@@ -25,7 +33,7 @@ func webhookReasons(t *testing.T, p *process) {
 	install(t, closed)
 	awaitWebhooks(t, v1alpha1.ValidatingWebhookError, noFault)
 
-	must(t, missing.CreateReferrer(ctx))
+	must(t, selectingByLabel(missing).CreateReferrer(ctx))
 	awaitWebhooks(t, v1alpha1.ValidatingWebhookError, "True WebhookServiceNotFound", "z-missing.example.com: [z-missing] ServiceNotFound")
 	closed.Replicas[0].Stop()
 	awaitWebhooks(t, v1alpha1.ValidatingWebhookError, "True WebhookServiceNotReady", "[a-closed] ConnectionRefused", "[z-missing]")
