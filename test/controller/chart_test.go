@@ -166,7 +166,7 @@ func runJob(t *testing.T, name string) {
 func TestAlertsAndDashboardUseMetricsThatExist(t *testing.T) {
 	isolate(t)
 	app := newApp(t, "counted", lab.Mutating)
-	must(t, app.CreateReferrer(t.Context()))
+	must(t, selectingByLabel(app).CreateReferrer(t.Context()))
 	newSet(t, "counted", v1alpha1.Managed)
 	p := startPod(t, release, "--leader-elect=false")
 	for _, file := range []string{"alerts.yaml", "dashboard.json"} {

@@ -143,8 +143,8 @@ func networkPlugin(app *lab.App) *appsv1.DaemonSet {
 	}
 }
 
-// labelledNamespaces are those of the cases that select by a label. Each has its value.
-var labelledNamespaces = map[string]string{"lock-label": "lock-label", "free-label": "other"}
+// labelledNamespaces are for the cases that select by a label. Each has its value. A webhook that selected none would be Idle.
+var labelledNamespaces = map[string]string{"lock-label": "lock-label", "free-label": "other", "free-label-tenant": "free-label"}
 
 func lockOutCases() []lockOutCase {
 	const ownPods = "the creation of its pods"

@@ -106,7 +106,7 @@ func TestLockOuts(t *testing.T) {
 	must(t, ringA.Replicas[0].Delete(ctx))
 	t.Run("one of a ring can come back", func(t *testing.T) {
 		awaitReport(t, func(report *finding.Report) error {
-			if got := worstFor(t, report, ringA.App); got.Reason != finding.PodsNotReady {
+			if got := worstFor(t, report, ringA.App); got.Reason != finding.SelectorMatchesNoPods {
 				return fmt.Errorf("%s", describe(got))
 			}
 			return nil
