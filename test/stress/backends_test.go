@@ -145,10 +145,7 @@ func TestBackendsThatSendGarbageOrNeverStop(t *testing.T) {
 		}))
 	}
 
-	// The floods keep the API server so busy that a tunnel may not open in time, and the message then allows for another cause.
-	want.compare(t, plumb(t, cluster.Kubeconfig, "check", "-A").report(1), func(result finding.Result) bool {
-		return want[nameOf(result)] != "" && result.Verdict == finding.Broken && strings.Contains(result.Message, "Without port-forward")
-	})
+	want.expect(t, plumb(t, cluster.Kubeconfig, "check", "-A").report(1))
 	args := []string{"wait", "--timeout=7s"}
 	for _, app := range apps {
 		args = append(args, argumentFor(app))

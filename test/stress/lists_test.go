@@ -146,7 +146,8 @@ func TestListsThatAreCutShort(t *testing.T) {
 			waiting := plumb(t, kubeconfig, "wait", argumentFor(working), "-n", working.Name)
 			config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 			must(t, err)
-			if report, err := library.Check(t.Context(), config, library.Options{AllNamespaces: true}); report != nil || err == nil || !strings.Contains(err.Error(), c.words) {
+			report, err := library.Check(t.Context(), config, library.Options{AllNamespaces: true})
+			if report != nil || err == nil || !strings.Contains(err.Error(), c.words) {
 				t.Errorf("the library gives %v, %v", report, err)
 			}
 			for _, run := range runs {
@@ -209,11 +210,14 @@ func TestAPartOfTheNetworkPoliciesBlamesNone(t *testing.T) {
 	app.Replicas[0].LoopbackOnly = true
 	app.Extra = append(app.Extra,
 		&networkingv1.NetworkPolicy{ObjectMeta: app.Meta("closes")},
-		&networkingv1.NetworkPolicy{ObjectMeta: app.Meta("opens"), Spec: networkingv1.NetworkPolicySpec{Ingress: make([]networkingv1.NetworkPolicyIngressRule, 1)}})
+		&networkingv1.NetworkPolicy{ObjectMeta: app.Meta("opens"), Spec: networkingv1.NetworkPolicySpec{
+			Ingress: make([]networkingv1.NetworkPolicyIngressRule, 1),
+		}})
 	install(t, app)
 	kubeconfig := damaging(t, "networkpolicies", cut(runtime.ContentTypeJSON, beforeLast, func() {}), times(always))
 	report := plumb(t, kubeconfig, "why", argumentFor(app)).report(1)
-	if blamed := report.Results[0].Trace.Policies; len(blamed) > 0 || !strings.Contains(strings.Join(report.Summary.Notes, "\n"), "Could not list networkpolicies") {
+	blamed := report.Results[0].Trace.Policies
+	if len(blamed) > 0 || !strings.Contains(strings.Join(report.Summary.Notes, "\n"), "Could not list networkpolicies") {
 		t.Errorf("%+v; notes: %q", blamed, report.Summary.Notes)
 	}
 }
@@ -245,7 +249,8 @@ func TestAProxyThatThrottlesReads(t *testing.T) {
 		apiServer.ServeHTTP(w, r)
 	})
 	checking, waiting := plumb(t, kubeconfig, "check", "-A"), plumb(t, kubeconfig, "wait", argumentFor(working), "-n", working.Name)
-	asking, removing := plumb(t, kubeconfig, "why", "ingress/shop-down", "-n", "shop-down"), plumb(t, kubeconfig, "impact", "service/"+working.Name, "-n", working.Name)
+	asking := plumb(t, kubeconfig, "why", "ingress/shop-down", "-n", "shop-down")
+	removing := plumb(t, kubeconfig, "impact", "service/"+working.Name, "-n", working.Name)
 	broken.expect(t, checking.report(1))
 	broken.expect(t, asking.report(1))
 	faults{}.expect(t, waiting.report(0))
@@ -268,16 +273,15 @@ func TestAWatchThatDiesInSilence(t *testing.T) {
 		}
 		apiServer.ServeHTTP(w, r)
 	})
-	waiting := plumb(t, kubeconfig, "wait", argumentFor(app), "-n", app.Name, "--request-timeout=1s")
+	waiting := plumb(t, kubeconfig, "wait", argumentFor(app), "-n", app.Name, "--request-timeout=5s")
 	must(t, lab.Eventually(t.Context(), func(context.Context) error {
 		if watches.Load() < 2 {
 			return errors.New("the first watch has not run its time")
 		}
 		return nil
 	}))
-	// On a busy machine the API server may itself be late, and plumb then says so.
-	if n, told := lists.Load(), waiting.Stderr(); n != 1 && !strings.Contains(told, "no answer") {
-		t.Errorf("%d lists, though no watch broke: %s", n, told)
+	if n := lists.Load(); n != 1 {
+		t.Errorf("%d lists, though no watch broke: %s", n, waiting.Stderr())
 	}
 	must(t, app.Replicas[0].SetReady(t.Context(), true))
 	faults{}.expect(t, waiting.report(0))

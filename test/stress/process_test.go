@@ -117,7 +117,7 @@ func (c controller) await(want int, name, words string) {
 	}
 }
 
-// expectAlarms wants the controller never to have logged a fault of any other object. The reason may change on the way to a repair.
+// expectAlarms wants the controller never to have logged any other fault.
 func (c controller) expectAlarms(want faults) {
 	c.t.Helper()
 	for line := range strings.Lines(c.Stderr()) {
@@ -125,7 +125,7 @@ func (c controller) expectAlarms(want faults) {
 			Msg string
 			finding.Result
 		}
-		if _ = json.Unmarshal([]byte(line), &entry); entry.Msg == "Fault" && want[nameOf(entry.Result)] == "" {
+		if _ = json.Unmarshal([]byte(line), &entry); entry.Msg == "Fault" && want[nameOf(entry.Result)] != entry.Reason {
 			c.t.Fatalf("a false alarm: %s", line)
 		}
 	}

@@ -96,7 +96,8 @@ func TestMutatingWebhooksThatFailOpenOnOneServiceAndOneRequest(t *testing.T) {
 	}
 	install(t, app)
 	t.Cleanup(func() {
-		must(t, cluster.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().DeleteCollection(context.Background(), metav1.DeleteOptions{}, metav1.ListOptions{}))
+		configurations := cluster.Client.AdmissionregistrationV1().MutatingWebhookConfigurations()
+		must(t, configurations.DeleteCollection(context.Background(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 	})
 	each(t, copies, func(configuration lab.Object, ctx context.Context) error { return cluster.Create(ctx, configuration) })
 	must(t, lab.Eventually(t.Context(), app.Call))
@@ -113,7 +114,9 @@ func TestWebhooksEachWithItsOwnService(t *testing.T) {
 	}
 	apps[0].Service, apps[1].Replicas[0].Stopped = nil, true
 	apps[2].Replicas[0].SetCertificate(apps[2].CA.Issue(lab.For(apps[2].Host()), lab.Valid(-2*lab.Day, -lab.Day)))
-	broken := faults{apps[0].Domain(): finding.ServiceNotFound, apps[1].Domain(): finding.ConnectionRefused, apps[2].Domain(): finding.CertificateExpired}
+	broken := faults{
+		apps[0].Domain(): finding.ServiceNotFound, apps[1].Domain(): finding.ConnectionRefused, apps[2].Domain(): finding.CertificateExpired,
+	}
 	var probed atomic.Pointer[func()]
 	witness, serve := apps[3].Replicas[0], apps[3].Handler()
 	witness.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -184,7 +187,8 @@ func throttledUser(t *testing.T) lab.User {
 	all := []string{"*"}
 	user, err := cluster.NewUser(t.Context(), "throttled", lab.Grant{Rules: []rbacv1.PolicyRule{{Verbs: all, APIGroups: all, Resources: all}}})
 	must(t, err)
-	level := &flowcontrolv1.PriorityLevelConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "tiny"}, Spec: flowcontrolv1.PriorityLevelConfigurationSpec{
+	tiny := metav1.ObjectMeta{Name: "tiny"}
+	level := &flowcontrolv1.PriorityLevelConfiguration{ObjectMeta: tiny, Spec: flowcontrolv1.PriorityLevelConfigurationSpec{
 		Type: flowcontrolv1.PriorityLevelEnablementLimited,
 		Limited: &flowcontrolv1.LimitedPriorityLevelConfiguration{
 			NominalConcurrencyShares: new(int32(1)), BorrowingLimitPercent: new(int32(0)),
@@ -194,7 +198,9 @@ func throttledUser(t *testing.T) lab.User {
 	flow := &flowcontrolv1.FlowSchema{ObjectMeta: level.ObjectMeta, Spec: flowcontrolv1.FlowSchemaSpec{
 		PriorityLevelConfiguration: flowcontrolv1.PriorityLevelConfigurationReference{Name: level.Name}, MatchingPrecedence: 100,
 		Rules: []flowcontrolv1.PolicyRulesWithSubjects{{
-			Subjects:         []flowcontrolv1.Subject{{Kind: flowcontrolv1.SubjectKindGroup, Group: &flowcontrolv1.GroupSubject{Name: "system:serviceaccounts"}}},
+			Subjects: []flowcontrolv1.Subject{
+				{Kind: flowcontrolv1.SubjectKindGroup, Group: &flowcontrolv1.GroupSubject{Name: "system:serviceaccounts"}},
+			},
 			ResourceRules:    []flowcontrolv1.ResourcePolicyRule{{Verbs: all, APIGroups: all, Resources: all, ClusterScope: true, Namespaces: all}},
 			NonResourceRules: []flowcontrolv1.NonResourcePolicyRule{{Verbs: all, NonResourceURLs: all}},
 		}},

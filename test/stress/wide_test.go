@@ -41,8 +41,11 @@ func TestOneServiceWithThousandsOfEndpoints(t *testing.T) {
 	t.Run("behind a webhook", func(t *testing.T) {
 		report := plumb(t, cluster.Kubeconfig, "why", argumentFor(app)).report(1)
 		got, want := report.Results[0], []string{untrusted.Pod.Name, stopped.Pod.Name, firewalled.Pod.Name}
-		if slices.Sort(want); got.Verdict != finding.Degraded || !slices.Equal(got.FailingReplicas, want) || len(got.Message) > longestMessage || len(report.Summary.Notes) > 0 {
-			t.Errorf("%s, with %d failing replicas: %.2000s\nnotes: %.2000q", got.Verdict, len(got.FailingReplicas), got.Message, report.Summary.Notes)
+		slices.Sort(want)
+		right := got.Verdict == finding.Degraded && slices.Equal(got.FailingReplicas, want)
+		if !right || len(got.Message) > longestMessage || len(report.Summary.Notes) > 0 {
+			t.Errorf("%s, with %d failing replicas: %.2000s\nnotes: %.2000q",
+				got.Verdict, len(got.FailingReplicas), got.Message, report.Summary.Notes)
 		}
 		passed := slices.DeleteFunc(got.Trace.Replicas, func(r finding.Replica) bool {
 			return len(r.Hops) == 0 || slices.ContainsFunc(r.Hops, func(hop finding.Hop) bool { return hop.State != finding.Passed })
