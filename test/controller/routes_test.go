@@ -10,6 +10,25 @@ import (
 	"github.com/kubeplumb/plumb/internal/lab"
 )
 
+// hasRouteReasons compares the reasons of the HTTPRoutes' findings. An empty want means that the kind is not installed.
+func hasRouteReasons(status *v1alpha1.ReferenceHealthStatus, want string) error {
+	var reasons []string
+	for _, kind := range status.Kinds {
+		installed := kind.Kind == "HTTPRoute" && want != ""
+		if installed {
+			for _, f := range kind.Findings {
+				reasons = append(reasons, f.Reason)
+			}
+		} else if kind.Kind == "HTTPRoute" || kind.Kind == "GRPCRoute" {
+			return fmt.Errorf("%s is listed, and not installed", kind.Kind)
+		}
+	}
+	if got := strings.Join(reasons, " "); got != want {
+		return fmt.Errorf("the routes have %q, want %q", got, want)
+	}
+	return nil
+}
+
 func TestRoutesInstalledLater(t *testing.T) {
 	isolate(t)
 	p := startPod(t, release)
@@ -17,23 +36,7 @@ func TestRoutesInstalledLater(t *testing.T) {
 	install(t, app)
 	awaitReasons := func(want string) {
 		t.Helper()
-		awaitHealth(t, func(status *v1alpha1.ReferenceHealthStatus) error {
-			var reasons []string
-			for _, kind := range status.Kinds {
-				if kind.Kind == "HTTPRoute" && want == "" || kind.Kind == "GRPCRoute" {
-					return fmt.Errorf("%s is listed, and not installed", kind.Kind)
-				}
-				for _, f := range kind.Findings {
-					if kind.Kind == "HTTPRoute" {
-						reasons = append(reasons, f.Reason)
-					}
-				}
-			}
-			if got := strings.Join(reasons, " "); got != want {
-				return fmt.Errorf("the routes have %q, want %q", got, want)
-			}
-			return nil
-		})
+		awaitHealth(t, func(status *v1alpha1.ReferenceHealthStatus) error { return hasRouteReasons(status, want) })
 	}
 	kubectl := func(input string, args ...string) {
 		t.Helper()

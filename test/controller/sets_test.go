@@ -84,10 +84,11 @@ func awaitSet(t *testing.T, set *v1alpha1.APIServiceSet, want string, lines ...s
 func awaitGone(t *testing.T, object client.Object) {
 	t.Helper()
 	eventually(t, func(ctx context.Context) error {
-		if err := admin.Get(ctx, client.ObjectKeyFromObject(object), object.DeepCopyObject().(client.Object)); !apierrors.IsNotFound(err) {
-			return fmt.Errorf("%s is still there (%w)", object.GetName(), err)
+		err := admin.Get(ctx, client.ObjectKeyFromObject(object), object.DeepCopyObject().(client.Object))
+		if err == nil {
+			return fmt.Errorf("%s is still there", object.GetName())
 		}
-		return nil
+		return client.IgnoreNotFound(err)
 	})
 }
 
