@@ -48,8 +48,12 @@ func newSet(t *testing.T, name string, state v1alpha1.ManagementState, entries .
 		forceDelete(t, set)
 		// Or it may not have had the time to delete what it registered.
 		for _, entry := range entries {
-			api := &apiregistrationv1.APIService{ObjectMeta: metav1.ObjectMeta{Name: entry.Name()}}
-			must(t, client.IgnoreNotFound(admin.Delete(context.Background(), api)))
+			api, err := getAPIService(context.Background(), entry.Name())
+			// An entry may name a built-in APIService, which the API server would not create again.
+			if err == nil && api.Labels["kube-aggregator.kubernetes.io/automanaged"] == "" {
+				err = admin.Delete(context.Background(), api)
+			}
+			must(t, client.IgnoreNotFound(err))
 		}
 	})
 	return set
