@@ -83,6 +83,7 @@ func TestANewLeaderWritesNothingThatItSawAsAFollower(t *testing.T) {
 			isolate(t)
 			closed, added := newApp(t, watches+"-closed", lab.Mutating), newApp(t, watches+"-added", lab.Validating)
 			install(t, closed)
+			must(t, added.CreateNamespace(t.Context()))
 			leader := startPod(t, release)
 			awaitWebhooks(t, v1alpha1.MutatingWebhookError, noFault)
 			reads := readsOf(validatingWebhooksPath)
