@@ -11,7 +11,7 @@ LAB = PATH="$(CURDIR)/bin:$$PATH" bin/lab
 
 # Build
 
-.PHONY: build controller image release generate docs
+.PHONY: build controller image release generate
 
 build:
 	go build -o bin/plumb ./cmd/plumb
@@ -33,12 +33,11 @@ release:
 	deploy/release.sh "$(VERSION)" "$(BASE_URL)" "$(RELEASE_DIR)"
 
 generate:
+	go generate ./...
 	go -C deploy/tools build -o "$(CURDIR)/bin/" sigs.k8s.io/controller-tools/cmd/controller-gen
 	bin/controller-gen object crd paths=./api/... output:crd:dir=deploy/chart/crds
+	bin/controller-gen object paths=./internal/kinds/...
 	bin/controller-gen rbac:roleName=unnamed paths='./internal/controller;./internal/controller/health;./internal/controller/apiservices;./internal/controller/neg' output:rbac:dir=deploy/chart/generated
-
-docs:
-	go generate ./...
 
 # The lab; see docs/lab.md.
 
@@ -93,7 +92,7 @@ test-short:
 CHECKSUMS = git ls-files -z --cached --others --exclude-standard | xargs -0 cksum 2>&1
 check-generated:
 	@mkdir -p bin && { $(CHECKSUMS); true; } >bin/checksums
-	$(MAKE) generate docs
+	$(MAKE) generate
 	@$(CHECKSUMS) | diff bin/checksums - || { echo "These generated files were out of date. They are current now: commit them."; exit 1; }
 
 test-extras: test-browser test-alerts test-image test-library

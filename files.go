@@ -34,7 +34,7 @@ func CheckFiles(ctx context.Context, config *rest.Config, files Files, options O
 		return nil, err
 	}
 	read, err := manifest.Read(ctx, manifest.Input{
-		Paths: files.Paths, Stdin: files.Stdin, ReadTimeout: files.ReadTimeout,
+		Kinds: job.Selection.Kinds, Paths: files.Paths, Stdin: files.Stdin, ReadTimeout: files.ReadTimeout,
 		Namespace: job.Probes.Home, Guessed: options.Namespace == "" && config == nil,
 	})
 	if err != nil {

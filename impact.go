@@ -11,6 +11,8 @@ import (
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/engine"
 	"github.com/kubeplumb/plumb/internal/impact"
+	"github.com/kubeplumb/plumb/internal/kinds"
+	"github.com/kubeplumb/plumb/internal/trace"
 )
 
 // Removal is the object whose deletion, or the node whose drain, [Impact] predicts.
@@ -28,7 +30,7 @@ func ParseRemoval(words ...string) (Removal, error) {
 // Impact predicts which references a removal would break, and in which order to remove things so that none does.
 // It only reads objects: nothing is probed, and nothing is removed.
 //
-// Of the options, only Namespace and DefaultNamespace apply. They say where a Service or a Deployment is.
+// Of the options, only Commands, Namespace and DefaultNamespace apply. The last two say where a Service or a Deployment is.
 // Errors are as for [Check].
 func Impact(ctx context.Context, config *rest.Config, removal Removal, options Options) (*finding.ImpactReport, error) {
 	namespace := options.namespace()
@@ -41,6 +43,8 @@ func Impact(ctx context.Context, config *rest.Config, removal Removal, options O
 		return nil, err
 	}
 	defer client.Close()
-	report, err := engine.Impact(ctx, client, parsed, cmp.Or(parsed.Within(), namespace))
-	return (*finding.ImpactReport)(report), withPendingCredentials(client, err)
+	job := engine.Job{Client: client, Selection: engine.Selection{Kinds: kinds.All()}, Commands: trace.CommandStyle(options.Commands)}
+	job.Probes.Home = cmp.Or(parsed.Within(), namespace)
+	report, err := impact.Predict(ctx, job, parsed)
+	return report, withPendingCredentials(client, err)
 }

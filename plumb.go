@@ -12,8 +12,10 @@ import (
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/blocking"
 	"github.com/kubeplumb/plumb/internal/engine"
+	"github.com/kubeplumb/plumb/internal/kinds"
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/probe"
+	"github.com/kubeplumb/plumb/internal/trace"
 )
 
 // Options say which objects to look at, and how closely. The zero value is
@@ -40,8 +42,19 @@ type Options struct {
 	// Hops makes each result carry its Trace: every hop and replica, passed or failed. It adds no request.
 	Hops bool
 
+	// Commands says how to write the commands that a report suggests.
+	Commands Commands
+
 	// Progress, if set, is called on the caller's goroutine whenever the progress changes.
 	Progress func(Progress)
+}
+
+// Commands says how to write suggested commands, so that they reach the cluster that was checked. The zero value adds no flags.
+type Commands struct {
+	// Kubectl and PlumbCheck are the first words of those commands, such as {"kubectl", "--context=prod"}. plumb quotes them.
+	Kubectl, PlumbCheck []string
+	// BackupPrefix starts the name of each file that a command saves.
+	BackupPrefix string
 }
 
 // ProbeLevel says how far plumb goes beyond reading objects.
@@ -118,13 +131,14 @@ func (o Options) parse() (job engine.Job, err error) {
 	}
 	home := o.namespace()
 	job.Probes = probe.Options{Level: probe.Level(level), DialExternal: o.DialExternal, Home: home}
-	job.Hops = o.Hops
+	job.Hops, job.Commands = o.Hops, trace.CommandStyle(o.Commands)
 
-	namespace := ""
+	namespace, servicesIn := "", ""
 	if !o.AllNamespaces {
-		namespace, job.Selection.ServicesIn = home, o.Namespace
+		namespace, servicesIn = home, o.Namespace
 	}
-	job.Selection.Picks, err = engine.ParsePicks(o.Objects, namespace, o.Selector)
+	job.Selection, err = engine.ParseSelection(kinds.All(), o.Objects, namespace, o.Selector)
+	job.Selection.ServicesIn = servicesIn
 	return job, err
 }
 

@@ -131,14 +131,15 @@ func (o WaitOptions) parse() (engine.WaitJob, error) {
 	case len(o.Objects) == 0 && o.Selector == "" && len(o.Named) == 0:
 		return job, errors.New("nothing to wait for: give KIND/NAME, a label selector or a file")
 	case len(o.Objects) == 0 && o.Selector == "":
-		job.Selection.Picks = nil
+		job.Selection.Selectors = nil
 	}
 	for _, object := range o.Named {
-		picks, err := engine.ParsePicks([]string{object.Kind + "/" + object.Name}, cmp.Or(object.Namespace, job.Probes.Home), "")
+		namespace := cmp.Or(object.Namespace, job.Probes.Home)
+		named, err := engine.ParseSelection(job.Selection.Kinds, []string{object.Kind + "/" + object.Name}, namespace, "")
 		if err != nil {
 			return job, err
 		}
-		job.Selection.Picks = append(job.Selection.Picks, picks...)
+		job.Selection.Selectors = append(job.Selection.Selectors, named.Selectors...)
 	}
 	return job, nil
 }

@@ -6,6 +6,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/kinds"
 	"github.com/kubeplumb/plumb/internal/why"
 )
 
@@ -15,7 +16,7 @@ type Question struct{ parsed why.Question }
 // ParseQuestion takes a referring object as KIND/NAME, namespace/NAME, service/NAME,
 // or the text of an error from the API server, kubectl, Helm or a log.
 func ParseQuestion(words ...string) (Question, error) {
-	parsed, err := why.Parse(words)
+	parsed, err := why.Parse(kinds.All(), words)
 	return Question{parsed}, err
 }
 

@@ -5,8 +5,9 @@ import "strings"
 // Entry describes one reason.
 type Entry struct {
 	Reason Reason
-	// Hop is the step of the trace that gives the reason.
-	Hop string
+	// Stage is the step of the trace that gives the reason, and Hop is its name.
+	Stage Stage
+	Hop   string
 	// Wait says what plumb wait does when it finds this reason.
 	Wait WaitRule
 	// Meaning says what plumb saw, Causes what usually causes it, and Fix what to do.
@@ -39,55 +40,63 @@ func Lookup(name string) (Entry, bool) {
 
 // Catalogue returns every reason's entry, in the order of the trace.
 func Catalogue() []Entry {
+	all := entries()
+	for i := range all {
+		all[i].Hop = all[i].Stage.String()
+	}
+	return all
+}
+
+func entries() []Entry {
 	return []Entry{
 		{
-			Reason: ObjectNotFound, Hop: "referrer", Wait: Holds,
+			Reason: ObjectNotFound, Stage: StageReferrer, Wait: Holds,
 			Meaning: "The object to wait for does not exist, is being deleted or is a CRD that is not established; or the label selector " +
 				"matches nothing. Only wait reports this.",
 			Causes: "It has not been applied yet, or the name, namespace or selector is wrong.",
 			Fix:    "Apply it, or correct the arguments of plumb wait.",
 		},
 		{
-			Reason: CABundleMissing, Hop: "referrer", Wait: Holds,
+			Reason: CABundleMissing, Stage: StageReferrer, Wait: Holds,
 			Meaning: "The caBundle is empty, so the API server trusts only its host's system roots, and those do not verify the backend.",
 			Causes: "An injector has not run, is not installed, or names a source that does not exist; or a re-apply wiped the bundle that a " +
 				"one-time Job wrote.",
 			Fix: "Put the CA that signed the serving certificate in the caBundle, or repair what injects it.",
 		},
 		{
-			Reason: CABundleInvalid, Hop: "referrer", Wait: NeedsFix,
+			Reason: CABundleInvalid, Stage: StageReferrer, Wait: NeedsFix,
 			Meaning: "The caBundle contains no valid certificate, so the API server cannot create a client.",
 			Causes:  "A chart's placeholder that no injector replaced, or a value that was base64-encoded twice.",
 			Fix:     "Replace the caBundle with the PEM form of the CA, base64-encoded once.",
 		},
 		{
-			Reason: CABundleExpired, Hop: "referrer", Wait: NeedsFix,
+			Reason: CABundleExpired, Stage: StageReferrer, Wait: NeedsFix,
 			Meaning: "The CA that the backend's certificate chains to has expired. An expired CA is not a fault if the bundle also has a valid " +
 				"one for the backend.",
 			Causes: "Only the serving certificate was renewed, or a CA created at install time expired.",
 			Fix:    "Issue a new CA and serving certificate, update the caBundle, and restart the pods.",
 		},
 		{
-			Reason: SecretNotFound, Hop: "referrer", Wait: Holds,
+			Reason: SecretNotFound, Stage: StageReferrer, Wait: Holds,
 			Meaning: "An Ingress or a Gateway's listener names a TLS Secret that does not exist. An entry that names no Secret is not a fault.",
 			Causes:  "The certificate has not been issued, or the Secret is in another namespace.",
 			Fix:     "Create the Secret, or correct the name in spec.tls or certificateRefs.",
 		},
 		{
-			Reason: IngressClassNotFound, Hop: "referrer", Wait: Holds,
+			Reason: IngressClassNotFound, Stage: StageReferrer, Wait: Holds,
 			Meaning: "An Ingress has no address, and its ingressClassName names no IngressClass.",
 			Causes:  "A misspelled class, or a controller that is not installed.",
 			Fix:     "Use a class that exists, or install its controller.",
 		},
 		{
-			Reason: NoAddress, Hop: "referrer", Wait: Holds,
+			Reason: NoAddress, Stage: StageReferrer, Wait: Holds,
 			Meaning: "An Ingress has no IP or hostname in its status. That is Broken when other Ingresses of its class have one, and otherwise " +
 				"Unverified, since some controllers publish none. A Gateway that is not programmed because it has no address is Broken.",
 			Causes: "The controller rejected the Ingress, has not reconciled it yet, or does not watch its namespace or class.",
 			Fix:    "Read the Ingress's events and its controller's log.",
 		},
 		{
-			Reason: SelfLockOut, Hop: "referrer", Wait: Passes,
+			Reason: SelfLockOut, Stage: StageReferrer, Wait: Passes,
 			Meaning: "A webhook that fails closed intercepts a request that its own backend needs in order to start, alone or in a cycle with " +
 				"other webhooks. That is AtRisk while the backend is up, and Broken once it is down.",
 			Causes: "Its rules and selectors match its own pods, their scheduling, ReplicaSets or EndpointSlices, leases, nodes, or the " +
@@ -96,13 +105,13 @@ func Catalogue() []Entry {
 				"change to its own configuration.",
 		},
 		{
-			Reason: NoMatchingParent, Hop: "parent", Wait: Holds,
+			Reason: NoMatchingParent, Stage: StageParent, Wait: Holds,
 			Meaning: "A route's parentRef names a Gateway or a ListenerSet that does not exist, or a section or port that its parent does not have.",
 			Causes:  "The parentRef lacks the Gateway's namespace, a listener was renamed, or the Gateway is not applied yet.",
 			Fix:     "Correct the parentRef, or create what it names.",
 		},
 		{
-			Reason: NotAllowedByListeners, Hop: "parent", Wait: NeedsFix,
+			Reason: NotAllowedByListeners, Stage: StageParent, Wait: NeedsFix,
 			Meaning: "No listener that the parentRef selects allows a route of this kind from this namespace, or the Gateway does not allow " +
 				"the route's ListenerSet.",
 			Causes: "By default a listener allows only its own namespace, and a Gateway no ListenerSet; a namespace lacks a label; or the " +
@@ -110,78 +119,78 @@ func Catalogue() []Entry {
 			Fix: "Widen allowedRoutes or allowedListeners, label the namespace, or name another listener.",
 		},
 		{
-			Reason: NoMatchingListenerHostname, Hop: "parent", Wait: NeedsFix,
+			Reason: NoMatchingListenerHostname, Stage: StageParent, Wait: NeedsFix,
 			Meaning: "None of a route's hostnames matches that of a listener which allows it.",
 			Causes:  "A misspelled host, or a bare domain under a wildcard listener, which covers only the names below it.",
 			Fix:     "Correct the route's hostnames, or add a listener for them.",
 		},
 		{
-			Reason: GatewayNotProgrammed, Hop: "parent", Wait: Holds,
+			Reason: GatewayNotProgrammed, Stage: StageParent, Wait: Holds,
 			Meaning: "The current status of a route's Gateway, ListenerSet or listener says that it is not accepted or not programmed. It is " +
 				"Degraded when another listener still serves the route.",
 			Causes: "The proxy or load balancer is not up, a port is taken, listeners conflict, or the controller does not support a setting.",
 			Fix:    "Fix the cause given by the status condition in the message.",
 		},
 		{
-			Reason: RouteRejected, Hop: "parent", Wait: Holds,
+			Reason: RouteRejected, Stage: StageParent, Wait: Holds,
 			Meaning: "A route's current status says that its controller rejected it, one of its references or some of its rules, for a cause " +
 				"that the objects do not show.",
 			Causes: "A filter, a value or a kind of backend that the controller does not support.",
 			Fix:    "Fix the cause given by the status condition in the message.",
 		},
 		{
-			Reason: NotReconciled, Hop: "parent", Wait: Holds,
+			Reason: NotReconciled, Stage: StageParent, Wait: Holds,
 			Meaning: "The status of a route or its Gateway is about an earlier generation, or is still pending. That is Unverified, whether " +
 				"the old status was good or bad.",
 			Causes: "The object was just changed, or its controller has stopped.",
 			Fix:    "If it persists, read the controller's log.",
 		},
 		{
-			Reason: NoStatus, Hop: "parent", Wait: Holds,
+			Reason: NoStatus, Stage: StageParent, Wait: Holds,
 			Meaning: "No controller has written a status for a route under this parent, or for its Gateway; or the route has no parent. That " +
 				"is Unverified, since some controllers write none. With --allow-no-address, a wait accepts it.",
 			Causes: "No controller serves the Gateway's class or watches the namespace, or it has not reconciled the object yet.",
 			Fix:    "Check the Gateway's gatewayClassName, and that its controller runs.",
 		},
 		{
-			Reason: NoBackend, Hop: "Service", Wait: NeedsFix,
+			Reason: NoBackend, Stage: StageService, Wait: NeedsFix,
 			Meaning: "A route's rule has no backend, and no redirect or extension to answer instead, so matching requests fail.",
 			Causes:  "backendRefs is missing, or is indented into a rule of its own.",
 			Fix:     "Give the rule a backend. For a rule that is meant to reject requests, list this reason in the ignore annotation.",
 		},
 		{
-			Reason: RefNotPermitted, Hop: "Service", Wait: Holds,
+			Reason: RefNotPermitted, Stage: StageService, Wait: Holds,
 			Meaning: "A route's backend or a listener's Secret is in another namespace, and no ReferenceGrant in that namespace allows it.",
 			Causes:  "The grant is missing, is in the referrer's namespace, or is for another kind or name.",
 			Fix:     "Create a ReferenceGrant in the namespace of that backend or Secret.",
 		},
 		{
-			Reason: ServiceNotFound, Hop: "Service", Wait: Holds,
+			Reason: ServiceNotFound, Stage: StageService, Wait: Holds,
 			Meaning: "The Service does not exist. A second read confirmed it.",
 			Causes:  "An uninstall left the referrer behind, or the name or namespace is wrong.",
 			Fix:     "Correct the reference, install the backend again, or remove the leftover.",
 		},
 		{
-			Reason: ServiceHeadless, Hop: "Service", Wait: NeedsFix,
+			Reason: ServiceHeadless, Stage: StageService, Wait: NeedsFix,
 			Meaning: "The Service has no cluster IP. The API server can call it only when started with --enable-aggregator-routing, which no " +
 				"object shows, so without a real call this is Unverified. Behind an Ingress, headless is fine.",
 			Causes: "A StatefulSet's governing Service was reused for a webhook or an APIService.",
 			Fix:    "Point the reference at a Service that has a cluster IP.",
 		},
 		{
-			Reason: ServicePortNotFound, Hop: "Service", Wait: NeedsFix,
+			Reason: ServicePortNotFound, Stage: StageService, Wait: NeedsFix,
 			Meaning: "The Service has no port with that number or name for TCP or, behind a UDPRoute, for UDP.",
 			Causes:  "The reference gives the container's port instead of the Service's, or relies on the default of 443.",
 			Fix:     "Use one of the Service's ports, or add the port to the Service.",
 		},
 		{
-			Reason: SelectorMatchesNoPods, Hop: "endpoints", Wait: Holds,
+			Reason: SelectorMatchesNoPods, Stage: StageEndpoints, Wait: Holds,
 			Meaning: "No pod in the Service's namespace has all the labels in its selector.",
 			Causes:  "A label differs, the workload is gone, or its pods cannot be created.",
 			Fix:     "Make the selector and the pod template's labels agree, or find out why the workload has no pods.",
 		},
 		{
-			Reason: PodsNotReady, Hop: "endpoints", Wait: Holds,
+			Reason: PodsNotReady, Stage: StageEndpoints, Wait: Holds,
 			Meaning: "The Service selects pods and none is ready, or it sends traffic to pods that are not ready or no longer exist. While " +
 				"other pods are ready, those that are not ready and get no traffic count as a rollout and not as a fault.",
 			Causes: "A workload that is still creating its pods, a crash loop, an image that cannot be pulled, no node to run on, " +
@@ -189,53 +198,53 @@ func Catalogue() []Entry {
 			Fix: "Fix the pod's problem that the message describes.",
 		},
 		{
-			Reason: TargetPortNotFound, Hop: "endpoints", Wait: NeedsFix,
+			Reason: TargetPortNotFound, Stage: StageEndpoints, Wait: NeedsFix,
 			Meaning: "The Service has ready endpoints, but none for this port.",
 			Causes: "The targetPort is a name that no container declares, or a hand-written EndpointSlice names its port differently from the " +
 				"Service.",
 			Fix: "Use the container's port name or number as the targetPort, or rename the EndpointSlice's port.",
 		},
 		{
-			Reason: NoEndpoints, Hop: "endpoints", Wait: Holds,
+			Reason: NoEndpoints, Stage: StageEndpoints, Wait: Holds,
 			Meaning: "The Service has no ready endpoint, and its pods do not explain why.",
 			Causes: "It has no selector and nothing wrote its EndpointSlices, the EndpointSlice controller is not running, or plumb is not " +
 				"allowed to read pods.",
 			Fix: "Give the Service a selector or an EndpointSlice, or check kube-controller-manager.",
 		},
 		{
-			Reason: ScaledToZero, Hop: "endpoints", Wait: PassesIfIdle,
+			Reason: ScaledToZero, Stage: StageEndpoints, Wait: PassesIfIdle,
 			Meaning: "The workload behind the Service is scaled to zero replicas. That is Idle behind an Ingress or a route, and Broken for a " +
 				"webhook or an APIService, which the API server keeps calling.",
 			Causes: "An autoscaler or a person scaled it down.",
 			Fix:    "Scale it up, or remove the webhook or APIService while it is down.",
 		},
 		{
-			Reason: RolloutUnderWay, Hop: "endpoints", Wait: Holds,
+			Reason: RolloutUnderWay, Stage: StageEndpoints, Wait: Holds,
 			Meaning: "Pods that get traffic are about to be replaced, so their answers say nothing about the new ones. Only wait reports this.",
 			Causes:  "A Deployment, StatefulSet or DaemonSet was just changed, or its new pods do not become ready.",
 			Fix:     "Let the rollout finish, or fix the new pods.",
 		},
 		{
-			Reason: ConnectionRefused, Hop: "connection", Wait: Holds,
+			Reason: ConnectionRefused, Stage: StageConnection, Wait: Holds,
 			Meaning: "A ready replica refuses connections on the target port.",
 			Causes:  "The targetPort is wrong, the readiness probe tests another port, or only the leader listens.",
 			Fix:     "Point the targetPort at the port that the process listens on, and make the readiness probe test it.",
 		},
 		{
-			Reason: UnreachableFromAPIServer, Hop: "connection", Wait: Holds,
+			Reason: UnreachableFromAPIServer, Stage: StageConnection, Wait: Holds,
 			Meaning: "The API server cannot connect to the backend.",
 			Causes: "A firewall or NetworkPolicy, a pod network that the control plane is not on, a tunnel without agents, an HTTP proxy in " +
 				"the API server's environment, a process bound to localhost, or a cluster IP that is not routed.",
 			Fix: "Let the control plane reach the pods on the target port, which is often not the Service's port.",
 		},
 		{
-			Reason: NotTLS, Hop: "TLS", Wait: NeedsFix,
+			Reason: NotTLS, Stage: StageTLS, Wait: NeedsFix,
 			Meaning: "The port answers, but not with TLS. The API server speaks only HTTPS to backends.",
 			Causes:  "The targetPort is the metrics or health port, or the server started without a certificate.",
 			Fix:     "Point the targetPort at the HTTPS port.",
 		},
 		{
-			Reason: TLSHandshakeFailed, Hop: "TLS", Wait: Holds,
+			Reason: TLSHandshakeFailed, Stage: StageTLS, Wait: Holds,
 			Meaning: "The TLS handshake ends before a request can be sent. Requiring a client certificate is a fault only if it makes the API " +
 				"server's own call fail.",
 			Causes: "The server has no certificate loaded, does not support TLS 1.2 or later, refuses HTTP/1.1 or requires a client " +
@@ -243,26 +252,26 @@ func Catalogue() []Entry {
 			Fix: "Read the backend's log for the handshake error.",
 		},
 		{
-			Reason: CertificateExpired, Hop: "TLS", Wait: NeedsFix,
+			Reason: CertificateExpired, Stage: StageTLS, Wait: NeedsFix,
 			Meaning: "The certificate that a replica serves, or that is in an Ingress's or a listener's Secret, has expired.",
 			Causes:  "Renewal failed, or the process still serves the certificate that it loaded at start.",
 			Fix:     "Renew the certificate, and restart pods that do not reload it.",
 		},
 		{
-			Reason: CertificateNotYetValid, Hop: "TLS", Wait: Holds,
+			Reason: CertificateNotYetValid, Stage: StageTLS, Wait: Holds,
 			Meaning: "The certificate's validity starts in the future.",
 			Causes:  "The issuer's clock is ahead.",
 			Fix:     "Correct the clock, and issue the certificate again.",
 		},
 		{
-			Reason: CertificateExpiring, Hop: "TLS", Wait: Passes,
+			Reason: CertificateExpiring, Stage: StageTLS, Wait: Passes,
 			Meaning: "A certificate in the chain is in the last sixth of its life and within 30 days of its end. " +
 				"Where its owner is known to renew later, as Kyverno does, that renewal is overdue.",
 			Causes: "Renewal has stalled, or the process has not loaded the renewed certificate.",
 			Fix:    "Renew it now, and restart pods that do not reload it.",
 		},
 		{
-			Reason: CertificateNameMismatch, Hop: "TLS", Wait: NeedsFix,
+			Reason: CertificateNameMismatch, Stage: StageTLS, Wait: NeedsFix,
 			Meaning: "The certificate does not cover the name that its caller checks: NAME.NAMESPACE.svc for a Service, an Ingress's TLS " +
 				"hosts, or a route's hostnames. A common name does not count.",
 			Causes: "It was issued for another Service or namespace, or only for the cluster.local form; or the kubelet or a sidecar answers " +
@@ -270,64 +279,64 @@ func Catalogue() []Entry {
 			Fix: "Issue the certificate with that name among its DNS names.",
 		},
 		{
-			Reason: CertificateUntrusted, Hop: "TLS", Wait: Holds,
+			Reason: CertificateUntrusted, Stage: StageTLS, Wait: Holds,
 			Meaning: "The served certificate does not chain to a CA in the caBundle.",
 			Causes:  "A rotation updated only one side, each replica generates its own CA, or an intermediate is not served.",
 			Fix:     "Make the caBundle and the served certificate come from one CA, and restart stale replicas.",
 		},
 		{
-			Reason: CertificateInvalid, Hop: "TLS", Wait: NeedsFix,
+			Reason: CertificateInvalid, Stage: StageTLS, Wait: NeedsFix,
 			Meaning: "The certificate does not parse, is not for server authentication, has a weak signature, or does not match its private key.",
 			Causes:  "A client certificate used as a serving one, SHA-1, or a damaged Secret.",
 			Fix:     "Issue a new serving certificate.",
 		},
 		{
-			Reason: PathNotFound, Hop: "answer", Wait: NeedsFix,
+			Reason: PathNotFound, Stage: StageAnswer, Wait: NeedsFix,
 			Meaning: "The webhook's server answers 404 on the configured path.",
 			Causes:  "The configuration and the image are of different versions, or the path is misspelled.",
 			Fix:     "Use a path that the server handles.",
 		},
 		{
-			Reason: ResponseTimeout, Hop: "answer", Wait: Holds,
+			Reason: ResponseTimeout, Stage: StageAnswer, Wait: Holds,
 			Meaning: "The replica accepts the connection, but does not answer within the caller's timeout.",
 			Causes:  "It is overloaded or deadlocked, or waits for something that is down.",
 			Fix:     "Read the backend's log and CPU throttling; raise timeoutSeconds only if it is merely slow.",
 		},
 		{
-			Reason: BadResponse, Hop: "answer", Wait: Holds,
+			Reason: BadResponse, Stage: StageAnswer, Wait: Holds,
 			Meaning: "The API server would reject the webhook's reply. A denial is a working webhook. An error in reply to plumb's made-up " +
 				"object is Unverified, unless a real object gets it too or other replicas handle the same object.",
 			Causes: "A missing uid, kind or apiVersion, a patch without its type, a body that is not JSON, or a handler that crashes.",
 			Fix:    "Read the backend's log, and answer with the review that was sent, under the same uid.",
 		},
 		{
-			Reason: DiscoveryFailed, Hop: "answer", Wait: Holds,
+			Reason: DiscoveryFailed, Stage: StageAnswer, Wait: Holds,
 			Meaning: "An aggregated API gives a bad answer to discovery, or the API server lists it as unavailable or stale.",
 			Causes:  "The server does not serve this group and version, rejects the aggregator's client certificate, or is failing.",
 			Fix:     "Read the backend's log, and check its --requestheader-* settings and RBAC.",
 		},
 		{
-			Reason: NEGAnnotationInvalid, Hop: "NEG", Wait: NeedsFix,
+			Reason: NEGAnnotationInvalid, Stage: StageNEG, Wait: NeedsFix,
 			Meaning: "A Service's annotation cloud.google.com/neg is not valid, or has an unknown key. Only check reports this.",
 			Causes: "Broken JSON, a misspelled key, a port's name instead of its number, or a custom name that is invalid or is combined with " +
 				"ingress: true.",
 			Fix: "Correct the annotation.",
 		},
 		{
-			Reason: NEGStatusMissing, Hop: "NEG", Wait: Holds,
+			Reason: NEGStatusMissing, Stage: StageNEG, Wait: Holds,
 			Meaning: "A Service asks for network endpoint groups, and has no annotation cloud.google.com/neg-status. Only check reports this.",
 			Causes:  "No NEG controller runs, it has not reconciled the Service yet, or the cloud refuses to create one of the groups.",
 			Fix:     "Run a NEG controller, and read the Service's events.",
 		},
 		{
-			Reason: NEGStatusStale, Hop: "NEG", Wait: Holds,
+			Reason: NEGStatusStale, Stage: StageNEG, Wait: Holds,
 			Meaning: "A Service's annotation cloud.google.com/neg-status has other ports or names than it asks for, or lacks a zone. Only " +
 				"check reports this.",
 			Causes: "The NEG controller has stopped or cannot create a new group, or the annotation was copied from another Service.",
 			Fix:    "Check that the NEG controller runs, and read the Service's events.",
 		},
 		{
-			Reason: Forbidden, Hop: "access", Wait: Holds,
+			Reason: Forbidden, Stage: StageAccess, Wait: Holds,
 			Meaning: "plumb is not allowed to read an object that the trace needs, so the result is Unverified.",
 			Causes:  "The user's role lacks the permission that the message names.",
 			Fix:     "Grant that permission, or run plumb as a user who has it.",

@@ -4,21 +4,21 @@ kind: ClusterRole
 metadata:
   name: plumb-probe-none
 rules:
-  # The objects that name Services.
-  - apiGroups: [admissionregistration.k8s.io]
+  # The objects that name Services. make generate writes these rules.
+  - apiGroups: ["admissionregistration.k8s.io"]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     verbs: [get, list]
-  - apiGroups: [apiextensions.k8s.io]
+  - apiGroups: ["apiextensions.k8s.io"]
     resources: [customresourcedefinitions]
     verbs: [get, list]
-  - apiGroups: [apiregistration.k8s.io]
+  - apiGroups: ["apiregistration.k8s.io"]
     resources: [apiservices]
     verbs: [get, list]
-  - apiGroups: [networking.k8s.io]
-    resources: [ingresses, ingressclasses]
+  - apiGroups: ["gateway.networking.k8s.io"]
+    resources: [gateways, grpcroutes, httproutes, listenersets, referencegrants, tcproutes, tlsroutes, udproutes]
     verbs: [get, list]
-  - apiGroups: [gateway.networking.k8s.io]
-    resources: [grpcroutes, httproutes, tcproutes, tlsroutes, udproutes, gateways, listenersets, referencegrants]
+  - apiGroups: ["networking.k8s.io"]
+    resources: [ingressclasses, ingresses]
     verbs: [get, list]
   # What they lead to.
   - apiGroups: [""]

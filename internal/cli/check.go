@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubeplumb/plumb"
 	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/kinds"
 )
 
 func newCheck(cluster *clusterFlags) *cobra.Command {
@@ -20,10 +22,12 @@ func newCheck(cluster *clusterFlags) *cobra.Command {
 		Long: `Check follows each reference to its Service, port, endpoints, connection, TLS and
 answer, on every replica. The first hop that fails is the cause.
 
-KIND is apiservice, validatingwebhookconfiguration, mutatingwebhookconfiguration,
-customresourcedefinition, ingress, httproute, grpcroute, tlsroute, tcproute or
-udproute, in any spelling that kubectl accepts. kubectl's flags for choosing a
-cluster and a user work too. Nothing is stored in the cluster.`,
+KIND is one of these, in any spelling that kubectl accepts:
+
+  ` + strings.Join(kinds.All().Names(), "\n  ") + `
+
+kubectl's flags for choosing a cluster and a user work too. Nothing is stored
+in the cluster.`,
 		Example: `  # Everything
   plumb check -A
 

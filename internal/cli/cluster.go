@@ -18,7 +18,6 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/blocking"
 )
 
@@ -155,15 +154,4 @@ func (c *clusterFlags) resolve() (*rest.Config, string, error) {
 	}
 	namespace, _, err := loader.Namespace()
 	return config, namespace, err
-}
-
-// addClusterFlags makes the commands in fixes go to the cluster that was checked, not to the current one.
-func (c *clusterFlags) addClusterFlags(results []finding.Result) {
-	rewrite := c.rewriteCommands()
-	for i := range results {
-		// A result from one of several contexts already has that context's flags.
-		if results[i].Context == "" && results[i].Fix != "" {
-			results[i].Fix = rewrite(results[i].Fix)
-		}
-	}
 }

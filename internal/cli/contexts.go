@@ -104,14 +104,10 @@ func (c *clusterFlags) checkContext(ctx context.Context, name string, options pl
 	if err != nil {
 		return nil, err
 	}
-	options.DefaultNamespace = namespace
+	options.DefaultNamespace, options.Commands = namespace, one.commands()
 	// Without a timeout, one context that waits for a login would delay the report of all others by minutes.
 	config.Timeout = cmp.Or(config.Timeout, kube.DefaultReadTimeout)
-	report, err := plumb.Check(ctx, config, options)
-	if report != nil {
-		one.addClusterFlags(report.Results)
-	}
-	return report, err
+	return plumb.Check(ctx, config, options)
 }
 
 // mergedReport collects the reports of several contexts.

@@ -49,14 +49,9 @@ which order to remove things. It exits 1 if any would break, and changes nothing
 		if err != nil {
 			return err
 		}
-		result, err := plumb.Impact(cmd.Context(), config, removal, plumb.Options{Namespace: namespace})
+		result, err := plumb.Impact(cmd.Context(), config, removal, plumb.Options{Namespace: namespace, Commands: cluster.commands()})
 		if result == nil {
 			return err
-		}
-		cluster.addClusterFlags(result.Results)
-		rewrite := cluster.rewriteCommands()
-		for i, step := range result.Order {
-			result.Order[i] = rewrite(step)
 		}
 		if err := write(os.Stdout, result); err != nil {
 			return fmt.Errorf("writing the report: %w", err)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/kubeplumb/plumb"
 	"github.com/kubeplumb/plumb/finding"
-	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/kinds"
 	"github.com/kubeplumb/plumb/internal/report"
 	"github.com/kubeplumb/plumb/internal/version"
 )
@@ -38,15 +38,8 @@ func newJobFlags(cmd *cobra.Command, cluster *clusterFlags, options *plumb.Optio
 	flags.StringVarP(&j.output, "output", "o", "text", "Format of the report: "+strings.Join(formats, ", "))
 	completeFlag(cmd, "probe", string(plumb.ProbeNone), string(plumb.ProbeConnect), string(plumb.ProbeCall))
 	completeFlag(cmd, "output", formats...)
-	cmd.ValidArgsFunction = cobra.FixedCompletions(kindNames(), cobra.ShellCompDirectiveNoFileComp)
+	cmd.ValidArgsFunction = cobra.FixedCompletions(kinds.All().Names(), cobra.ShellCompDirectiveNoFileComp)
 	return j
-}
-
-func kindNames() (names []string) {
-	for _, kind := range refs.Kinds() {
-		names = append(names, kind.Singular())
-	}
-	return names
 }
 
 var formats = []string{"text", "json", "yaml", "sarif", "junit", "github", "html"}
@@ -71,6 +64,7 @@ func (j *jobFlags) prepare(args []string, failOn finding.Verdict) error {
 // validated, so that a mistake on the command line is reported even without a cluster.
 func (j *jobFlags) connect(ctx context.Context) (config *rest.Config, err error) {
 	config, j.options.DefaultNamespace, err = j.cluster.load(ctx)
+	j.options.Commands = j.cluster.commands()
 	return config, err
 }
 
@@ -96,10 +90,6 @@ func (j *jobFlags) finish(result *finding.Report, err error) error {
 }
 
 func (j *jobFlags) print(result *finding.Report) error {
-	j.cluster.addClusterFlags(result.Results)
-	for i, sentence := range result.Summary.Answer {
-		result.Summary.Answer[i] = invoked.rewriteProgramName(j.cluster.rewriteAnswer(sentence))
-	}
 	if err := j.write(os.Stdout, result); err != nil {
 		return fmt.Errorf("writing the report: %w", err)
 	}

@@ -12,20 +12,28 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/kubeplumb/plumb/internal/text"
+	"github.com/kubeplumb/plumb"
 )
 
 // serviceAccountCA exists only in a pod.
 const serviceAccountCA = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt"
 
-// kubectlCommand returns the start of a kubectl command that reaches the cluster that was checked, as the same user,
+// commands says how to write suggested commands. Call it after load, unless only files are checked.
+func (c *clusterFlags) commands() plumb.Commands {
+	commands := plumb.Commands{Kubectl: c.command("kubectl"), PlumbCheck: c.command(append(invoked.program(), "check")...)}
+	if c.oneOfSeveral {
+		// One cluster's backup files must not overwrite another's.
+		words := strings.FieldsFunc(c.overrides.CurrentContext, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+		commands.BackupPrefix = strings.Join(append(words, ""), "-")
+	}
+	return commands
+}
+
+// command returns the start of a command that reaches the cluster that was checked, as the same user,
 // whatever KUBECONFIG and the current context are in the shell that runs it. The words are not quoted.
 //
-// It is "kubectl" and flags. "env KUBECONFIG=…" comes first only if several files are needed, which no flag can express.
+// It is the program and kubectl's flags. "env KUBECONFIG=…" comes first only if several files are needed, which no flag can express.
 // A secret is replaced by a placeholder, so the command fails until that is filled in and never falls back to other credentials.
-func (c *clusterFlags) kubectlCommand() []string { return c.command("kubectl") }
-
-// command is kubectlCommand for any program that takes kubectl's flags.
 func (c *clusterFlags) command(program ...string) []string {
 	if c.loaded == nil {
 		// Only files were checked.
@@ -172,27 +180,4 @@ func redactURL(address string) string {
 	}
 	parsed.RawQuery, parsed.Fragment = "", ""
 	return strings.TrimPrefix(parsed.String(), prefix)
-}
-
-// rewriteCommands returns a function that puts the cluster's flags into the commands of a fix.
-// In a report of several contexts it also prefixes backup files with the context, so that one cluster's do not overwrite another's.
-func (c *clusterFlags) rewriteCommands() func(fix string) string {
-	kubectl := text.Printable(text.Command(c.kubectlCommand()...)) + " "
-	prefix := ""
-	if c.oneOfSeveral {
-		words := strings.FieldsFunc(c.overrides.CurrentContext, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-		prefix = strings.Join(append(words, ""), "-")
-	}
-	return strings.NewReplacer(
-		"\nkubectl ", "\n"+kubectl,
-		".yaml && kubectl ", ".yaml && "+kubectl,
-		"\ntest ! -s ", "\ntest ! -s "+prefix,
-		" -o yaml > ", " -o yaml > "+prefix,
-	).Replace
-}
-
-// rewriteAnswer puts the cluster's flags into the plumb command that a sentence of why's answer suggests.
-func (c *clusterFlags) rewriteAnswer(sentence string) string {
-	check := text.Printable(text.Command(c.command("plumb", "check")...))
-	return strings.Replace(sentence, "run: plumb check ", "run: "+check+" ", 1)
 }

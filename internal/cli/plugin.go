@@ -52,7 +52,15 @@ func (r invocation) adapt(root *cobra.Command, args []string) {
 	}
 }
 
-// rewriteProgramName turns "plumb check" into "kubectl plumb check" for the plugin, whose user may have no plumb command.
+// program is how the user runs plumb. A plugin's user may have no plumb command.
+func (r invocation) program() []string {
+	if r == standalone {
+		return []string{"plumb"}
+	}
+	return []string{"kubectl", "plumb"}
+}
+
+// rewriteProgramName turns "plumb check" into "kubectl plumb check" in the plugin's help and errors.
 func (r invocation) rewriteProgramName(words string) string {
 	if r == standalone {
 		return words

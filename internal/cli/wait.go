@@ -14,6 +14,7 @@ import (
 	"github.com/kubeplumb/plumb"
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/blocking"
+	"github.com/kubeplumb/plumb/internal/kinds"
 	"github.com/kubeplumb/plumb/internal/state/manifest"
 )
 
@@ -51,7 +52,7 @@ it lacks a permission or cannot reach the cluster.`,
 		if err != nil {
 			return err
 		}
-		progress := newWaitProgress(os.Stderr, cluster)
+		progress := newWaitProgress(os.Stderr)
 		options.Progress = progress.show
 		result, err := plumb.Wait(cmd.Context(), config, options)
 		progress.clear()
@@ -118,7 +119,7 @@ func readReferrers(ctx context.Context, files []string, readTimeout time.Duratio
 	if len(files) == 0 {
 		return nil, nil
 	}
-	input := manifest.Input{Paths: files, Stdin: os.Stdin, ReadTimeout: readTimeout, ReferrersOnly: true}
+	input := manifest.Input{Kinds: kinds.All(), Paths: files, Stdin: os.Stdin, ReadTimeout: readTimeout, ReferrersOnly: true}
 	read, err := manifest.Read(ctx, input)
 	if err != nil {
 		return nil, err

@@ -17,15 +17,14 @@ func lacksAddress(unmet plumb.Unmet) bool { return unmet.Result.Reason == findin
 
 // waitProgress shows what a wait is waiting for: in place on a terminal, and a line per change in a log.
 type waitProgress struct {
-	out     *os.File
-	status  *statusLines
-	cluster *clusterFlags
+	out    *os.File
+	status *statusLines
 	// logged holds the entries of the last progress, which a log does not repeat.
 	logged map[string]bool
 }
 
-func newWaitProgress(out *os.File, cluster *clusterFlags) *waitProgress {
-	return &waitProgress{out: out, status: newStatusLines(out), cluster: cluster}
+func newWaitProgress(out *os.File) *waitProgress {
+	return &waitProgress{out: out, status: newStatusLines(out)}
 }
 
 func (w *waitProgress) show(progress plumb.Progress) {
@@ -67,7 +66,7 @@ func (w *waitProgress) entry(unmet plumb.Unmet, withFix bool) string {
 	}
 	entry += result.Message
 	if withFix && result.Fix != "" {
-		entry += "\n    This will not heal by itself. " + strings.ReplaceAll(w.cluster.rewriteCommands()(result.Fix), "\n", "\n      ")
+		entry += "\n    This will not heal by itself. " + strings.ReplaceAll(result.Fix, "\n", "\n      ")
 	}
 	return entry
 }

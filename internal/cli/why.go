@@ -17,6 +17,7 @@ import (
 	"github.com/kubeplumb/plumb"
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/blocking"
+	"github.com/kubeplumb/plumb/internal/kinds"
 )
 
 // maxLogBytes is how much of the end of a log is searched for errors.
@@ -46,7 +47,7 @@ is read from standard input. It exits 1 if what it shows is Degraded or Broken.`
 	}
 	var options plumb.Options
 	job := newJobFlags(cmd, cluster, &options)
-	cmd.ValidArgsFunction = cobra.FixedCompletions(append(kindNames(), "namespace", "service"), cobra.ShellCompDirectiveNoFileComp)
+	cmd.ValidArgsFunction = cobra.FixedCompletions(append(kinds.All().Names(), "namespace", "service"), cobra.ShellCompDirectiveNoFileComp)
 	_ = cmd.Flags().MarkHidden("selector")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {

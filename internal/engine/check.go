@@ -5,52 +5,70 @@ import (
 	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/kubeplumb/plumb/finding"
-	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/probe"
+	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/state/live"
 	"github.com/kubeplumb/plumb/internal/text"
 	"github.com/kubeplumb/plumb/internal/trace"
 )
 
-// Job is what a run is to do.
-type Job struct {
-	Client    *kube.Client
-	Selection Selection
-	Probes    probe.Options
-	// Rollouts makes replicas that are about to be replaced count for nothing.
-	Rollouts bool
-	// Hops makes each result carry its Trace.
-	Hops bool
-}
-
-// checker is one look at a cluster.
+// checker looks at a cluster once, with plain reads.
 type checker struct {
 	Job
 	store  *state.Store
 	reader *live.Reader
 	notes  []string
-	// unread holds an outcome for each object that was picked by name and may not be read.
+	// unread holds an outcome for each object that was selected by name and may not be read, and each kind whose API is down.
 	unread []trace.Outcome
-	// needsCensus, if it is set, says which outcomes will lead to a census of workloads.
-	needsCensus func(trace.Outcome) bool
+	// needsWorkloads, if set, says which outcomes will make the caller list the cluster's workloads.
+	needsWorkloads func(trace.Outcome) bool
 }
 
-func newChecker(job Job) *checker {
-	store := state.NewStore()
-	return &checker{Job: job, store: store, reader: live.NewReader(job.Client, store)}
+// newChecker takes a test for the kinds whose reads must not fail, other than by RBAC.
+func newChecker(job Job, essential func(*resource.Type) bool) *checker {
+	store := state.NewStore(job.Selection.Kinds.Schema())
+	return &checker{Job: job, store: store, reader: live.NewReader(job.Client, store, essential)}
 }
 
-// look is what a monitor would see now, from plain reads.
-func look(ctx context.Context, job Job) (*Snapshot, error) {
-	c := newChecker(job)
-	c.reader.RequireAll()
-	if err := c.readPicks(ctx); err != nil {
+// Check traces the selection once, and tells progress what it is doing. With ErrForbidden there may be a report too.
+func Check(ctx context.Context, job Job, progress func(string)) (*finding.Report, error) {
+	job.Selection = job.Selection.withServiceKinds()
+	c := newChecker(job, state.Essential)
+	progress("reading the cluster")
+	if err := c.readSelection(ctx); err != nil {
 		return nil, err
 	}
-	outcomes, err := c.settle(ctx, job.Selection.referrers(c.store), func(string) {})
+	referrers := c.Selection.referrers(c.store)
+	if len(referrers) == 0 {
+		if err := c.requireNamespace(ctx); err != nil {
+			return nil, err
+		}
+	}
+	outcomes, err := c.traceEach(ctx, referrers, progress)
+	if err != nil {
+		return nil, err
+	}
+	report := c.report(append(c.notes, unknownReasons(referrers)...), append(outcomes, c.unread)...)
+	return report, errIfNothingVerified(report)
+}
+
+// snapshotOnce returns what a monitor would see now.
+func snapshotOnce(ctx context.Context, job Job) (*Snapshot, error) {
+	c := newChecker(job, everyKind)
+	if err := c.readReferrers(ctx); err != nil {
+		return nil, err
+	}
 	snapshot := &Snapshot{Unread: job.Selection.unread(c.store), NotInstalled: job.Selection.notInstalled(c.store)}
+	for selector, err := range snapshot.Unread {
+		if !apierrors.IsForbidden(err) {
+			return nil, c.Client.Explain(selector.query().String(), err)
+		}
+	}
+	outcomes, err := c.traceAll(ctx, job.Selection.referrers(c.store), ignoreProgress)
 	snapshot.setEmpty(job.Selection.empty(c.store))
 	for _, outcome := range outcomes {
 		snapshot.Statuses = append(snapshot.Statuses, &Status{Outcome: outcome})
@@ -58,100 +76,76 @@ func look(ctx context.Context, job Job) (*Snapshot, error) {
 	return snapshot, err
 }
 
-// Check traces the selection once. It tells doing what it is at.
-// With ErrForbidden there may be a report too.
-func Check(ctx context.Context, job Job, doing func(string)) (*finding.Report, error) {
-	job.Selection = job.Selection.withNEGs()
-	c := newChecker(job)
-	doing("reading the cluster")
-	if err := c.readSelection(ctx); err != nil {
-		return nil, err
-	}
-	referrers := c.Selection.referrers(c.store)
-	if len(referrers) == 0 {
-		if err := c.namespaceExists(ctx); err != nil {
-			return nil, err
-		}
-	}
-	outcomes, err := c.settleEach(ctx, referrers, doing)
-	if err != nil {
-		return nil, err
-	}
-	for _, referrer := range referrers {
-		c.notes = append(c.notes, unknownReasons(referrer.Referrer)...)
-	}
-	result := reportOfGroups(append(outcomes, c.unread), c.notes)
-	return result, unverifiable(result)
-}
+func ignoreProgress(string) {}
 
-func unverifiable(report *finding.Report) error {
-	if nothingVerified(report) {
-		return fmt.Errorf("%w to read what any of the references names", ErrForbidden)
-	}
-	return nil
-}
-
-func (c *checker) settle(ctx context.Context, referrers []selected, doing func(string)) ([]trace.Outcome, error) {
-	outcomes, err := c.settleEach(ctx, referrers, doing)
+func (c *checker) traceAll(ctx context.Context, referrers []selected, progress func(string)) ([]trace.Outcome, error) {
+	outcomes, err := c.traceEach(ctx, referrers, progress)
 	return slices.Concat(outcomes...), err
 }
 
-// settleEach traces each referrer again for as long as it wants something.
-func (c *checker) settleEach(ctx context.Context, referrers []selected, doing func(string)) ([][]trace.Outcome, error) {
+// traceEach traces each referrer again for as long as it wants something, and returns the outcomes of each.
+func (c *checker) traceEach(ctx context.Context, referrers []selected, progress func(string)) ([][]trace.Outcome, error) {
 	round := probe.NewRound(ctx, c.Client, c.Probes, func() {})
 	defer round.Close()
-	outcomes := make([][]trace.Outcome, len(referrers))
-	final := make([]bool, len(referrers))
-	for {
-		in := trace.Input{State: c.store.View(), Probes: round.View(), Now: c.Client.Now(), Rollouts: c.Rollouts, Hops: c.Hops}
-		var reads []state.Want
+	outcomes, final := make([][]trace.Outcome, len(referrers)), make([]bool, len(referrers))
+	for ctx.Err() == nil {
+		in, probes := c.input(c.store), round.View()
+		var wanted []state.Want
 		probing := 0
 		for i, referrer := range referrers {
-			// One backend's probe can turn up evidence against another.
-			if final[i] && !referrer.probed() {
+			// A real call to one webhook can turn up evidence against another, so those are never final.
+			if final[i] && !referrer.calledByAPIServer() {
 				continue
 			}
-			// A second read may have changed the referrer, or found it gone.
-			if referrer.Referrer = c.store.Referrer(referrer.Kind, referrer.Namespace, referrer.Name); referrer.Referrer == nil {
-				outcomes[i] = nil
-				continue
-			}
-			p := referrer.trace(in, referrer.keeps)
-			p.reads = slices.DeleteFunc(p.reads, func(want state.Want) bool { return !c.reader.Outstanding(want) })
-			outcomes[i], final[i] = p.outcomes, len(p.reads) == 0
-			reads = append(append(reads, p.reads...), c.earlyCensus(p)...)
+			p := c.traceOnce(in, probes, referrer)
+			outcomes[i], final[i] = p.outcomes, len(p.objects)+len(p.probes) == 0
+			wanted = append(append(wanted, p.objects...), c.workloadsToReadEarly(p)...)
 			round.Start(p.probes)
 			probing += min(1, len(p.probes))
 		}
-		if len(reads) == 0 && probing == 0 {
+		if len(wanted) == 0 && probing == 0 {
 			return outcomes, ctx.Err()
 		}
 		if probing > 0 {
-			doing("probing the backends of " + text.Count(probing, "object"))
+			progress("probing the backends of " + text.Count(probing, "object"))
 		}
-		if err := c.reader.Fill(ctx, reads); err != nil {
+		if err := c.reader.Fill(ctx, wanted); err != nil {
 			return nil, err
 		}
 		// What was just read may allow more probes, which should not queue behind slow ones.
-		if len(reads) == 0 {
+		if len(wanted) == 0 {
 			round.Wait()
 		}
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
 	}
+	return nil, ctx.Err()
 }
 
-// nothingVerified reports whether RBAC kept plumb from judging any reference at all.
-func nothingVerified(report *finding.Report) bool {
+// traceOnce traces a referrer as the store now has it. A second read may have changed it, or found it gone.
+func (c *checker) traceOnce(in trace.Input, probes *probe.View, referrer selected) pass {
+	referrer.Referrer = c.store.Referrer(referrer.Kind, referrer.Key())
+	if referrer.Referrer == nil {
+		return pass{}
+	}
+	p := referrer.trace(in, probes, referrer.includes)
+	// Only a monitor has a use for the record of reads.
+	in.State.TakeReads()
+	p.objects = slices.DeleteFunc(p.objects, func(want state.Want) bool { return !c.reader.Outstanding(want) })
+	return p
+}
+
+// errIfNothingVerified returns ErrForbidden if RBAC kept plumb from checking any reference at all.
+func errIfNothingVerified(report *finding.Report) error {
 	forbidden := false
 	for _, result := range report.Results {
 		switch {
 		case result.Reason == finding.Forbidden:
 			forbidden = forbidden || result.Target != nil || result.Field == ""
 		case result.Target != nil, result.Verdict.AtLeast(finding.AtRisk):
-			return false
+			return nil
 		}
 	}
-	return forbidden
+	if !forbidden {
+		return nil
+	}
+	return fmt.Errorf("%w to read what any of the references names", ErrForbidden)
 }

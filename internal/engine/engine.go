@@ -1,4 +1,7 @@
-// Package engine drives the trace: it reads and probes what the trace wants, until that wants nothing more.
+// Package engine drives the trace: it reads and probes what the trace wants, and traces again, until nothing more is wanted.
+//
+// It has three drivers: a check looks once, a monitor follows watches, and a wait runs a monitor until everything serves.
+// The engine is given the kinds of referrer, and knows none of them.
 package engine
 
 import (
@@ -7,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/probe"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/state"
@@ -20,48 +24,65 @@ var (
 	ErrForbidden = errors.New("not allowed")
 )
 
-// pass is one trace of one referrer, and what it lacked.
+// Job is what a run is to do.
+type Job struct {
+	// Client is nil for files that are checked without a cluster.
+	Client    *kube.Client
+	Selection Selection
+	Probes    probe.Options
+	// Hops makes each result carry its Trace.
+	Hops bool
+	// Commands says how to write the commands in a fix.
+	Commands trace.CommandStyle
+
+	// waiting is set by Wait.
+	waiting bool
+}
+
+// input returns the trace's input over a store as it is now. The caller adds the probes.
+func (j Job) input(store *state.Store) trace.Input {
+	return trace.Input{State: store.View(), Now: j.Client.Now(), Waiting: j.waiting, Hops: j.Hops, Commands: j.Commands}
+}
+
+// pass is one trace of one referrer, with what it lacked.
 type pass struct {
 	outcomes []trace.Outcome
-	reads    []state.Want
+	objects  []state.Want
 	probes   []probe.Want
 }
 
-func (s selected) trace(in trace.Input, inScope func(*refs.Reference) bool) pass {
-	outcomes := trace.Referrer(in, s.Referrer, inScope)
-	// References have unique IDs already, but an object may also repeat a TLS entry or a parent.
-	seen := refs.IDSet{}
-	for i := range outcomes {
-		outcomes[i].ID = seen.Unique(outcomes[i].ID)
-	}
-	return pass{outcomes, in.State.TakeWants(), in.Probes.TakeWants()}
+func (s selected) trace(in trace.Input, probes *probe.View, inScope func(*refs.Reference) bool) pass {
+	in.Probes = probes
+	outcomes := trace.Run(in, s.kind, s.Referrer, inScope)
+	return pass{outcomes, in.State.TakeWants(), probes.TakeWants()}
 }
 
-// probed reports whether any of the references is one that the API server calls.
-func (s selected) probed() bool {
+// calledByAPIServer reports whether any of the references is one that the API server calls.
+func (s selected) calledByAPIServer() bool {
 	return slices.ContainsFunc(s.References, func(ref *refs.Reference) bool { return ref.Call != nil })
 }
 
 // unknownReasons warns of entries in the ignore annotation that can never match.
-func unknownReasons(referrer *refs.Referrer) []string {
-	var notes []string
-	for _, name := range referrer.Ignore {
-		_, err := finding.ParseVerdict(name)
-		if _, known := finding.Lookup(name); !known && err != nil {
-			notes = append(notes, text.Printable(fmt.Sprintf("The annotation %s on %s %s lists %q, which is not a reason.",
-				finding.IgnoreAnnotation, referrer.Kind.Kind, referrer.Name, text.Clip(name))))
+func unknownReasons(referrers []selected) (notes []string) {
+	for _, referrer := range referrers {
+		for _, name := range referrer.Ignore {
+			_, notVerdict := finding.ParseVerdict(name)
+			if _, isReason := finding.Lookup(name); !isReason && notVerdict != nil {
+				notes = append(notes, text.Printable(fmt.Sprintf("The annotation %s on %s %s lists %q, which is not a reason.",
+					finding.IgnoreAnnotation, referrer.Kind.Kind, referrer.Name, text.Clip(name))))
+			}
 		}
 	}
 	return notes
 }
 
-func report(outcomes []trace.Outcome, notes []string) *finding.Report {
-	return reportOfGroups([][]trace.Outcome{outcomes}, notes)
-}
-
-// reportOfGroups spares a large cluster one more copy of all its outcomes.
-func reportOfGroups(groups [][]trace.Outcome, notes []string) *finding.Report {
-	trace.AddUpStalls(groups...)
+// report takes the outcomes in groups, which spares a large cluster one more copy of them all.
+func (j Job) report(notes []string, groups ...[]trace.Outcome) *finding.Report {
+	for _, kind := range j.Selection.Kinds {
+		if kind.Annotate != nil {
+			kind.Annotate(groups)
+		}
+	}
 	total := 0
 	for _, outcomes := range groups {
 		total += len(outcomes)

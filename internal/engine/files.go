@@ -11,87 +11,98 @@ import (
 	"github.com/kubeplumb/plumb/internal/probe"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
+	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/state/manifest"
 	"github.com/kubeplumb/plumb/internal/text"
 	"github.com/kubeplumb/plumb/internal/trace"
 )
 
-// CheckFiles traces the files as a whole release. With a client it lays them over that cluster,
-// and says what they change, in the namespaces that they touch or, with everywhere, in all.
+// CheckFiles traces the files as a whole release. With a client it lays them over that cluster, and says what they change.
+// It then covers the namespaces that they touch or, with everywhere, all.
 func CheckFiles(ctx context.Context, job Job, files *manifest.Files, everywhere bool) (*finding.Report, error) {
 	// What is not applied yet cannot be probed, and the two sides of a comparison must be seen alike.
 	job.Probes.Level = probe.None
-	job.Selection = job.Selection.withNEGs()
-	c := newChecker(job)
+	job.Selection = job.Selection.withServiceKinds()
+	c := newChecker(job, state.Essential)
 	c.notes = files.Notes
 	touched := files.Namespaces()
 	traceAll := func() ([]trace.Outcome, error) {
 		referrers := slices.DeleteFunc(c.Selection.referrers(c.store), func(r selected) bool {
-			return !everywhere && r.Source == nil && !involves(r.Referrer, touched)
+			return !everywhere && !r.FromFile() && !involves(r.Referrer, touched)
 		})
-		for _, referrer := range referrers {
-			c.notes = append(c.notes, unknownReasons(referrer.Referrer)...)
-		}
-		return c.settle(ctx, referrers, func(string) {})
+		c.notes = append(c.notes, unknownReasons(referrers)...)
+		return c.traceAll(ctx, referrers, ignoreProgress)
 	}
 
-	var before []trace.Outcome
+	var live []trace.Outcome
 	if job.Client == nil {
-		c.store.CloseWorld()
+		c.store.SetOffline()
 	} else {
-		err := c.readUnder(ctx, files)
+		err := c.readReplaced(ctx, files)
 		if err == nil {
-			before, err = traceAll()
+			live, err = traceAll()
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	c.store.Overlay(&files.Release)
-	c.reader.StopRereading()
-	for _, pick := range c.Selection.Picks {
-		if pick.Name != "" && len(c.store.Referrers(pick.Kind, pick.Scope)) == 0 {
-			return nil, fmt.Errorf("%s %w", pick.query(), ErrNotFound)
-		}
+	if err := c.overlay(files); err != nil {
+		return nil, err
 	}
-	after, err := traceAll()
+	outcomes, err := traceAll()
 	if err != nil {
 		return nil, err
 	}
 	if job.Client != nil {
-		after = compare(before, after)
+		outcomes = compare(c.Selection.Kinds, live, outcomes)
 	}
-	for i := range after {
-		c.locate(&after[i])
+	for i := range outcomes {
+		c.locate(&outcomes[i])
 	}
-	return report(after, c.notes), nil
+	return c.report(c.notes, outcomes), nil
 }
 
-// involves reports whether a referrer lives in or points into one of the namespaces.
+// overlay lays the files over the store. It fails if an object that was selected by name is in neither.
+func (c *checker) overlay(files *manifest.Files) error {
+	c.store.Overlay(&files.Release)
+	c.reader.StopRereading()
+	for _, selector := range c.Selection.Selectors {
+		if selector.Name != "" && len(c.store.Referrers(selector.Kind.Type, selector.Scope)) == 0 {
+			return fmt.Errorf("%s %w", selector.query(), ErrNotFound)
+		}
+	}
+	return nil
+}
+
+// involves reports whether a referrer is in one of the namespaces, or points into one.
 func involves(referrer *refs.Referrer, namespaces sets.Set[string]) bool {
 	return namespaces.Has(referrer.Namespace) ||
 		slices.ContainsFunc(referrer.References, func(ref *refs.Reference) bool { return namespaces.Has(ref.Service.Namespace) }) ||
-		referrer.Route != nil && slices.ContainsFunc(referrer.Route.Parents, func(parent refs.Parent) bool { return namespaces.Has(parent.Namespace) })
+		slices.ContainsFunc(referrer.Parents, func(parent refs.Object) bool { return namespaces.Has(parent.Namespace) })
 }
 
-// readUnder reads what the files would replace. Without that, no prediction could be trusted.
-func (c *checker) readUnder(ctx context.Context, files *manifest.Files) error {
-	var picks []Pick
-	for _, pick := range c.Selection.Picks {
-		pick.Name = ""
-		picks = append(picks, pick)
+// readReplaced reads what the files would replace. Without that, no prediction could be trusted.
+func (c *checker) readReplaced(ctx context.Context, files *manifest.Files) error {
+	// An object that was selected by name may be only in the files.
+	byKind := *c
+	byKind.Selection.Selectors = nil
+	for _, selector := range c.Selection.Selectors {
+		selector.Name = ""
+		byKind.Selection.add(selector)
 	}
-	live := *c
-	live.Selection.Picks = picks
-	if err := live.readSelection(ctx); err != nil {
+	if err := byKind.readSelection(ctx); err != nil {
 		return err
 	}
-	c.notes = live.notes
+	c.notes = byKind.notes
+	for _, unread := range byKind.unread {
+		c.notes = append(c.notes, unread.Message)
+	}
 
+	unknown := func(query resource.Query) bool { return c.store.Table(query.Type).Covered(query.Scope) != nil }
 	var queries []resource.Query
 	for namespace := range files.Backends() {
 		for _, kind := range c.store.BackendTypes() {
-			if query := (resource.Query{Type: kind, Scope: resource.Scope{Namespace: namespace}}); c.store.Table(kind).Covered(query.Scope) != nil {
+			if query := (resource.Query{Type: kind, Scope: resource.Scope{Namespace: namespace}}); unknown(query) {
 				queries = append(queries, query)
 			}
 		}
@@ -101,11 +112,12 @@ func (c *checker) readUnder(ctx context.Context, files *manifest.Files) error {
 	}
 	var denied []string
 	for _, query := range queries {
-		if c.store.Table(query.Type).Covered(query.Scope) != nil {
+		if unknown(query) {
 			denied = append(denied, query.String())
 		}
 	}
-	if slices.Sort(denied); len(denied) > 0 {
+	if len(denied) > 0 {
+		slices.Sort(denied)
 		return fmt.Errorf("%w to list %s, which the files would change", ErrForbidden, text.Or(denied))
 	}
 	return c.keepOthersLabels(ctx, files)

@@ -5,9 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubeplumb/plumb/internal/impact"
+	"github.com/kubeplumb/plumb/internal/kinds"
 	"github.com/kubeplumb/plumb/internal/kube"
-	"github.com/kubeplumb/plumb/internal/resource"
 )
 
 func FuzzArgumentsMeanWhatTheirFullSpellingDoes(f *testing.F) {
@@ -16,20 +15,15 @@ func FuzzArgumentsMeanWhatTheirFullSpellingDoes(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, words string) {
 		args := strings.Split(words, " ")
-		picks, err := ParsePicks(args, "shop", "")
-		if err == nil && len(picks) == 0 {
-			t.Error("nothing is picked, so any check would pass")
+		selection, err := ParseSelection(kinds.All(), args, "shop", "")
+		if err == nil && len(selection.Selectors) == 0 {
+			t.Error("nothing is selected, so any check would pass")
 		}
-		for _, pick := range picks {
-			spelt := strings.TrimSuffix(pick.Kind.Plural()+"/"+pick.Name, "/")
-			if again, err := ParsePicks([]string{spelt}, "shop", ""); !slices.Equal(again, []Pick{pick}) || !kube.Nameable(pick.Scope) {
+		for _, selector := range selection.Selectors {
+			spelt := strings.TrimSuffix(selector.Kind.Plural()+"/"+selector.Name, "/")
+			again, err := ParseSelection(kinds.All(), []string{spelt}, "shop", "")
+			if !slices.Equal(again.Selectors, []ObjectSelector{selector}) || !kube.Nameable(selector.Scope) {
 				t.Errorf("%s gives %v (%v)", spelt, again, err)
-			}
-		}
-		if removal, err := impact.Parse(args, "shop"); err == nil {
-			again, err := impact.Parse([]string{removal.Plural(), removal.Name}, "shop")
-			if err != nil || again.Type != removal.Type || again.NamespacedName != removal.NamespacedName || !kube.Nameable(resource.Scope{Name: removal.Name}) {
-				t.Errorf("%v, then %v (%v)", removal, again, err)
 			}
 		}
 	})

@@ -25,7 +25,8 @@ const (
 	// A failed probe is retried after a fifth of the time since the last change, within these bounds.
 	quickestRetry = 80 * time.Millisecond
 	slowestRetry  = 2 * time.Second
-	patientFor    = 500 * time.Millisecond
+	// quietStart is how long a wait says nothing of probes that are on their way.
+	quietStart = 500 * time.Millisecond
 	// lastLook bounds the look after the timeout.
 	lastLook = 3 * time.Second
 )
@@ -39,19 +40,19 @@ type WaitJob struct {
 	FailFast       bool
 	AllowNoAddress bool
 	// Progress gets what is unmet, and what keeps plumb from seeing the cluster, whenever either changes.
-	Progress func(unmet []Unmet, trouble error)
+	Progress func(unmet []Unmet, watchErr error)
 }
 
 type waiter struct {
 	WaitJob
-	last    *readiness
-	told    string
-	started time.Time
+	last     *readiness
+	reported string
+	started  time.Time
 }
 
 // Wait returns nil once everything in the selection serves. It always returns the last report that it had, and what was unmet.
 func Wait(ctx context.Context, job WaitJob) (*finding.Report, []Unmet, error) {
-	job.Rollouts, job.Probes.Thorough = true, true
+	job.waiting, job.Probes.Thorough = true, true
 	w := &waiter{WaitJob: job, last: &readiness{undecided: true}, started: time.Now()}
 	err := w.wait(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -61,7 +62,7 @@ func Wait(ctx context.Context, job WaitJob) (*finding.Report, []Unmet, error) {
 	if err != nil {
 		unmet = append(unmet, w.last.unanswered...)
 	}
-	return w.last.report(), unmet, err
+	return job.report(w.last.notes, w.last.outcomes), unmet, err
 }
 
 func (w *waiter) wait(ctx context.Context) error {
@@ -89,7 +90,7 @@ func (w *waiter) wait(ctx context.Context) error {
 }
 
 func (w *waiter) lookOnce(ctx context.Context) error {
-	snapshot, err := look(ctx, w.Job)
+	snapshot, err := snapshotOnce(ctx, w.Job)
 	if err != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
@@ -109,8 +110,9 @@ func (w *waiter) forbidden() error {
 	return fmt.Errorf("%w to %s, which the wait needs", ErrForbidden, text.Or(w.last.denied))
 }
 
-func (w *waiter) pace(status Status, sinceChange time.Duration) time.Duration {
-	if denied, hindered := w.hindrance(status.Outcome); !status.Pending && !w.holds(status.Outcome) && denied+hindered == "" {
+func (w *waiter) interval(status Status, sinceChange time.Duration) time.Duration {
+	permission, temporary := w.missingEvidence(status.Outcome)
+	if !status.Pending && !w.Holds(status.Outcome) && permission == "" && temporary == "" {
 		// What serves is probed again when all else does.
 		return w.Timeout
 	}
@@ -124,7 +126,7 @@ func (w *waiter) pace(status Status, sinceChange time.Duration) time.Duration {
 func (w *waiter) watch(ctx context.Context) error {
 	job := w.Job
 	job.Probes.Retried = true
-	monitor := NewMonitor(ctx, job, Schedule{Pace: w.pace, Retries: 25, Resync: slowestRetry, HintsAfter: 5 * time.Second})
+	monitor := NewMonitor(ctx, job, Schedule{Interval: w.interval, Retries: 25, Resync: slowestRetry, HintsAfter: 5 * time.Second})
 	defer monitor.Close()
 	// readySince is when everything first served together.
 	var readySince time.Time
@@ -134,15 +136,12 @@ func (w *waiter) watch(ctx context.Context) error {
 			return err
 		}
 		w.last = w.assess(snapshot)
-		switch {
-		case snapshot.Trouble != nil && (!snapshot.Connected || apierrors.IsUnauthorized(snapshot.Trouble) && !snapshot.Shaken):
-			return snapshot.Trouble
-		case len(w.last.denied) > 0 && !snapshot.Shaken:
-			return w.forbidden()
+		if err := w.fatalError(snapshot); err != nil {
+			return err
 		}
-		w.tell(snapshot.Trouble)
+		w.reportProgress(snapshot.WatchErr)
 		switch {
-		case w.FailFast && snapshot.Trouble == nil && slices.ContainsFunc(w.last.unmet, func(u Unmet) bool { return u.NeedsFix }):
+		case w.FailFast && snapshot.WatchErr == nil && slices.ContainsFunc(w.last.unmet, func(u Unmet) bool { return u.NeedsFix }):
 			return ErrNeedsFix
 		case !w.last.ready():
 			readySince = time.Time{}
@@ -158,21 +157,36 @@ func (w *waiter) watch(ctx context.Context) error {
 	}
 }
 
-func (w *waiter) tell(trouble error) {
+// fatalError returns an error that no waiting will end. Just after an outage, the API server may still refuse everyone.
+func (w *waiter) fatalError(snapshot *Snapshot) error {
+	switch {
+	case snapshot.WatchErr != nil && !snapshot.Connected:
+		return snapshot.WatchErr
+	case snapshot.RecentOutage:
+		return nil
+	case apierrors.IsUnauthorized(snapshot.WatchErr):
+		return snapshot.WatchErr
+	case len(w.last.denied) > 0:
+		return w.forbidden()
+	}
+	return nil
+}
+
+// reportProgress calls Progress if what is unmet has changed.
+func (w *waiter) reportProgress(watchErr error) {
 	unmet := w.last.unmet
-	// An answer that is on its way is not news.
-	if len(unmet) == 0 && time.Since(w.started) > patientFor {
+	if len(unmet) == 0 && time.Since(w.started) > quietStart {
 		unmet = w.last.unanswered
 	}
-	var news strings.Builder
-	if trouble != nil {
-		news.WriteString("trouble")
+	var current strings.Builder
+	if watchErr != nil {
+		current.WriteString("watch error")
 	}
 	for _, u := range unmet {
-		fmt.Fprintln(&news, u.Step, u.Result.Kind, u.Result.Namespace, u.Result.Name, u.Result.Field, u.Result.Message)
+		fmt.Fprintln(&current, u.Step, u.Result.Kind, u.Result.Namespace, u.Result.Name, u.Result.Field, u.Result.Message)
 	}
-	if news.Len() > 0 && news.String() != w.told {
-		w.told = news.String()
-		w.Progress(unmet, trouble)
+	if current.Len() > 0 && current.String() != w.reported {
+		w.reported = current.String()
+		w.Progress(unmet, watchErr)
 	}
 }

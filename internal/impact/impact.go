@@ -1,87 +1,135 @@
-// Package impact words what a removal would do, from the outcomes of a trace before it and one after. It does no I/O.
+// Package impact predicts what a removal would break. It traces the references that could be touched,
+// takes the object out of its copy of the cluster, and traces them again.
 package impact
 
 import (
+	"context"
 	"fmt"
 	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubeplumb/plumb/finding"
-	"github.com/kubeplumb/plumb/internal/kube"
-	"github.com/kubeplumb/plumb/internal/resource"
+	"github.com/kubeplumb/plumb/internal/engine"
+	"github.com/kubeplumb/plumb/internal/probe"
+	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
 	"github.com/kubeplumb/plumb/internal/trace"
 )
 
-// Report holds the references that a removal touches, each with the verdict that it would get.
-type Report struct {
-	// Removal is what would be taken away: "Deployment shop/api".
-	Removal string `json:"removal"`
-	// Order lists the steps that take it away and leave nothing broken, each in the form of a fix.
-	Order []string `json:"order,omitempty"`
-	// Partial is set when plumb could not read all that the removal may touch.
-	Partial bool `json:"partial,omitempty"`
-	*finding.Report
+// prediction is one removal under study.
+type prediction struct {
+	engine.Job
+	removal       *state.Removal
+	externalNames engine.ExternalNames
+	query         *engine.Query
 }
 
-// Breaks reports whether the removal would make a reference fail.
-func (r *Report) Breaks() bool { return r.Fails(finding.Degraded) }
-
-// Parse reads KIND/NAME or KIND NAME, as kubectl does. Namespace is that of a Service or a Deployment.
-func Parse(args []string, namespace string) (*state.Removal, error) {
-	argument := strings.Join(args, "/")
-	spelling, name, _ := strings.Cut(argument, "/")
-	if name == "" || !kube.Nameable(resource.Scope{Name: name}) {
-		return nil, fmt.Errorf("%q is not one KIND/NAME, such as service/api, namespace/shop, node/a or deployment/api", strings.Join(args, " "))
+// Predict takes a job whose selection has only its Kinds. With ErrForbidden there may be a report too.
+func Predict(ctx context.Context, job engine.Job, removal *state.Removal) (*finding.ImpactReport, error) {
+	// What is not gone yet cannot be probed, and the two sides must be seen alike.
+	job.Probes.Level, job.Hops = probe.None, false
+	p := &prediction{Job: job, removal: removal}
+	notes, err := p.read(ctx)
+	if err != nil {
+		return nil, err
 	}
-	for short, kind := range map[string]*resource.Type{"svc": state.Services, "ns": state.Namespaces, "no": state.Nodes, "deploy": state.Deployments} {
-		switch {
-		case !kind.SpeltAs(spelling) && !strings.EqualFold(spelling, short):
-		case !kind.Namespaced:
-			return &state.Removal{Type: kind, NamespacedName: types.NamespacedName{Name: name}}, nil
-		case len(validation.IsDNS1123Label(namespace)) > 0:
-			return nil, fmt.Errorf("%q is not a namespace's name", namespace)
-		default:
-			return &state.Removal{Type: kind, NamespacedName: types.NamespacedName{Namespace: namespace, Name: name}}, nil
-		}
+	// So far, each note is about something that plumb may not read.
+	partial := len(notes) > 0 || !p.query.Complete
+	outcomes, err := p.changes(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("unknown kind %q: use service, namespace, node or deployment", spelling)
-}
-
-// Judge returns what to report of one reference, if anything. Loss is nil where the removal leaves its Service alone.
-func Judge(before, after trace.Outcome, loss *state.Loss) (_ trace.Outcome, reported bool) {
-	faulty := after.Verdict.AtLeast(finding.AtRisk)
+	held, err := p.readFinalizers(ctx, outcomes)
+	if err != nil {
+		return nil, err
+	}
+	unread := slices.IndexFunc(outcomes, func(o trace.Outcome) bool { return o.Unread != nil })
+	report := &finding.ImpactReport{Removal: text.Printable(removal.String()), Partial: partial || unread >= 0}
+	report.Order = order(removal, outcomes, held, job.Commands)
+	// The cases in which nothing was verified are told apart below.
+	report.Report, _ = p.query.Report(outcomes, append(notes, p.deletedAlong()...))
 	switch {
-	case faulty && after.Verdict.Compare(before.Verdict) > 0:
-		after.Change = finding.Introduced
-	case loss == nil:
-		// What plumb could not follow may well be touched.
-		return after, after.Unread != nil && after.Ref != nil
-	case faulty:
-		if before.Verdict == finding.Broken {
-			after = before
-		}
-		after.Change = finding.Unchanged
-	case after.Verdict == finding.Healthy && len(loss.Replicas) > 0:
-		after.Message = text.Printable(fmt.Sprintf("Service %s would lose %s, and keep a ready endpoint.", after.Ref.Service, text.And(loss.Replicas)))
+	case report.Breaks():
+	case slices.ContainsFunc(report.Results, func(r finding.Result) bool { return r.Reason == finding.Forbidden }):
+		return report, fmt.Errorf("%w to read all that the answer depends on", engine.ErrForbidden)
+	case unread >= 0:
+		return nil, job.Client.Explain(outcomes[unread].Unread.What, outcomes[unread].Unread.Err)
 	}
-	return after, true
+	return report, nil
 }
 
-// ThroughAggregator fails the webhooks that the API server passes on to an aggregated API which would break.
-func ThroughAggregator(outcomes, loopback []trace.Outcome) []trace.Outcome {
-	for _, hook := range loopback {
-		at := slices.IndexFunc(outcomes, func(api trace.Outcome) bool {
-			return api.Change == finding.Introduced && api.Ref != nil && api.Ref.Call != nil && api.Ref.Call.Aggregation != nil &&
-				strings.HasPrefix(hook.Ref.Call.Path, api.Ref.Call.Path+"/")
-		})
-		if at >= 0 && hook.Ref.Unused == "" {
-			outcomes = append(outcomes, trace.Behind(hook, outcomes[at]))
+// read reads the object to remove, and the referrers that may lead to it.
+func (p *prediction) read(ctx context.Context) (notes []string, err error) {
+	p.externalNames, notes, err = engine.ReadExternalNames(ctx, p.Client, p.removal.Within())
+	if err != nil {
+		return nil, err
+	}
+	removalNotes, err := readRemoval(ctx, p.Client, p.removal)
+	if err != nil {
+		return nil, err
+	}
+	p.Selection = p.externalNames.Reaching(p.Selection.Kinds, p.removal.Within(), p.removal.MayTouch)
+	p.query, err = engine.NewQuery(ctx, p.Job, nil)
+	return append(notes, removalNotes...), err
+}
+
+// changes returns the outcomes that the removal touches.
+func (p *prediction) changes(ctx context.Context) ([]trace.Outcome, error) {
+	before, err := p.query.TraceReferrers(ctx, p.mayTouch)
+	if err != nil {
+		return nil, err
+	}
+	p.query.Remove(p.removal)
+	after, err := p.query.TraceReferrers(ctx, p.mayTouch)
+	if err != nil {
+		return nil, err
+	}
+	return append(p.compare(before, after), p.lostServices()...), nil
+}
+
+// goesAlong reports whether a referrer is deleted with its namespace.
+func (p *prediction) goesAlong(referrer *refs.Referrer) bool {
+	return p.removal.Type == state.Namespaces && referrer.Namespace == p.removal.Name
+}
+
+func (p *prediction) deletedAlong() (notes []string) {
+	var names []string
+	for _, referrer := range p.query.Referrers() {
+		if p.goesAlong(referrer) && p.Selection.Kinds.Of(referrer).OnService == nil {
+			names = append(names, referrer.Kind.Kind+" "+referrer.Name)
 		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []string{text.Printable("Deleted with the namespace, and then no longer served: " + text.And(names) + ".")}
+}
+
+// mayTouch reports whether the removal could change a referrer's results.
+func (p *prediction) mayTouch(referrer *refs.Referrer) bool {
+	if p.goesAlong(referrer) {
+		return false
+	}
+	// A parent, or its certificate, may be in any namespace.
+	touchesParent := func(parent refs.Object) bool {
+		return p.removal.Type == state.Namespaces || p.removal.MayTouch(parent.NamespacedName)
+	}
+	touchesBackend := func(ref *refs.Reference) bool {
+		return ref.Loopback() || slices.ContainsFunc(p.externalNames.Chain(ref.Service), p.removal.MayTouch)
+	}
+	return slices.ContainsFunc(referrer.Parents, touchesParent) || slices.ContainsFunc(referrer.References, touchesBackend)
+}
+
+// lostServices returns what the removal does to the referrers that are themselves Services.
+func (p *prediction) lostServices() (outcomes []trace.Outcome) {
+	in := p.query.Input()
+	for _, referrer := range p.query.Referrers() {
+		if kind := p.Selection.Kinds.Of(referrer); kind.CheckLoss != nil {
+			outcomes = append(outcomes, trace.RunCheck(in, kind, referrer, kind.CheckLoss)...)
+		}
+	}
+	for i := range outcomes {
+		outcomes[i].Change = finding.Introduced
 	}
 	return outcomes
 }

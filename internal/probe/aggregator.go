@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/refs"
@@ -72,13 +73,12 @@ func (r *Round) checkFreshness(version schema.GroupVersion, passed *EndToEnd) *E
 // whyUnavailable returns the message of an APIService's Available condition.
 // It reads the object again, since it may have changed since the list.
 func (r *Round) whyUnavailable(ref *refs.Reference) string {
-	object, err := r.client.Get(r.ctx, resource.Query{Type: &refs.APIServices.Type, Scope: resource.Scope{Name: ref.From.Name}})
-	if err == nil && object != nil {
-		if current := refs.APIServices.Referrer(object).References[0]; current.Call != nil {
-			ref = current
-		}
+	object, err := r.client.Get(r.ctx, resource.Query{Type: refs.APIServices, Scope: resource.Scope{Name: ref.From.Name}})
+	aggregation := ref.Call.Aggregation
+	if api, found := object.(*apiregistrationv1.APIService); found && err == nil {
+		aggregation = refs.NewAggregation(api)
 	}
-	why, _ := ref.Call.Aggregation.Unavailable()
+	why, _ := aggregation.Unavailable()
 	return why
 }
 

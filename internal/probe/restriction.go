@@ -8,7 +8,7 @@ import (
 
 // calls reports whether a backend gets the API server's request, and not only a connection.
 func (o Options) calls(ref *refs.Reference) bool {
-	return o.wouldCall(ref) && ref.Call.Limit.Restriction == refs.Unrestricted
+	return o.wouldCall(ref) && ref.Limit.Restriction == refs.Unrestricted
 }
 
 // Lowers returns the level that a limit sets, and whether that is less than the run would do.

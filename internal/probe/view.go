@@ -100,6 +100,9 @@ type View struct {
 // View starts a pass over the round.
 func (r *Round) View() *View { return &View{Options: r.Options, round: r} }
 
+// Settings says which probes are allowed.
+func (v *View) Settings() Options { return v.Options }
+
 // TakeWants returns what was wanted since the last call.
 func (v *View) TakeWants() []Want {
 	wants := v.wants

@@ -8,7 +8,6 @@ import (
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/authentication/user"
 
@@ -18,7 +17,8 @@ import (
 func FuzzOnlyWholeEntriesAreIgnored(f *testing.F) {
 	f.Add("ServiceNotFound, NoAddress\n,,Degraded")
 	f.Fuzz(func(t *testing.T, value string) {
-		got := Ingresses.Referrer(&networkingv1.Ingress{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{finding.IgnoreAnnotation: value}}}).Ignore
+		meta := metav1.ObjectMeta{Annotations: map[string]string{finding.IgnoreAnnotation: value}}
+		got := NewReferrer(CRDs, &metav1.PartialObjectMetadata{ObjectMeta: meta}).Ignore
 		// An empty entry would match a result that has no reason.
 		if want := strings.FieldsFunc(value, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }); !slices.Equal(got, want) || slices.Contains(got, "") {
 			t.Errorf("%q, want %q", got, want)

@@ -50,12 +50,3 @@ func AnnotatedProbeLimit(kind string, object metav1.Object) ProbeLimit {
 	}
 	return ProbeLimit{NoProbes, cause}
 }
-
-// limitProbes applies a referrer's annotation to each of its calls.
-func (r *Referrer) limitProbes(limit ProbeLimit) {
-	for _, ref := range r.References {
-		if ref.Call != nil {
-			ref.Call.Limit = ref.Call.Limit.Stricter(limit)
-		}
-	}
-}

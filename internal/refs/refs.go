@@ -1,12 +1,13 @@
-// Package refs turns each kind of referring object into references of one shape.
+// Package refs holds the one shape that every kind of referring object is decoded into.
+//
+// A referrer is an object that names Services, such as an Ingress. A reference is one place where it does so.
 package refs
 
 import (
-	"crypto/x509"
-	"fmt"
 	"strings"
-	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -14,32 +15,9 @@ import (
 	"github.com/kubeplumb/plumb/internal/resource"
 )
 
-// Kind is a kind of object that names Services.
-type Kind struct {
-	resource.Type
-	describe func(resource.Object, *Referrer)
-}
-
-// Kinds returns every referring kind.
-func Kinds() []*Kind {
-	return []*Kind{APIServices, Conversions, GRPCRoutes, HTTPRoutes, Ingresses, MutatingWebhooks, TCPRoutes, TLSRoutes, UDPRoutes, ValidatingWebhooks}
-}
-
-// KindSpeltAs finds a referring kind by any spelling that kubectl takes.
-func KindSpeltAs(spelling string) (*Kind, error) {
-	var known []string
-	for _, kind := range Kinds() {
-		if kind.SpeltAs(spelling) {
-			return kind, nil
-		}
-		known = append(known, kind.Singular())
-	}
-	return nil, fmt.Errorf("unknown kind %q: use %s", spelling, strings.Join(known[:len(known)-1], ", ")+" or "+known[len(known)-1])
-}
-
-// Referrer is what the trace needs of a referring object.
+// Referrer is what the trace needs of an object that names Services.
 type Referrer struct {
-	Kind            *Kind
+	Kind            *resource.Type
 	Namespace, Name string
 	UID             types.UID
 	Labels          map[string]string
@@ -50,100 +28,125 @@ type Referrer struct {
 	// Origin is nil unless annotations or owners say who installed the object.
 	Origin     *Origin
 	References []*Reference
-	// Unused says why an object has no references.
-	Unused string
-	// Unsettled says why the object cannot be relied on although it exists: "is being deleted".
-	Unsettled string
-	// DefinesNamespaced is set for a CRD whose resources are namespaced.
-	DefinesNamespaced bool
-	// Entrance is set for an Ingress.
-	Entrance *Entrance
-	// NEGs is set for a Service that asks for network endpoint groups.
-	NEGs *NEGs
-	// Route is set for a Gateway API route.
-	Route *Route
-	// Source is set for an object from a file, whose status says nothing yet.
+	// Parents are the objects that the referrer attaches itself to, such as a route's Gateways.
+	Parents []Object
+
+	// Unusable says why the object cannot be relied on although it exists, such as "is being deleted".
+	Unusable string
+	// OnlyByName leaves the object out of a run unless the user names it. Most CRDs, for example, name no Service.
+	OnlyByName bool
+	// Source is set for an object from a file.
 	Source *Source
+	// Details holds what only the package of this kind reads.
+	Details any
 }
 
-// Reference is one place where a referrer trusts that something answers.
-type Reference struct {
-	From *Referrer
-	// ID is unique within the referrer, and stays the same when other entries are added, removed or moved.
-	ID      string
-	Field   string
-	Subject string
-	// match tells the reference's rule from others with the same subject.
-	match string
-
-	// Service and Port, or URL, are the backend. A local APIService has neither.
-	Service types.NamespacedName
-	Port    intstr.IntOrString
-	URL     string
-
-	// Unused says why the backend gets no requests.
-	Unused string
-	// Opaque says why plumb cannot follow the reference.
-	Opaque string
-	// Call is set where the API server is the caller.
-	Call *Call
-	// Backend is set for a route's reference.
-	Backend *Backend
-}
-
-// Call is how the API server calls a backend. Exactly one of Admission, Conversion and Aggregation is set.
-type Call struct {
-	Path    string
-	Timeout time.Duration
-	// Bundle holds the certificates of the caBundle that parse.
-	Bundle []*x509.Certificate
-	// HasBundle is false where the API server uses its host's roots.
-	HasBundle bool
-	// Placeholder is set for a bundle that is too short to have been meant as one, such as a line break.
-	Placeholder bool
-	SkipVerify  bool
-	// Limit lowers the probe level for this backend.
-	Limit ProbeLimit
-
-	Admission   *Admission
-	Conversion  *Conversion
-	Aggregation *Aggregation
-}
-
-// Referrer reads an object of this kind.
-func (k *Kind) Referrer(object resource.Object) *Referrer {
+// NewReferrer reads the metadata that all kinds share. The kind's decoder adds the rest.
+func NewReferrer(kind *resource.Type, object resource.Object) *Referrer {
 	annotations := object.GetAnnotations()
 	referrer := &Referrer{
-		Kind:      k,
+		Kind:      kind,
 		Namespace: object.GetNamespace(),
 		Name:      object.GetName(),
 		UID:       object.GetUID(),
 		Labels:    object.GetLabels(),
 		Ignore:    strings.Fields(strings.ReplaceAll(annotations[finding.IgnoreAnnotation], ",", " ")),
-		Injector:  injector(annotations),
 		Origin:    originOf(object),
 	}
-	k.describe(object, referrer)
-	referrer.assignIDs()
-	referrer.limitProbes(AnnotatedProbeLimit(k.Kind, object))
 	if object.GetDeletionTimestamp() != nil {
-		referrer.Unsettled = "is being deleted"
+		referrer.Unusable = "is being deleted"
 	}
 	return referrer
 }
 
-func (r *Referrer) add(ref *Reference) {
-	ref.From = r
+// Add appends a reference. Its ID comes from its field and subject, and from the keys.
+// Give keys where those two do not identify it, as when one rule has several backends.
+func (r *Referrer) Add(ref *Reference, keys ...string) {
+	ref.From, ref.ID = r, FieldID(ref.Field, append(keys, ref.Subject)...)
 	r.References = append(r.References, ref)
+}
+
+// Key is the referrer's namespace and name.
+func (r *Referrer) Key() types.NamespacedName {
+	return types.NamespacedName{Namespace: r.Namespace, Name: r.Name}
+}
+
+// FromFile reports whether the referrer has yet to be applied. Its status then says nothing,
+// and what normally arrives at run time, such as an issued certificate, is not missing yet.
+func (r *Referrer) FromFile() bool { return r.Source != nil }
+
+// Ignores reports whether the ignore annotation lists a reason.
+func (r *Referrer) Ignores(reason finding.Reason) bool {
+	for _, listed := range r.Ignore {
+		if strings.EqualFold(listed, string(reason)) {
+			return true
+		}
+	}
+	return false
+}
+
+// Reference is one place where a referrer names a backend.
+type Reference struct {
+	From *Referrer
+	// ID is unique within the referrer, and stays the same when other entries are added, removed or moved.
+	ID string
+	// Field is the path of the reference in its object.
+	Field string
+	// Subject is what people call the reference: a webhook's name, or a host and path.
+	Subject string
+
+	// Service and Port, or URL, are the backend. A local APIService has neither.
+	Service types.NamespacedName
+	Port    intstr.IntOrString
+	URL     string
+	// AllPorts is set where the reference names no port, and traffic goes to every port of the Service.
+	AllPorts bool
+
+	// Unused says why the backend gets no requests, such as "its weight is 0".
+	Unused string
+	// Opaque is a sentence that says why plumb cannot follow the reference.
+	Opaque string
+	// Invalid is set where the API server would refuse the object, which only a file can show.
+	// Opaque then says why, in a clause that follows the field's name.
+	Invalid bool
+	// UDP is set where the Service's port must be a UDP port.
+	UDP bool
+
+	// Limit lowers the probe level for this backend.
+	Limit ProbeLimit
+	// Call is set where the API server is the caller.
+	Call *Call
+	// Details holds what only the package of the referrer's kind reads.
+	Details any
 }
 
 // HasService reports whether the backend is a Service.
 func (r *Reference) HasService() bool { return r.Service.Name != "" }
 
-// ServerName is the name that the API server sends and verifies for a Service.
-func (r *Reference) ServerName() string { return r.Service.Name + "." + r.Service.Namespace + ".svc" }
-
-// Loopback reports whether the API server calls itself, with its own CA and credentials.
-func (r *Reference) Loopback() bool {
-	return r.Call != nil && r.ServerName() == "kubernetes.default.svc" && r.Port.IntVal == DefaultPort
+// PortName is the port's name or number. It is empty for a reference to all ports.
+func (r *Reference) PortName() string {
+	if r.AllPorts {
+		return ""
+	}
+	return r.Port.String()
 }
+
+// Protocol is the protocol that the Service's port must have.
+func (r *Reference) Protocol() corev1.Protocol {
+	if r.UDP {
+		return corev1.ProtocolUDP
+	}
+	return corev1.ProtocolTCP
+}
+
+// Object names an object of any kind.
+type Object struct {
+	Kind schema.GroupKind
+	types.NamespacedName
+}
+
+// ServiceKind is the Kind of an Object that is a Service.
+var ServiceKind = schema.GroupKind{Kind: "Service"}
+
+// String is "Gateway infra/public".
+func (o Object) String() string { return o.Kind.Kind + " " + o.NamespacedName.String() }

@@ -5,8 +5,8 @@ import "strings"
 // Source is where in a file an object stands.
 type Source struct {
 	File string
-	// Unplaced is set when the object's namespace is a guess.
-	Unplaced bool
+	// GuessedNamespace is set when neither the file nor the user gave a namespace.
+	GuessedNamespace bool
 	// Places holds the object's own place, under the empty field, and those of fields that results may name.
 	Places []Place
 }
@@ -22,7 +22,8 @@ func (s *Source) Of(field string) Place {
 	best := s.Places[0]
 	for _, place := range s.Places {
 		rest, inside := strings.CutPrefix(field, place.Field)
-		if inside && (rest == "" || rest[0] == '.' || rest[0] == '[') && len(place.Field) > len(best.Field) {
+		atBoundary := rest == "" || rest[0] == '.' || rest[0] == '['
+		if inside && atBoundary && len(place.Field) > len(best.Field) {
 			best = place
 		}
 	}

@@ -29,7 +29,11 @@ type Type struct {
 	Namespaced bool
 	ShortNames []string
 	New        func() Object
+	// Ambiguous is set where other projects have a kind of the same name, so that commands must give the group too.
+	Ambiguous bool
 
+	// Aggregated is set where an aggregated API serves the kind. That may be down while the cluster is up, which plumb must then explain.
+	Aggregated bool
 	// Versions is set for a kind that a cluster need not have. It lists those that plumb can read, best first.
 	Versions []string
 	// Skip names protobuf fields that plumb never reads and that are costly to decode.

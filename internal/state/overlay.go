@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -20,35 +19,49 @@ import (
 // controllers had done their work. Later reads leave what it wrote alone.
 func (s *Store) Overlay(release *Release) {
 	s.changedBy, s.certificates = map[types.NamespacedName]*refs.Source{}, map[string][]*Certificate{}
-	s.unplaced = sets.New[string]()
-	for _, referrer := range release.Referrers {
-		t := s.referrers[referrer.Kind]
-		if live := t.one(referrer.Namespace, referrer.Name); live != nil && live.Entrance != nil && (referrer.Entrance.Class == "" || live.Entrance.Class == referrer.Entrance.Class) {
-			// An Ingress that is served stays so, under the class that it was given.
-			referrer.Entrance.Class, referrer.Entrance.Address = live.Entrance.Class, cmp.Or(referrer.Entrance.Address, live.Entrance.Address)
-		}
-		t.pin(referrer.Namespace, referrer.Name, referrer.Name, referrer)
-	}
+	s.withoutNamespace = sets.New[string]()
+	s.overlayReferrers(release.Referrers)
 	for _, other := range release.Others {
-		s.tables[other.Type].(interface{ pinObject(resource.Object) }).pinObject(other.Object)
-		s.markUnapplied(other)
+		s.tables[other.Type].pinObject(other.Object)
 	}
 	for _, certificate := range release.Certificates {
 		s.certificates[certificate.Namespace] = append(s.certificates[certificate.Namespace], certificate.Object)
 	}
-	for _, planned := range release.Services {
-		service, live := planned.Object, s.services.one(planned.Namespace, planned.Name)
-		service.Unapplied = live == nil || live.Unapplied
-		if service.Unapplied || !maps.Equal(live.Selector, service.Selector) || !reflect.DeepEqual(routes(live), routes(service)) {
-			s.changedBy[planned.NamespacedName] = service.Source
-		}
-		if service.Source != nil && service.Source.Unplaced {
-			s.unplaced.Insert(planned.Name)
-		}
-		s.services.pin(planned.Namespace, planned.Name, planned.Name, service)
+	for _, service := range release.Services {
+		s.overlayService(service.NamespacedName, service.Object)
 	}
 	s.overlayWorkloads(release.Workloads)
+	s.overlaySlices()
+}
 
+func (s *Store) overlayReferrers(referrers []*refs.Referrer) {
+	merges := map[*resource.Type]func(live, fromFile *refs.Referrer){}
+	for _, kind := range s.schema.Referrers {
+		merges[kind.Type] = kind.Merge
+	}
+	for _, referrer := range referrers {
+		t, merge := s.referrers[referrer.Kind], merges[referrer.Kind]
+		if live := t.one(referrer.Namespace, referrer.Name); live != nil && merge != nil {
+			merge(live, referrer)
+		}
+		t.pin(referrer.Namespace, referrer.Name, referrer.Name, referrer)
+	}
+}
+
+func (s *Store) overlayService(name types.NamespacedName, service *Service) {
+	live := s.services.one(name.Namespace, name.Name)
+	service.Unapplied = live == nil || live.Unapplied
+	if service.Unapplied || !maps.Equal(live.Selector, service.Selector) || !reflect.DeepEqual(declaredPorts(live), declaredPorts(service)) {
+		s.changedBy[name] = service.Source
+	}
+	if service.Source != nil && service.Source.GuessedNamespace {
+		s.withoutNamespace.Insert(name.Name)
+	}
+	s.services.pin(name.Namespace, name.Name, name.Name, service)
+}
+
+// overlaySlices replaces the EndpointSlices of each Service that the release changes with predicted ones.
+func (s *Store) overlaySlices() {
 	predicted := make(map[types.NamespacedName][]*Slice, len(s.changedBy))
 	for name := range s.changedBy {
 		if service := s.services.one(name.Namespace, name.Name); len(service.Selector) > 0 {
@@ -67,8 +80,8 @@ func (s *Store) Overlay(release *Release) {
 	}
 }
 
-// routes are a Service's ports without what the API server assigns.
-func routes(service *Service) []corev1.ServicePort {
+// declaredPorts are a Service's ports without what the API server assigns.
+func declaredPorts(service *Service) []corev1.ServicePort {
 	ports := slices.Clone(service.Ports)
 	for i := range ports {
 		ports[i].NodePort = 0
@@ -77,9 +90,9 @@ func routes(service *Service) []corev1.ServicePort {
 }
 
 // overlayWorkloads replaces workloads' pods, and notes the Services that select them, before or after.
-func (s *Store) overlayWorkloads(planned []Planned[*Template]) {
+func (s *Store) overlayWorkloads(planned []Named[*Template]) {
 	// Every change drops the label index, so all questions are asked before the first.
-	latest := map[string]Planned[*Template]{}
+	latest := map[string]Named[*Template]{}
 	for _, p := range planned {
 		latest[p.Namespace+"/"+p.Object.String()] = p
 	}
@@ -105,7 +118,8 @@ func (s *Store) overlayWorkloads(planned []Planned[*Template]) {
 	s.noteSelecting(sources)
 }
 
-// workloadSlot lodges the kinds that have no table of their own in the last.
+// workloadSlot returns the table and the name under which a workload is kept.
+// Kinds that have no table of their own, such as Jobs, share the last one.
 func (s *Store) workloadSlot(workload *Workload) (_ *table[*Workload], name string) {
 	for _, t := range s.workloads {
 		if t.kind.Kind == workload.Kind {
@@ -115,6 +129,7 @@ func (s *Store) workloadSlot(workload *Workload) (_ *table[*Workload], name stri
 	return s.workloads[len(s.workloads)-1], workload.String()
 }
 
+// noteSelecting marks each Service that selects one of the pods as changed by that pod's file.
 func (s *Store) noteSelecting(sources map[*Pod]*refs.Source) {
 	for _, service := range s.services.rows(resource.Scope{}) {
 		name := types.NamespacedName{Namespace: service.namespace, Name: service.name}
@@ -139,12 +154,15 @@ func (s *Store) rollOut(namespace string, template *Template) (before, after []*
 			return pod.Owner != "" && pod.Owner != template.String()
 		})
 	}
-	if live != nil {
-		if before = podsWith(live.PodLabels); template.Unscaled {
+	switch {
+	case live != nil:
+		before = podsWith(live.PodLabels)
+		if template.NoReplicaCount {
 			template.Wanted = live.Wanted
 		}
-	} else if len(template.Selector) > 0 {
-		if before = slices.DeleteFunc(podsWith(template.Selector), func(pod *Pod) bool { return pod.Leaving }); len(before) > 0 {
+	case len(template.Selector) > 0:
+		before = ActivePods(podsWith(template.Selector))
+		if len(before) > 0 {
 			live = &Workload{PodLabels: template.Selector, Wanted: int32(len(before))}
 		}
 	}
@@ -171,7 +189,7 @@ func (s *Store) rollOut(namespace string, template *Template) (before, after []*
 func predictSlices(service *Service, pods []*Pod) []*Slice {
 	var predicted []*Slice
 	for _, pod := range pods {
-		if pod.Leaving {
+		if pod.Inactive {
 			continue
 		}
 		slice := &discoveryv1.EndpointSlice{AddressType: service.Family, Endpoints: []discoveryv1.Endpoint{{
@@ -180,7 +198,7 @@ func predictSlices(service *Service, pods []*Pod) []*Slice {
 			Conditions: discoveryv1.EndpointConditions{Ready: new(pod.Ready || service.PublishesNotReady), Serving: &pod.Ready},
 		}}}
 		for _, port := range service.Ports {
-			if number, ok := pod.Over(port.Protocol).PortNumber(port.TargetPort); ok {
+			if number, ok := pod.ForProtocol(port.Protocol).PortNumber(port.TargetPort); ok {
 				slice.Ports = append(slice.Ports, discoveryv1.EndpointPort{Name: &port.Name, Protocol: &port.Protocol, Port: &number})
 			}
 		}
@@ -191,25 +209,27 @@ func predictSlices(service *Service, pods []*Pod) []*Slice {
 	return predicted
 }
 
-// pin writes an object that no read may replace, and unpin removes one that no read may bring back.
+// pin writes an object that no read may replace.
 func (t *table[T]) pin(namespace, name, key string, value T) {
 	t.unpin(namespace, name)
 	t.put(row[T]{namespace, name, key, value})
 }
 
+// unpin removes an object that no read may bring back.
 func (t *table[T]) unpin(namespace, name string) {
 	t.remove(namespace, name)
-	if !t.closed {
+	if !t.complete {
 		t.pinned.Insert(types.NamespacedName{Namespace: namespace, Name: name})
 	}
 }
 
 func (t *table[T]) pinObject(object resource.Object) {
 	r := t.row(object)
+	if t.fromFile != nil {
+		t.fromFile(r.value)
+	}
 	t.pin(r.namespace, r.name, r.key, r.value)
 }
-
-func (t *table[T]) closeWorld() { t.closed = true }
 
 func (t *table[T]) isPinned(r row[T]) bool {
 	return t.pinned.Has(types.NamespacedName{Namespace: r.namespace, Name: r.name})

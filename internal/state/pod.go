@@ -40,14 +40,14 @@ type Pod struct {
 	Ready bool
 	// Addresses is empty for a pod that has none yet, or is only predicted.
 	Addresses []string
-	// Leaving is set for a pod that is terminating or has finished.
-	Leaving bool
+	// Inactive is set for a pod that is terminating or has finished.
+	Inactive bool
 	// StopsBy is the deletionTimestamp of a terminating pod that has not finished, and nil for any other.
 	StopsBy *time.Time
-	// Down is set when a container is known not to run.
+	// Down is set when a container is known not to be running.
 	Down bool
-	// Trouble says why the pod is not ready.
-	Trouble string
+	// NotReady says why the pod is not ready. It is empty for a ready pod.
+	NotReady NotReady
 	// Ports are the TCP ports of containers and sidecars.
 	Ports []corev1.ContainerPort
 	// UDPPorts are kept apart, since only a UDPRoute can use them.
@@ -60,24 +60,49 @@ type Pod struct {
 	MeshSidecar string
 }
 
+// NotReady is the first step of its start-up that a pod has not passed.
+type NotReady struct {
+	Step Step
+	// Gate is set where Step is ReadinessGate.
+	Gate corev1.PodConditionType
+	// SchedulerMessage is set where Step is Scheduling.
+	SchedulerMessage string
+	// Message is for people, such as "CrashLoopBackOff in container api".
+	Message string
+}
+
+// Step is a step of a pod's start-up.
+type Step int
+
+// The steps that callers tell apart.
+const (
+	OtherStep Step = iota
+	Scheduling
+	ContainerStart
+	ReadinessGate
+)
+
+// ActivePods returns the pods that are neither terminating nor finished.
+func ActivePods(pods []*Pod) []*Pod {
+	return slices.DeleteFunc(slices.Clone(pods), func(pod *Pod) bool { return pod.Inactive })
+}
+
 // NewPod keeps what the trace reads.
 func NewPod(pod *corev1.Pod) *Pod {
 	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	kept := &Pod{
-		Name:    pod.Name,
-		Labels:  pod.Labels,
-		Owner:   owner(pod),
-		Leaving: finished || pod.DeletionTimestamp != nil,
+		Name:     pod.Name,
+		Labels:   pod.Labels,
+		Owner:    owner(pod),
+		Inactive: finished || pod.DeletionTimestamp != nil,
 	}
 	if pod.DeletionTimestamp != nil && !finished {
 		kept.StopsBy = new(pod.DeletionTimestamp.Time)
 	}
-	kept.Ready = !kept.Leaving && podCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue
+	kept.Ready = !kept.Inactive && podCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue
 	if !kept.Ready {
-		kept.Trouble = trouble(pod)
-		kept.Down = pod.Status.Phase != corev1.PodRunning || slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
-			return c.State.Waiting != nil || c.State.Terminated != nil
-		})
+		kept.NotReady = whyNotReady(pod)
+		kept.Down = pod.Status.Phase != corev1.PodRunning || slices.ContainsFunc(pod.Status.ContainerStatuses, notRunning)
 	}
 	for _, address := range pod.Status.PodIPs {
 		kept.Addresses = append(kept.Addresses, address.IP)
@@ -101,6 +126,10 @@ func NewPod(pod *corev1.Pod) *Pod {
 		}
 	}
 	return kept
+}
+
+func notRunning(c corev1.ContainerStatus) bool {
+	return c.State.Waiting != nil || c.State.Terminated != nil
 }
 
 func (p *Pod) addContainer(container *corev1.Container) {
@@ -130,21 +159,14 @@ func (p *Pod) addContainer(container *corev1.Container) {
 	}
 }
 
-// Over returns the pod with the ports of a protocol as its Ports.
-func (p *Pod) Over(protocol corev1.Protocol) *Pod {
+// ForProtocol returns the pod with the ports of that protocol as its Ports.
+func (p *Pod) ForProtocol(protocol corev1.Protocol) *Pod {
 	if protocol != corev1.ProtocolUDP {
 		return p
 	}
 	over := *p
 	over.Ports = p.UDPPorts
 	return &over
-}
-
-const heldByGate = "held by the readiness gate "
-
-// HeldBy reports whether a readiness gate is the first thing that keeps the pod from being ready.
-func (p *Pod) HeldBy(gate corev1.PodConditionType) bool {
-	return strings.HasPrefix(p.Trouble, heldByGate+string(gate))
 }
 
 // PortNumber resolves a targetPort. A number needs no declaring.
@@ -181,40 +203,43 @@ func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondi
 	return corev1.PodCondition{}
 }
 
-// trouble follows a pod's start-up to the first step that it has not passed.
-func trouble(pod *corev1.Pod) string {
+// whyNotReady follows a pod's start-up to the first step that it has not passed.
+func whyNotReady(pod *corev1.Pod) NotReady {
 	status := &pod.Status
-	switch scheduled := podCondition(pod, corev1.PodScheduled); {
+	scheduled := podCondition(pod, corev1.PodScheduled)
+	switch {
 	case pod.DeletionTimestamp != nil:
-		return "terminating"
+		return NotReady{Message: "terminating"}
 	case status.Phase == corev1.PodFailed || status.Phase == corev1.PodSucceeded:
-		return detailed(cmp.Or(status.Reason, string(status.Phase)), status.Message)
+		return NotReady{Message: detailed(cmp.Or(status.Reason, string(status.Phase)), status.Message)}
 	case scheduled.Status == corev1.ConditionFalse:
-		return detailed(cmp.Or(scheduled.Reason, "not scheduled"), scheduled.Message)
+		message := detailed(cmp.Or(scheduled.Reason, "not scheduled"), scheduled.Message)
+		return NotReady{Step: Scheduling, SchedulerMessage: scheduled.Message, Message: message}
 	}
 	for _, container := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
-		if why := containerTrouble(&container); why != "" {
-			return why
+		if why := containerProblem(&container); why != "" {
+			return NotReady{Step: ContainerStart, Message: why}
 		}
 	}
 	for _, container := range status.ContainerStatuses {
 		if !container.Ready && container.State.Running != nil {
-			return "container " + container.Name + " is running and has not passed its readiness probe"
+			return NotReady{Message: "container " + container.Name + " is running and has not passed its readiness probe"}
 		}
 	}
 	if status.Phase != corev1.PodRunning {
-		return string(cmp.Or(status.Phase, corev1.PodPending))
+		return NotReady{Message: string(cmp.Or(status.Phase, corev1.PodPending))}
 	}
 	for _, gate := range pod.Spec.ReadinessGates {
 		if condition := podCondition(pod, gate.ConditionType); condition.Status != corev1.ConditionTrue {
-			return detailed(heldByGate+string(gate.ConditionType), condition.Message)
+			message := detailed("held by the readiness gate "+string(gate.ConditionType), condition.Message)
+			return NotReady{Step: ReadinessGate, Gate: gate.ConditionType, Message: message}
 		}
 	}
 	ready := podCondition(pod, corev1.PodReady)
-	return detailed(cmp.Or(ready.Reason, "not ready"), ready.Message)
+	return NotReady{Message: detailed(cmp.Or(ready.Reason, "not ready"), ready.Message)}
 }
 
-func containerTrouble(container *corev1.ContainerStatus) string {
+func containerProblem(container *corev1.ContainerStatus) string {
 	in := " in container " + container.Name
 	switch waiting, ended := container.State.Waiting, container.State.Terminated; {
 	case ended != nil && ended.ExitCode != 0:

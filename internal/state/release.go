@@ -13,15 +13,15 @@ import (
 // Release is what a set of files would put in a cluster, in their order.
 type Release struct {
 	Referrers    []*refs.Referrer
-	Services     []Planned[*Service]
-	Workloads    []Planned[*Template]
-	Certificates []Planned[*Certificate]
+	Services     []Named[*Service]
+	Workloads    []Named[*Template]
+	Certificates []Named[*Certificate]
 	// Others are of the store's other kinds, which need nothing predicted.
 	Others []Other
 }
 
-// Planned is an object of a release.
-type Planned[T any] struct {
+// Named is an object with its namespace and name.
+type Named[T any] struct {
 	types.NamespacedName
 	Object T
 }
@@ -35,8 +35,8 @@ type Other struct {
 // Template is a workload, and the pods that it would make.
 type Template struct {
 	Workload
-	// Unscaled is set when the file leaves the number of replicas to the cluster.
-	Unscaled bool
+	// NoReplicaCount is set when the file leaves the number of replicas to the cluster.
+	NoReplicaCount bool
 	// Selector finds the running pods of a kind that a store does not hold.
 	Selector labels.Set
 	Pods     []*Pod
@@ -86,13 +86,13 @@ func (r *Release) Backends() sets.Set[string] {
 	return namespaces
 }
 
-// Types returns every kind that a store holds.
-func Types() map[schema.GroupKind]*resource.Type {
+// Types returns every kind that a store of this schema holds.
+func (s Schema) Types() map[schema.GroupKind]*resource.Type {
 	kinds := map[schema.GroupKind]*resource.Type{}
-	store := NewStore()
+	store := NewStore(s)
 	for kind := range store.tables {
-		if !store.isBlueprint(kind) {
-			kinds[schema.GroupKind{Group: kind.Group, Kind: kind.Kind}] = kind
+		if !store.isPodTemplate(kind) {
+			kinds[kind.GroupKind()] = kind
 		}
 	}
 	return kinds
@@ -100,18 +100,14 @@ func Types() map[schema.GroupKind]*resource.Type {
 
 // BackendTypes are the kinds that must be read, in a release's Backends, before it is laid over a cluster.
 func (s *Store) BackendTypes() []*resource.Type {
-	kinds := []*resource.Type{Services, EndpointSlices, Pods}
-	for _, t := range s.workloads {
-		kinds = append(kinds, t.kind)
-	}
-	return kinds
+	return append([]*resource.Type{Services, EndpointSlices}, s.PodKinds()...)
 }
 
-// CloseWorld says that there is no cluster: what the store lacks does not exist yet.
-func (s *Store) CloseWorld() {
+// SetOffline says that there is no cluster: what the store lacks does not exist yet.
+func (s *Store) SetOffline() {
 	s.offline = true
 	for _, t := range s.tables {
-		t.(interface{ closeWorld() }).closeWorld()
+		t.MarkComplete()
 	}
 }
 
@@ -127,8 +123,11 @@ func (v *View) Certificates(namespace string) []*Certificate { return v.store.ce
 // HasCertificates reports whether a release has any cert-manager Certificate.
 func (v *View) HasCertificates() bool { return len(v.store.certificates) > 0 }
 
-// ChangedBy returns where in a release's files a Service, or a workload behind it, stands. It is nil for one that they leave alone.
+// ChangedBy returns where the files define a Service, or a workload behind it.
+// It is nil for one that they leave alone.
 func (s *Store) ChangedBy(service types.NamespacedName) *refs.Source { return s.changedBy[service] }
 
-// UnplacedService reports whether a release has a Service of this name whose namespace is only a guess.
-func (v *View) UnplacedService(name string) bool { return v.store.unplaced.Has(name) }
+// HasServiceWithoutNamespace reports whether the files have a Service of this name that gives no namespace.
+func (v *View) HasServiceWithoutNamespace(name string) bool {
+	return v.store.withoutNamespace.Has(name)
+}

@@ -11,7 +11,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/resource"
 )
 
-// The kinds that are read to find what a removal takes with it. Nodes also show the zones that need NEGs.
+// The kinds that are read to find what a removal takes with it.
 var (
 	Nodes = &resource.Type{
 		GroupVersionResource: corev1.SchemeGroupVersion.WithResource("nodes"),
@@ -61,7 +61,10 @@ func (r Removal) MayTouch(service types.NamespacedName) bool {
 	if r.Type == Services {
 		return service == r.NamespacedName
 	}
-	return service.Name != "" && (r.Within() == "" || service.Namespace == r.Within())
+	if service.Name == "" {
+		return false
+	}
+	return r.Within() == "" || service.Namespace == r.Within()
 }
 
 // Loss is what a removal has taken from one Service.
@@ -86,7 +89,7 @@ func (s *Store) Remove(removal *Removal) {
 			s.losses[types.NamespacedName{Namespace: r.namespace, Name: r.name}] = &Loss{To: removal, Whole: true}
 		}
 		for _, t := range s.tables {
-			t.(interface{ unpinNamespace(string) }).unpinNamespace(removal.Name)
+			t.unpinNamespace(removal.Name)
 		}
 	case Nodes:
 		s.removeEndpoints(removal, func(e Endpoint) bool { return e.Node == removal.Name })
@@ -126,7 +129,8 @@ func (s *Store) removeEndpoints(removal *Removal, goes func(Endpoint) bool) {
 				s.pods.unpin(r.namespace, e.Pod)
 			}
 			// Dual stack lists each pod twice.
-			if at, listed := slices.BinarySearch(loss.Replicas, name); e.Ready && !listed {
+			at, listed := slices.BinarySearch(loss.Replicas, name)
+			if e.Ready && !listed {
 				loss.Replicas = slices.Insert(loss.Replicas, at, name)
 			}
 			return true

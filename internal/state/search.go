@@ -15,8 +15,8 @@ import (
 // neighbours bounds the candidates of one search, so that many faults in a large namespace stay linear.
 const neighbours = 8
 
-// spellings finds a word that is a slip away from another. Such a word shares
-// a long prefix or suffix with it, so it sorts nearby, forwards or backwards.
+// spellings finds the word that a misspelt one was meant to be. The two share a long
+// prefix or suffix, so they sort close together, either forwards or backwards.
 type spellings struct{ forwards, backwards []string }
 
 func newSpellings(words []string) *spellings {
@@ -41,31 +41,45 @@ func (s *spellings) nearest(word string) (string, bool) {
 	}
 	best, bestDistance := "", 0
 	for _, candidate := range slices.Concat(around(s.forwards, strings.Compare), around(s.backwards, compareFromEnd)) {
-		if distance, near := slip(word, candidate); near && (best == "" || distance < bestDistance) {
+		distance, near := similar(word, candidate)
+		if !near {
+			continue
+		}
+		if best == "" || distance < bestDistance {
 			best, bestDistance = candidate, distance
 		}
 	}
 	return best, best != ""
 }
 
-// slip reports whether two names differ by a typo, or by a prefix or suffix such as a Helm release's name.
-func slip(a, b string) (distance int, near bool) {
+// similar reports whether two names differ only by a typo, or by a prefix or suffix such as a Helm release's name.
+func similar(a, b string) (distance int, near bool) {
 	if len(a) > len(b) {
 		a, b = b, a
 	}
 	distance = levenshtein.ComputeDistance(a, b)
-	typo := distance <= min(2, len(b)/2) || distance <= 2 && Typo(a, b) || strings.EqualFold(a, b)
-	return distance, distance > 0 && (typo || strings.HasPrefix(b, a+"-") || strings.HasSuffix(b, "-"+a))
+	switch {
+	case distance == 0:
+		return 0, false
+	case distance <= min(2, len(b)/2), distance <= 2 && Typo(a, b), strings.EqualFold(a, b):
+		return distance, true
+	}
+	return distance, strings.HasPrefix(b, a+"-") || strings.HasSuffix(b, "-"+a)
 }
 
-// Typo reports whether two label values are more likely one misspelt than two that were meant to differ, as v1 and v2 are.
+// Typo reports whether one label value is probably a misspelling of the other. Values such as v1 and v2 are meant to differ.
 func Typo(a, b string) bool {
 	if strings.TrimRight(a, "0123456789.") == strings.TrimRight(b, "0123456789.") && len(a) == len(b) {
 		return false
 	}
-	swapped := slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))
-	distance := levenshtein.ComputeDistance(strings.ToLower(a), strings.ToLower(b))
-	return distance <= 1 && len(a)+len(b) > 2 || distance == 2 && (swapped || len(a) >= 8)
+	switch levenshtein.ComputeDistance(strings.ToLower(a), strings.ToLower(b)) {
+	case 0, 1:
+		return len(a)+len(b) > 2
+	case 2:
+		sameLetters := slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))
+		return sameLetters || len(a) >= 8
+	}
+	return false
 }
 
 type label struct{ key, value string }
@@ -168,12 +182,12 @@ func Differences(selector, actual labels.Set) []string {
 	return keys
 }
 
-func (t *table[T]) homesOf(key string) []string {
-	if t.homes == nil {
-		t.homes = map[string][]string{}
+func (t *table[T]) namespacesWith(key string) []string {
+	if t.namespacesByKey == nil {
+		t.namespacesByKey = map[string][]string{}
 		for r := range t.each(resource.Scope{}) {
-			t.homes[r.key] = append(t.homes[r.key], r.namespace)
+			t.namespacesByKey[r.key] = append(t.namespacesByKey[r.key], r.namespace)
 		}
 	}
-	return t.homes[key]
+	return t.namespacesByKey[key]
 }

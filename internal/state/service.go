@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 	"unique"
 
@@ -9,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
-	"github.com/kubeplumb/plumb/internal/negspec"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
 )
@@ -49,8 +49,8 @@ type Service struct {
 	Family            discoveryv1.AddressType
 	PublishesNotReady bool
 	Terminating       bool
-	// NEGs is set for a Service that asks for network endpoint groups.
-	NEGs *refs.Referrer
+	// Referrers has one entry for each kind of which the Service is itself a referrer, such as by an annotation.
+	Referrers []*refs.Referrer
 
 	// Source is set for a Service from a file. Unapplied is set too if the cluster has none of that name.
 	Source    *refs.Source
@@ -58,12 +58,16 @@ type Service struct {
 }
 
 // NewService keeps what the trace reads.
-func NewService(service *corev1.Service) *Service {
+func (s Schema) NewService(service *corev1.Service) *Service {
 	spec := &service.Spec
 	kept := &Service{Selector: spec.Selector, Ports: spec.Ports, Headless: spec.ClusterIP == corev1.ClusterIPNone}
 	kept.PublishesNotReady, kept.Terminating = spec.PublishNotReadyAddresses, service.DeletionTimestamp != nil
 	kept.NodeLocal = ptr.Deref(spec.InternalTrafficPolicy, "") == corev1.ServiceInternalTrafficPolicyLocal
-	kept.NEGs = refs.NEGsOf(service)
+	for _, kind := range s.Referrers {
+		if kind.OnService != nil && kind.OnService(service) {
+			kept.Referrers = append(kept.Referrers, kind.Decode(service))
+		}
+	}
 	if spec.Type == corev1.ServiceTypeExternalName {
 		kept.ExternalName = spec.ExternalName
 	}
@@ -71,36 +75,20 @@ func NewService(service *corev1.Service) *Service {
 		kept.ClusterIP = spec.ClusterIP
 	}
 	if len(spec.IPFamilies) > 0 {
-		kept.Family = shared(discoveryv1.AddressType(spec.IPFamilies[0]))
+		kept.Family = intern(discoveryv1.AddressType(spec.IPFamilies[0]))
 	}
 	return kept
 }
 
-// shared lets the many objects that repeat a word hold few copies of it.
-func shared[S ~string](word S) S { return unique.Make(word).Value() }
+// intern saves memory where many objects repeat the same string.
+func intern[S ~string](word S) S { return unique.Make(word).Value() }
 
-// negLabels makes a label selector pick among the Services that are referrers.
-func negLabels(service *Service) labels.Set {
-	if service.NEGs == nil {
+// referrerLabels lets a label selector choose among the Services that are referrers. The labels of the others are not kept.
+func referrerLabels(service *Service) labels.Set {
+	if len(service.Referrers) == 0 {
 		return nil
 	}
-	return service.NEGs.Labels
-}
-
-// node is where a node is in Google Cloud, if it is there.
-type node struct {
-	zone string
-	// candidate is set where every NEG controller would give the zone NEGs.
-	candidate bool
-}
-
-func newNode(from *corev1.Node) *node {
-	place, _ := negspec.Locate(from)
-	ready := slices.ContainsFunc(from.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
-	leaving := slices.ContainsFunc(from.Spec.Taints, func(t corev1.Taint) bool { return t.Key == "ToBeDeletedByClusterAutoscaler" })
-	return &node{place.Zone, ready && !leaving && !place.Excluded}
+	return service.Referrers[0].Labels
 }
 
 // Slice is what the trace reads of an EndpointSlice.
@@ -131,13 +119,14 @@ type Endpoint struct {
 // NewSlice keeps what the trace reads.
 func NewSlice(slice *discoveryv1.EndpointSlice) *Slice {
 	kept := &Slice{
-		Family:    shared(slice.AddressType),
+		Family:    intern(slice.AddressType),
 		Managed:   slice.Labels[discoveryv1.LabelManagedBy] == "endpointslice-controller.k8s.io",
 		Endpoints: make([]Endpoint, 0, len(slice.Endpoints)),
 	}
 	for _, port := range slice.Ports {
 		if port.Port != nil {
-			kept.Ports = append(kept.Ports, SlicePort{Name: shared(ptr.Deref(port.Name, "")), Number: *port.Port, Protocol: shared(ptr.Deref(port.Protocol, ""))})
+			name, protocol := intern(ptr.Deref(port.Name, "")), intern(ptr.Deref(port.Protocol, ""))
+			kept.Ports = append(kept.Ports, SlicePort{Name: name, Number: *port.Port, Protocol: protocol})
 		}
 	}
 	for _, from := range slice.Endpoints {
@@ -146,15 +135,22 @@ func NewSlice(slice *discoveryv1.EndpointSlice) *Slice {
 		}
 		endpoint := Endpoint{
 			Address:     from.Addresses[0],
-			Node:        shared(ptr.Deref(from.NodeName, "")),
+			Node:        intern(ptr.Deref(from.NodeName, "")),
 			Ready:       ptr.Deref(from.Conditions.Ready, true),
 			Serving:     ptr.Deref(from.Conditions.Serving, true),
 			Terminating: ptr.Deref(from.Conditions.Terminating, false),
 		}
-		if ref := from.TargetRef; ref != nil && ref.Kind == "Pod" && (ref.Namespace == "" || ref.Namespace == slice.Namespace) {
+		if ref := from.TargetRef; ref != nil && ref.Kind == "Pod" && cmp.Or(ref.Namespace, slice.Namespace) == slice.Namespace {
 			endpoint.Pod = ref.Name
 		}
 		kept.Endpoints = append(kept.Endpoints, endpoint)
 	}
 	return kept
+}
+
+// AnyReady reports whether the slices have a ready endpoint, on any port.
+func AnyReady(from []*Slice) bool {
+	return slices.ContainsFunc(from, func(slice *Slice) bool {
+		return slices.ContainsFunc(slice.Endpoints, func(e Endpoint) bool { return e.Ready })
+	})
 }

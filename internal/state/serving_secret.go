@@ -45,10 +45,10 @@ func servingCertificates(secret *corev1.Secret, leaf *x509.Certificate) *Serving
 func (v *View) ServingCertificates(name types.NamespacedName) ServingCertificates {
 	secret := v.store.secrets.one(name.Namespace, name.Name)
 	if secret == nil {
-		_ = require(v, v.store.secrets, named(name), Hint)
+		_ = v.Require(Secrets, named(name), Hint)
 		return ServingCertificates{}
 	}
-	v.consult(Secrets, name.Namespace)
+	v.Record(Secrets, name.Namespace)
 	if secret.serving == nil {
 		return ServingCertificates{}
 	}

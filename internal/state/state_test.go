@@ -96,7 +96,7 @@ func TestAnObjectIsMissingOnlyAfterAReadThatCoversIt(t *testing.T) {
 		"a refused list":    {func(t Table) { t.Fail(resource.Scope{}, refusal) }, ErrUnread, ErrUnread},
 		"a refused get":     {func(t Table) { t.Fail(named(name), refusal) }, refusal, refusal},
 	} {
-		store := NewStore()
+		store := NewStore(Schema{})
 		c.read(store.Table(Services))
 		c.read(store.Table(Secrets))
 		view := store.View()
@@ -114,7 +114,7 @@ func TestAnObjectIsMissingOnlyAfterAReadThatCoversIt(t *testing.T) {
 func TestPodSearchAgreesWithLabelSelectors(t *testing.T) {
 	labelSets := rapid.MapOfN(oneOf("app", "tier", "track"), oneOf("", "web", "wbe"), 0, 3)
 	rapid.Check(t, func(t *rapid.T) {
-		store, selector := NewStore(), labels.Set(labelSets.Draw(t, "selector"))
+		store, selector := NewStore(Schema{}), labels.Set(labelSets.Draw(t, "selector"))
 		store.Table(Pods).Batch(resource.Scope{}).Commit()
 		var want []string
 		hasNear := false
@@ -130,14 +130,14 @@ func TestPodSearchAgreesWithLabelSelectors(t *testing.T) {
 			}
 			hasNear = hasNear || len(Differences(selector, set)) == 1
 		}
-		if pod, near := store.View().PodNear("shop", selector); near != hasNear || near && len(Differences(selector, pod.Labels)) != 1 {
+		if pod, near := store.View().SimilarPod("shop", selector); near != hasNear || near && len(Differences(selector, pod.Labels)) != 1 {
 			t.Fatalf("near miss %v; one exists: %t", pod, hasNear)
 		}
 	})
 }
 
-func TestServiceNear(t *testing.T) {
-	store := NewStore()
+func TestSimilarService(t *testing.T) {
+	store := NewStore(Schema{})
 	put := func(namespace, name string) {
 		store.Table(Services).Put(&corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}})
 	}
@@ -152,7 +152,7 @@ func TestServiceNear(t *testing.T) {
 		"chekcout": "shop/checkout", "xheckout": "shop/checkout", "checkout-v2": "shop/checkout",
 		"webhook": "shop/release-webhook", "ledger": "bank/ledger", "web": "", "inventory": "",
 	} {
-		if got, found := store.View().ServiceNear(types.NamespacedName{Namespace: "shop", Name: missing}); found != (want != "") || found && got.String() != want {
+		if got, found := store.View().SimilarService(types.NamespacedName{Namespace: "shop", Name: missing}); found != (want != "") || found && got.String() != want {
 			t.Errorf("%s: got %s (%t), want %q", missing, got, found, want)
 		}
 	}

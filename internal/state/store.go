@@ -1,9 +1,11 @@
-// Package state is what the trace may ask about a cluster: one indexed store
-// of the few fields that it reads. It does no I/O. A [View] notes what was
-// asked for and is not there, and whoever fills the store reads that next.
+// Package state holds what the trace may ask about a cluster: an indexed store of the few fields that it reads.
+//
+// It does no I/O. A [View] records what was asked for, and what of that is not in the store yet.
+// The code that fills the store reads that next.
 package state
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -20,46 +22,56 @@ import (
 type Store struct {
 	sync.Mutex
 
-	services  *table[*Service]
-	slices    *table[*Slice]
-	pods      *table[*Pod]
-	secrets   *table[*Secret]
-	classes   *table[*IngressClass]
-	nodes     *table[*node]
-	workloads []*table[*Workload]
-	referrers map[*refs.Kind]*table[*refs.Referrer]
-	gatewayTables
-	// blueprints are by kind.
-	blueprints map[string]*table[*corev1.Pod]
+	schema Schema
+	tables map[*resource.Type]anyTable
 
-	tables map[*resource.Type]Table
+	// These are the tables that the shared hops read. They are in tables too.
+	services   *table[*Service]
+	slices     *table[*Slice]
+	pods       *table[*Pod]
+	secrets    *table[*Secret]
+	namespaces *table[*namespace]
+	workloads  []*table[*Workload]
+	// podTemplates are by the name of the kind.
+	podTemplates map[string]*table[*corev1.Pod]
+	referrers    map[*resource.Type]*table[*refs.Referrer]
 
-	// These are of a release that was laid over the store.
-	offline      bool
-	certificates map[string][]*Certificate
-	unplaced     sets.Set[string]
-	changedBy    map[types.NamespacedName]*refs.Source
+	notInstalled map[*resource.Type]bool
 
-	// losses are of a removal.
+	// These are set when files are laid over the store.
+	offline          bool
+	certificates     map[string][]*Certificate
+	withoutNamespace sets.Set[string]
+	changedBy        map[types.NamespacedName]*refs.Source
+
+	// losses is set by Remove.
 	losses map[types.NamespacedName]*Loss
 }
 
-// NewStore returns a store in which nothing has been read.
-func NewStore() *Store {
-	s := &Store{referrers: map[*refs.Kind]*table[*refs.Referrer]{}, tables: map[*resource.Type]Table{}}
-	s.services = register(s, newTable(Services, NewService), negLabels)
-	s.nodes = register(s, newTable(Nodes, newNode), nil)
+// NewStore returns an empty store for Services, their pods and workloads, and the kinds of the schema.
+func NewStore(schema Schema) *Store {
+	s := &Store{
+		schema:       schema,
+		tables:       map[*resource.Type]anyTable{},
+		referrers:    map[*resource.Type]*table[*refs.Referrer]{},
+		notInstalled: map[*resource.Type]bool{},
+	}
+	s.services = register(s, newTable(Services, schema.NewService), referrerLabels)
 	s.slices = register(s, newTable(EndpointSlices, NewSlice), nil)
 	s.pods = register(s, newTable(Pods, NewPod), func(p *Pod) labels.Set { return p.Labels })
 	s.secrets = register(s, newTable(Secrets, newSecret), nil)
-	s.classes = register(s, newTable(IngressClasses, newIngressClass), nil)
+	s.namespaces = register(s, newTable(Namespaces, newNamespace), nil)
 	for _, workloads := range workloadTables() {
 		s.workloads = append(s.workloads, register(s, workloads, func(w *Workload) labels.Set { return w.PodLabels }))
 	}
-	s.registerGatewayTables()
-	s.registerBlueprints()
-	for _, kind := range refs.Kinds() {
-		s.referrers[kind] = register(s, newTable(&kind.Type, kind.Referrer), func(r *refs.Referrer) labels.Set { return r.Labels })
+	s.registerPodTemplates()
+	for _, kind := range schema.Referrers {
+		if kind.OnService == nil {
+			s.referrers[kind.Type] = register(s, newTable(kind.Type, kind.Decode), func(r *refs.Referrer) labels.Set { return r.Labels })
+		}
+	}
+	for _, definition := range schema.Others {
+		s.tables[definition.Resource()] = definition.newTable()
 	}
 	return s
 }
@@ -73,7 +85,16 @@ func register[T any](s *Store, t *table[T], labelsOf func(T) labels.Set) *table[
 // Table returns the table of a kind.
 func (s *Store) Table(kind *resource.Type) Table { return s.tables[kind] }
 
-// PodKinds returns pods and the workloads that make them.
+// Types returns every kind that the store has a table for.
+func (s *Store) Types() []*resource.Type { return slices.Collect(maps.Keys(s.tables)) }
+
+// SetInstalled records whether the API server served a kind at the last read. A kind that is not served reads as empty.
+func (s *Store) SetInstalled(kind *resource.Type, installed bool) { s.notInstalled[kind] = !installed }
+
+// Installed is false only for a kind that a read found not to be served.
+func (s *Store) Installed(kind *resource.Type) bool { return !s.notInstalled[kind] }
+
+// PodKinds returns pods and the workloads that create them.
 func (s *Store) PodKinds() []*resource.Type {
 	kinds := []*resource.Type{Pods}
 	for _, t := range s.workloads {
@@ -82,48 +103,56 @@ func (s *Store) PodKinds() []*resource.Type {
 	return kinds
 }
 
-// AllSecretsOrNone makes a refusal to list the cluster's TLS Secrets stand for each of them.
+// AllSecretsOrNone makes a refusal to list the cluster's TLS Secrets count as a refusal of each one.
 func (s *Store) AllSecretsOrNone() { s.secrets.allOrNone = true }
 
-// Referrers returns the referring objects that the store holds in scope, in no order.
-func (s *Store) Referrers(kind *refs.Kind, scope resource.Scope) []*refs.Referrer {
-	if kind != refs.NEGServices {
-		return s.referrers[kind].values(scope)
+// Essential reports whether no verdict is possible without a kind, so that failing to read it fails the run.
+func Essential(kind *resource.Type) bool { return kind == Services || kind == EndpointSlices }
+
+// Referrers returns the referrers of a kind that the store holds in scope, in no order.
+func (s *Store) Referrers(kind *resource.Type, scope resource.Scope) []*refs.Referrer {
+	if t := s.referrers[kind]; t != nil {
+		return t.values(scope)
 	}
-	var asking []*refs.Referrer
+	var found []*refs.Referrer
 	for _, service := range s.services.values(scope) {
-		if service.NEGs != nil {
-			asking = append(asking, service.NEGs)
+		if referrer := service.referrer(kind); referrer != nil {
+			found = append(found, referrer)
 		}
 	}
-	return asking
+	return found
 }
 
-// Essential reports whether no verdict can stand without a kind, so that failing to read it fails the run.
-func Essential(kind *resource.Type) bool {
-	return slices.Contains([]*resource.Type{Services, EndpointSlices}, kind)
-}
-
-// Referrer returns one referring object, or nil.
-func (s *Store) Referrer(kind *refs.Kind, namespace, name string) *refs.Referrer {
-	if kind != refs.NEGServices {
-		return s.referrers[kind].one(namespace, name)
+// Referrer returns one referrer, or nil.
+func (s *Store) Referrer(kind *resource.Type, name types.NamespacedName) *refs.Referrer {
+	if t := s.referrers[kind]; t != nil {
+		return t.one(name.Namespace, name.Name)
 	}
-	if service := s.services.one(namespace, name); service != nil {
-		return service.NEGs
+	if service := s.services.one(name.Namespace, name.Name); service != nil {
+		return service.referrer(kind)
 	}
 	return nil
 }
 
-// ForgetLabels is for a store that is never asked by label. The labels of namespaced referrers, which are many, are then not kept.
+func (s *Service) referrer(kind *resource.Type) *refs.Referrer {
+	at := slices.IndexFunc(s.Referrers, func(r *refs.Referrer) bool { return r.Kind == kind })
+	if at < 0 {
+		return nil
+	}
+	return s.Referrers[at]
+}
+
+// ForgetLabels saves memory in a store that is never asked by label. It drops the labels of namespaced referrers, which are many.
 func (s *Store) ForgetLabels() {
 	for kind, t := range s.referrers {
-		if keep := t.keep; kind.Namespaced {
-			t.keep = func(object resource.Object) *refs.Referrer {
-				referrer := keep(object)
-				referrer.Labels, referrer.Origin = nil, nil
-				return referrer
-			}
+		if !kind.Namespaced {
+			continue
+		}
+		keep := t.keep
+		t.keep = func(object resource.Object) *refs.Referrer {
+			referrer := keep(object)
+			referrer.Labels, referrer.Origin = nil, nil
+			return referrer
 		}
 	}
 }

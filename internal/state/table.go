@@ -24,6 +24,9 @@ type Table interface {
 	Delete(object resource.Object)
 	// Fail records that scope cannot be read.
 	Fail(scope resource.Scope, err error)
+	// FailAll records that nothing of the kind can be read, and MarkComplete that the table holds all there is.
+	FailAll(err error)
+	MarkComplete()
 	// Cover records that a wider batch has read all of scope.
 	Cover(scope resource.Scope)
 	// Forget makes scope unread again, and keeps its objects.
@@ -32,6 +35,13 @@ type Table interface {
 	Outcome(scope resource.Scope) error
 	// Covered is like Outcome, but also nil where a wider read has succeeded.
 	Covered(scope resource.Scope) error
+}
+
+// anyTable is a table of any type, as the store itself sees it.
+type anyTable interface {
+	Table
+	pinObject(resource.Object)
+	unpinNamespace(namespace string)
 }
 
 // Batch collects what one read returns, keeping only what the trace needs.
@@ -52,16 +62,19 @@ type table[T any] struct {
 	keep func(resource.Object) T
 	// labels is set for kinds that are read by label selector or searched by label.
 	labels func(T) labels.Set
+	// fromFile, if set, is called on each object that comes from a file.
+	fromFile func(T)
 
 	namespaces map[string]*bucket[T]
 	outcomes   map[resource.Scope]error
 	// allOrNone makes the outcome of reading the whole kind, unless that worked, stand for every part of it.
 	allOrNone bool
-	// closed is set when nothing will ever be read. pinned names the objects that reads must leave alone.
-	closed bool
+	// complete is set when there is no cluster, so that nothing will ever be read.
+	complete bool
+	// pinned names the objects that a simulated change has written or removed. Reads leave them alone.
 	pinned sets.Set[types.NamespacedName]
-	// homes maps a key to the namespaces that have it. Like a bucket's indexes, it is built on first use.
-	homes map[string][]string
+	// namespacesByKey is built on first use, like a bucket's indexes.
+	namespacesByKey map[string][]string
 }
 
 // bucket is one namespace of a table.
@@ -112,7 +125,7 @@ func (t *table[T]) put(r row[T]) {
 	if r.key != r.name {
 		b.keyOf[r.name] = r.key
 	}
-	b.keys, b.byLabel, t.homes = nil, nil, nil
+	b.keys, b.byLabel, t.namespacesByKey = nil, nil, nil
 }
 
 func (t *table[T]) remove(namespace, name string) {
@@ -132,10 +145,14 @@ func (t *table[T]) remove(namespace, name string) {
 	if len(b.byKey) == 0 {
 		delete(t.namespaces, namespace)
 	}
-	b.keys, b.byLabel, t.homes = nil, nil, nil
+	b.keys, b.byLabel, t.namespacesByKey = nil, nil, nil
 }
 
 func (t *table[T]) Fail(scope resource.Scope, err error) { t.outcomes[scope] = err }
+
+func (t *table[T]) FailAll(err error) { t.allOrNone, t.outcomes[resource.Scope{}] = true, err }
+
+func (t *table[T]) MarkComplete() { t.complete = true }
 
 func (t *table[T]) Cover(scope resource.Scope) { t.outcomes[scope] = nil }
 
@@ -152,7 +169,7 @@ func (t *table[T]) Covered(scope resource.Scope) error {
 	if t.allOrNone && t.Outcome(resource.Scope{}) != nil {
 		return t.Outcome(resource.Scope{})
 	}
-	if t.closed {
+	if t.complete {
 		return nil
 	}
 	if t.kind.ListFilter == "" {
@@ -172,10 +189,11 @@ func (t *table[T]) each(scope resource.Scope) iter.Seq[row[T]] {
 		if err != nil {
 			return
 		}
+		matches := func(value T) bool { return scope.Selector == "" || selector.Matches(t.labels(value)) }
 		for namespace, b := range narrowed(t.namespaces, scope.Namespace) {
-			for key, same := range narrowed(b.byKey, scope.Name) {
-				for _, e := range same {
-					if (scope.Selector == "" || selector.Matches(t.labels(e.value))) && !yield(row[T]{namespace, e.name, key, e.value}) {
+			for key, entries := range narrowed(b.byKey, scope.Name) {
+				for _, e := range entries {
+					if matches(e.value) && !yield(row[T]{namespace, e.name, key, e.value}) {
 						return
 					}
 				}
@@ -234,7 +252,8 @@ func (b *batch[T]) Commit() {
 	}
 	for _, old := range slices.DeleteFunc(replaced, t.isPinned) {
 		// A filtered list leaves out objects that reads by name have found.
-		if own := (resource.Scope{Namespace: old.namespace, Name: old.name}); t.kind.ListFilter == "" || own == b.scope || t.Outcome(own) != nil {
+		byName := resource.Scope{Namespace: old.namespace, Name: old.name}
+		if t.kind.ListFilter == "" || byName == b.scope || t.Outcome(byName) != nil {
 			t.remove(old.namespace, old.name)
 		}
 	}

@@ -14,44 +14,57 @@ import (
 type Replica struct {
 	state.Endpoint
 	Port int32
-	// Managed is set when Kubernetes writes the endpoint, and Unmanaged when nothing would remove it if its pod went.
-	Managed, Unmanaged bool
+	// Managed is set when the EndpointSlice controller wrote the endpoint.
+	Managed bool
+	// Unmanaged is set when nothing would remove the endpoint if its pod went.
+	Unmanaged bool
 }
 
-// Name is the pod's, or else the address.
+// Name is the pod's name, or else the address.
 func (r Replica) Name() string { return cmp.Or(r.Pod, r.Address) }
 
-// Resolve returns every endpoint of a Service's port, ready or not, once each and by name.
+// Resolve returns every endpoint of a Service's port, ready or not, once each and sorted by name.
 func Resolve(service *state.Service, port corev1.ServicePort, from []*state.Slice) []Replica {
-	// Dual stack lists each pod twice.
-	primary := slices.ContainsFunc(from, func(s *state.Slice) bool { return s.Family == service.Family && len(s.Endpoints) > 0 })
-	// Whoever writes all the slices of a Service that has a selector stands in for the controller.
-	standIn := !slices.ContainsFunc(from, func(s *state.Slice) bool { return s.Managed })
+	// A dual-stack Service lists each pod twice. Only the primary family counts, if it has any endpoints.
+	hasPrimary := slices.ContainsFunc(from, func(s *state.Slice) bool { return s.Family == service.Family && len(s.Endpoints) > 0 })
+	// If the EndpointSlice controller wrote none of the slices of a Service with a selector, another controller does its job.
+	otherController := !slices.ContainsFunc(from, func(s *state.Slice) bool { return s.Managed })
 	var replicas []Replica
 	for _, slice := range from {
-		at := slices.IndexFunc(slice.Ports, func(p state.SlicePort) bool {
-			return p.Name == port.Name && (p.Protocol == "" || p.Protocol == cmp.Or(port.Protocol, corev1.ProtocolTCP))
-		})
-		if at < 0 || slice.Family == discoveryv1.AddressTypeFQDN || primary && slice.Family != service.Family {
+		number, hasPort := slicePort(slice, port)
+		secondary := hasPrimary && slice.Family != service.Family
+		if !hasPort || secondary || slice.Family == discoveryv1.AddressTypeFQDN {
 			continue
 		}
 		// The controller leaves its slices behind when a Service loses its selector.
-		kept := len(service.Selector) > 0 && (slice.Managed || standIn)
+		maintained := len(service.Selector) > 0 && (slice.Managed || otherController)
 		replicas = slices.Grow(replicas, len(slice.Endpoints))
 		for _, endpoint := range slice.Endpoints {
-			replicas = append(replicas, Replica{Endpoint: endpoint, Port: slice.Ports[at].Number, Managed: slice.Managed, Unmanaged: !kept})
+			replicas = append(replicas, Replica{Endpoint: endpoint, Port: number, Managed: slice.Managed, Unmanaged: !maintained})
 		}
 	}
-	// An address can be in two slices, or pass from a terminating pod to a new one. The liveliest counts.
+	// An address can be in two slices, or pass from a terminating pod to a new one. The entry that is closest to ready counts.
 	slices.SortFunc(replicas, func(a, b Replica) int {
-		return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.Port, b.Port), cmp.Compare(liveliness(b), liveliness(a)), cmp.Compare(a.Pod, b.Pod))
+		return cmp.Or(
+			cmp.Compare(a.Address, b.Address), cmp.Compare(a.Port, b.Port), cmp.Compare(readiness(b), readiness(a)), cmp.Compare(a.Pod, b.Pod))
 	})
 	replicas = slices.CompactFunc(replicas, func(a, b Replica) bool { return a.Address == b.Address && a.Port == b.Port })
 	slices.SortStableFunc(replicas, func(a, b Replica) int { return cmp.Compare(a.Name(), b.Name()) })
 	return replicas
 }
 
-func liveliness(r Replica) int {
+// slicePort returns the number that a slice gives to a port of its Service.
+func slicePort(slice *state.Slice, port corev1.ServicePort) (number int32, found bool) {
+	for _, candidate := range slice.Ports {
+		sameProtocol := candidate.Protocol == "" || candidate.Protocol == cmp.Or(port.Protocol, corev1.ProtocolTCP)
+		if candidate.Name == port.Name && sameProtocol {
+			return candidate.Number, true
+		}
+	}
+	return 0, false
+}
+
+func readiness(r Replica) int {
 	switch {
 	case r.Terminating:
 		return 0
@@ -59,4 +72,31 @@ func liveliness(r Replica) int {
 		return 1
 	}
 	return 2
+}
+
+// resolve returns the endpoints of the backend's port or, for a reference that uses them all, those of every port.
+func (b *Backend) resolve(from []*state.Slice) (endpoints []Replica) {
+	if !b.Ref.AllPorts {
+		return Resolve(b.Service, b.Port, from)
+	}
+	for _, port := range b.Service.Ports {
+		if port.Protocol == b.Ref.Protocol() {
+			endpoints = append(endpoints, Resolve(b.Service, port, from)...)
+		}
+	}
+	return endpoints
+}
+
+// readyOnes returns the same slice if every endpoint is ready, which is the usual case.
+func readyOnes(endpoints []Replica) []Replica {
+	notReady := func(r Replica) bool { return !r.Ready }
+	if !slices.ContainsFunc(endpoints, notReady) {
+		return endpoints
+	}
+	return slices.DeleteFunc(slices.Clone(endpoints), notReady)
+}
+
+// drainingOnes returns the endpoints that are terminating and still serve. kube-proxy uses them when none is ready.
+func drainingOnes(endpoints []Replica) []Replica {
+	return slices.DeleteFunc(slices.Clone(endpoints), func(r Replica) bool { return !r.Serving || !r.Terminating })
 }

@@ -4,57 +4,23 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubeplumb/plumb/finding"
-	"github.com/kubeplumb/plumb/internal/probe"
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
-// trail is what a walk met on its way. It is kept only under Input.Hops.
-type trail struct {
-	hops      []finding.Hop
-	port      corev1.ServicePort
-	listed    []Replica
-	sightings []sighting
-	calls     *probe.EndToEnd
-}
-
-// record notes how a hop went, and passes its fault on.
-func (w *walk) record(name string, f *fault) *fault {
-	if !w.Hops {
-		return f
-	}
-	if w.trail == nil {
-		w.trail = &trail{}
-	}
-	hop := judged(name, f)
-	if f == nil {
-		hop.Detail = text.Printable(w.describePassed(name))
-	}
-	w.trail.hops = append(slices.DeleteFunc(w.trail.hops, func(h finding.Hop) bool { return h.Name == name }), hop)
-	return f
-}
-
-func (w *walk) recordPort(port corev1.ServicePort, f *fault) *fault {
-	if w.trail != nil {
-		w.trail.port = port
-	}
-	return w.record(finding.HopPort, f)
-}
-
-func (w *walk) recordEndpoints(listed []Replica) {
-	if w.trail != nil {
-		w.trail.listed = slices.Clone(listed)
-	}
-}
-
-func (w *walk) recordProbes(sightings []sighting, calls probe.EndToEnd) {
-	if w.trail != nil {
-		w.trail.sightings, w.trail.calls = sightings, new(calls)
-	}
+// Trail is what a kind adds to the list of hops that plumb why and the HTML page show.
+type Trail struct {
+	// Entry has the hops by which traffic gets to the referrer, such as its address. They come first.
+	Entry []finding.Hop
+	// Before and After surround the hops of the result's Backend.
+	Before, After []finding.Hop
+	// Probed has the replicas that were probed.
+	Probed []ProbedReplica
+	// Expected names the hops that should follow the endpoints. Those that the trail lacks are shown as not reached.
+	Expected []string
+	// Complete is set if the trail shows the whole way, although it lacks some of the usual hops.
+	Complete bool
 }
 
 var hopStates = map[finding.Verdict]finding.HopState{
@@ -62,138 +28,90 @@ var hopStates = map[finding.Verdict]finding.HopState{
 	finding.AtRisk: finding.Risky, finding.Degraded: finding.Failed, finding.Broken: finding.Failed,
 }
 
-func judged(name string, f *fault) finding.Hop {
+// NewHop returns a hop with the state and message of a finding. Without a finding the hop passed, and shows the detail.
+func NewHop(name string, f *Finding, detail string) finding.Hop {
 	if f == nil {
-		return finding.Hop{Name: name, State: finding.Passed}
+		return finding.Hop{Name: name, State: finding.Passed, Detail: text.Printable(detail)}
 	}
-	return finding.Hop{Name: name, State: hopStates[f.verdict], Detail: text.Printable(f.message)}
+	return finding.Hop{Name: name, State: hopStates[f.Verdict], Detail: text.Printable(f.Message)}
 }
 
-func (w *walk) describePassed(name string) string {
-	switch call, t := w.ref.Call, w.trail; {
-	case name == finding.HopService:
-		return w.ref.Service.String() + ifSo(w.service.Headless, ", headless") + ifSo(len(w.service.Selector) > 0, ", selects "+w.service.Selector.String())
-	case name == finding.HopPort:
-		return describePort(t.port.Port, t.port.Name) + " → " + t.port.TargetPort.String()
-	case name == finding.HopEndpoints:
-		ready := slices.DeleteFunc(slices.Clone(t.listed), func(r Replica) bool { return !r.Ready })
-		return fmt.Sprintf("%d of %d get traffic", len(ready), len(t.listed))
-	case call.SkipVerify:
-		return "not used, under insecureSkipTLSVerify"
-	case w.ref.Loopback():
-		return "not used: the API server trusts itself"
-	case w.bundleToCome():
-		return "to be filled in"
-	case !call.HasBundle:
-		return "empty, so the API server uses its host's roots"
-	default:
-		return "holds " + text.Count(len(call.Bundle), "certificate")
+// fullTrace lays out every hop and replica of a result.
+func (p *Pass) fullTrace(r Result) *finding.Trace {
+	trail := cmp.Or(r.Trail, &Trail{})
+	t := &finding.Trace{
+		Hops:     slices.Concat(trail.Before, r.Backend.hops(), trail.After),
+		Replicas: p.replicaTrail(r.Backend, trail.Probed),
 	}
-}
-
-// account lays the trail out, with the fault that the walk ended on.
-func (w *walk) account(end *fault) *finding.Trace {
-	if !w.Hops {
-		return nil
+	if r.Finding != nil {
+		showFinding(t, r.Finding)
 	}
-	if w.trail == nil {
-		w.trail = &trail{}
-	}
-	t := &finding.Trace{Hops: slices.Clone(w.trail.hops), Replicas: w.replicaAccounts()}
-	if calls := w.trail.calls; calls != nil {
-		t.Hops = append(t.Hops, w.callHop(*calls))
-	}
-	if end != nil {
-		place(t, end)
-	}
-	for _, name := range w.usualHops() {
-		if !slices.ContainsFunc(t.Hops, func(h finding.Hop) bool { return h.Name == name }) && (w.trail.calls == nil || w.stop == NoStop) {
-			t.Hops = append(t.Hops, finding.Hop{Name: name, State: finding.Skipped, Detail: "not reached"})
+	if r.Ref != nil && r.Ref.HasService() && !trail.Complete {
+		for _, name := range append([]string{finding.HopService, finding.HopPort, finding.HopEndpoints}, trail.Expected...) {
+			if !slices.ContainsFunc(t.Hops, func(h finding.Hop) bool { return h.Name == name }) {
+				t.Hops = append(t.Hops, finding.Hop{Name: name, State: finding.Skipped, Detail: "not reached"})
+			}
 		}
 	}
+	t.Hops = slices.Concat(trail.Entry, t.Hops)
 	return t
 }
 
-// blamedLater are faults of a hop that passes by its objects, and that only a later one shows.
-var blamedLater = map[finding.Reason]string{
+// hops returns the Service, port and endpoints hops, as far as the trace got.
+func (b *Backend) hops() []finding.Hop {
+	if b == nil {
+		return nil
+	}
+	if b.Service == nil {
+		return []finding.Hop{NewHop(finding.HopService, b.Finding, "")}
+	}
+	selector := b.Service.Selector
+	service := b.Name().String() + text.If(b.Service.Headless, ", headless") + text.If(len(selector) > 0, ", selects "+selector.String())
+	if b.Stop == ServiceExternal {
+		return []finding.Hop{NewHop(finding.HopService, b.Finding, service)}
+	}
+	hops := []finding.Hop{NewHop(finding.HopService, nil, service)}
+	if b.Stop == PortMissing {
+		return append(hops, NewHop(finding.HopPort, b.Finding, ""))
+	}
+	port := DescribePort(b.Port.Port, b.Port.Name) + " → " + b.Port.TargetPort.String()
+	if b.Ref.AllPorts {
+		port = "every port: " + text.And(ServicePorts(b.Service))
+	}
+	return append(hops,
+		NewHop(finding.HopPort, nil, port),
+		NewHop(finding.HopEndpoints, b.Finding, fmt.Sprintf("%d of %d get traffic", len(b.Replicas), len(b.Endpoints))))
+}
+
+// foundLater maps the reasons that only a probe shows to the earlier hop that is at fault.
+var foundLater = map[finding.Reason]string{
 	finding.CABundleMissing: finding.HopBundle, finding.CABundleExpired: finding.HopBundle, finding.CABundleInvalid: finding.HopBundle,
 	finding.ServiceHeadless: finding.HopService,
 }
 
-// place shows a verdict that no recorded hop does, such as one about a route's grant or an Ingress's address.
-func place(t *finding.Trace, end *fault) {
-	name := blamedLater[end.reason]
-	if len(t.Hops) > 0 && (!end.verdict.AtLeast(finding.Unverified) || name == "" && shows(t, hopStates[end.verdict])) {
+// showFinding makes sure that some hop or replica shows the result's verdict. A finding about a route's grant, for example, has no hop yet.
+func showFinding(t *finding.Trace, f *Finding) {
+	name, later := foundLater[f.Reason]
+	if len(t.Hops) > 0 && !f.AtLeast(finding.Unverified) {
 		return
 	}
-	own := judged(cmp.Or(name, hopOf(end.reason), "referrer"), end)
-	switch at := slices.IndexFunc(t.Hops, func(h finding.Hop) bool { return h.Name == own.Name }); {
+	if len(t.Hops) > 0 && !later && hasState(t, hopStates[f.Verdict]) {
+		return
+	}
+	stage := f.Reason.Stage()
+	hop := NewHop(cmp.Or(name, stage.String()), f, "")
+	at := slices.IndexFunc(t.Hops, func(h finding.Hop) bool { return h.Name == hop.Name })
+	switch {
 	case at >= 0:
-		t.Hops[at] = own
-	case own.Name == finding.HopConnection || own.Name == finding.HopTLS || own.Name == finding.HopAnswer:
-		t.Hops = append(t.Hops, own)
+		t.Hops[at] = hop
+	case !later && stage.OfReplica():
+		t.Hops = append(t.Hops, hop)
 	default:
-		t.Hops = slices.Insert(t.Hops, 0, own)
+		t.Hops = slices.Insert(t.Hops, 0, hop)
 	}
 }
 
-func (w *walk) usualHops() []string {
-	if w.ref == nil || !w.ref.HasService() || w.ref.Loopback() {
-		return nil
-	}
-	names := []string{finding.HopService, finding.HopPort, finding.HopEndpoints}
-	if w.ref.Call != nil && len(w.trail.sightings) == 0 {
-		names = append(names, finding.HopConnection, finding.HopTLS, finding.HopAnswer)
-	}
-	return names
-}
-
-func shows(t *finding.Trace, state finding.HopState) bool {
+func hasState(t *finding.Trace, state finding.HopState) bool {
 	return slices.ContainsFunc(t.Hops, func(h finding.Hop) bool { return h.State == state }) ||
 		slices.ContainsFunc(t.Replicas, func(r finding.Replica) bool { return r.State == state })
-}
-
-func (w *walk) callHop(calls probe.EndToEnd) finding.Hop {
-	hop := finding.Hop{Name: finding.HopCall, State: finding.Unseen, Detail: "not made"}
-	switch why := calls.Failure.Why(); {
-	case calls.Failures > 0:
-		hop.State = finding.Failed
-		hop.Detail = "fails" + ifSo(calls.Passes > 0, fmt.Sprintf(" %d times in %d", calls.Failures, calls.Failures+calls.Passes)) + ifSo(why != "", ": "+why)
-	case calls.Passes > 0:
-		hop.State, hop.Detail = finding.Passed, "the API server's own call passes"
-	case calls.Counted == probe.Skipped:
-		hop.State, hop.Detail = finding.Failed, "fails, and is skipped, by the API server's metrics"
-	case calls.Counted == probe.Answered:
-		hop.Detail = "it fails open; the API server's metrics count no failed call"
-	case calls.Reached:
-		hop.Detail = "a call got through, which shows no more than that"
-	case w.Probes.Level == probe.None:
-		hop.State, hop.Detail = finding.Skipped, "not made without probes"
-	case why != "":
-		hop.Detail += ": " + why
-	}
-	hop.Detail = text.Printable(hop.Detail)
-	return hop
-}
-
-// recordEntrance puts what is in order about the way into an Ingress, which gives no outcome, before each backend's hops.
-func recordEntrance(outcomes []Outcome) {
-	if len(outcomes) == 0 || outcomes[0].Trace == nil {
-		return
-	}
-	var passed []finding.Hop
-	entrance := outcomes[0].From.Entrance
-	if entrance.Address != "" {
-		passed = append(passed, finding.Hop{Name: "address", State: finding.Passed, Detail: text.Printable(entrance.Address + ifSo(entrance.Class != "", ", class "+entrance.Class))})
-	}
-	for i, entry := range entrance.TLS {
-		if entry.SecretName != "" && !slices.ContainsFunc(outcomes, func(o Outcome) bool { return o.Field == tlsField(i) }) {
-			passed = append(passed, finding.Hop{Name: "Secret", State: finding.Passed, Detail: text.Printable(strings.TrimSuffix(entry.SecretName+", for "+text.And(entry.Hosts), ", for "))})
-		}
-	}
-	for _, outcome := range outcomes {
-		if outcome.Ref != nil {
-			outcome.Trace.Hops = slices.Concat(passed, outcome.Trace.Hops)
-		}
-	}
 }

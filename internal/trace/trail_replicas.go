@@ -5,128 +5,112 @@ import (
 	"slices"
 
 	"github.com/kubeplumb/plumb/finding"
-	"github.com/kubeplumb/plumb/internal/probe"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
-// replicaAccounts lists every replica, with traffic or without. It asks the state for nothing that the walk did not.
-func (w *walk) replicaAccounts() []finding.Replica {
+// ProbedReplica is a replica in a [Trail], with what its probes found.
+type ProbedReplica struct {
+	Replica
+	Finding *Finding
+	// Hops is empty if no probe was made after all.
+	Hops []finding.Hop
+}
+
+// replicaTrail lists every replica, whether or not it gets traffic. It asks the state for nothing that the check did not.
+func (p *Pass) replicaTrail(b *Backend, probed []ProbedReplica) (replicas []finding.Replica) {
+	if b == nil || len(b.Endpoints) == 0 {
+		// A host outside the cluster is probed without being an endpoint.
+		for _, replica := range probed {
+			replicas = append(replicas, replica.describe())
+		}
+	}
+	if b == nil {
+		return replicas
+	}
+	type socket struct {
+		address string
+		port    int32
+	}
+	probedAt := make(map[socket]ProbedReplica, len(probed))
+	for _, replica := range probed {
+		probedAt[socket{replica.Address, replica.Port}] = replica
+	}
+	for _, endpoint := range b.Endpoints {
+		if replica, found := probedAt[socket{endpoint.Address, endpoint.Port}]; found {
+			replicas = append(replicas, replica.describe())
+		} else {
+			replicas = append(replicas, p.describeUnprobed(b, endpoint))
+		}
+	}
+	if b.HasNoReadyEndpoint() {
+		return p.withUnreadyPods(b, replicas)
+	}
+	return replicas
+}
+
+// withUnreadyPods is for a Service without a ready endpoint. It says why each pod is not one, and adds the pods that no slice lists.
+func (p *Pass) withUnreadyPods(b *Backend, replicas []finding.Replica) []finding.Replica {
 	var pods []*state.Pod
-	noneReady := w.stop == NoneReady || w.stop == SlicesMissing
-	if noneReady && len(w.service.Selector) > 0 {
-		pods, _ = w.State.PodsSelected(w.ref.Service.Namespace, w.service.Selector)
+	if len(b.Service.Selector) > 0 {
+		pods, _ = p.State.PodsSelected(b.Name().Namespace, b.Service.Selector)
 	}
-	listed := w.trail.listed
-	if len(listed) == 0 {
-		for _, s := range w.trail.sightings {
-			s.Ready = true
-			listed = append(listed, s.Replica)
-		}
-	}
-	troubles := map[string]string{}
+	causes := map[string]string{}
 	for _, pod := range pods {
-		troubles[pod.Name] = cmp.Or(pod.Trouble, "ready, but not an endpoint of this port")
+		causes[pod.Name] = text.Printable(cmp.Or(pod.NotReady.Message, "ready, but not an endpoint of this port"))
 	}
-	sighted := make(map[socket]*sighting, len(w.trail.sightings))
-	for i, s := range w.trail.sightings {
-		sighted[socket{s.Address, s.Port}] = &w.trail.sightings[i]
-	}
-	var accounts []finding.Replica
-	for _, replica := range listed {
-		account := w.replicaAccount(replica, sighted[socket{replica.Address, replica.Port}])
-		if noneReady && len(account.Hops) == 0 {
-			account.State, account.Detail = finding.Failed, text.Printable(cmp.Or(troubles[replica.Pod], account.Detail))
+	for i, replica := range replicas {
+		if len(replica.Hops) == 0 {
+			replicas[i].State, replicas[i].Detail = finding.Failed, cmp.Or(causes[replica.Pod], replica.Detail)
 		}
-		delete(troubles, replica.Pod)
-		accounts = append(accounts, account)
+		delete(causes, replica.Pod)
 	}
 	for _, pod := range pods {
-		if trouble, unlisted := troubles[pod.Name]; unlisted {
-			accounts = append(accounts, finding.Replica{Pod: text.Printable(pod.Name), State: finding.Failed, Detail: text.Printable(trouble)})
+		if cause, unlisted := causes[pod.Name]; unlisted {
+			replicas = append(replicas, finding.Replica{Pod: text.Printable(pod.Name), State: finding.Failed, Detail: cause})
 		}
 	}
-	return accounts
+	return replicas
 }
 
-type socket struct {
-	address string
-	port    int32
+func (p *Pass) describeUnprobed(b *Backend, endpoint Replica) finding.Replica {
+	replica := endpoint.describe(nil)
+	switch {
+	case endpoint.Terminating && !endpoint.Ready:
+		replica.State, replica.Detail = finding.Skipped, "terminating, so it gets no new traffic"
+	case !endpoint.Ready:
+		replica.State, replica.Detail = finding.Skipped, "not ready, so it gets no traffic"
+	case b.Ref.Call == nil && b.Ref.Unused == "":
+		return endpoint.describe(p.CheckEndpoint(b.Name(), endpoint))
+	}
+	return replica
 }
 
-// replicaAccount takes a nil sighting for a replica that was not probed.
-func (w *walk) replicaAccount(replica Replica, s *sighting) finding.Replica {
-	account := finding.Replica{
-		Pod: text.Printable(replica.Pod), Address: text.Printable(replica.Address), Port: replica.Port, Node: text.Printable(replica.Node),
+func (r ProbedReplica) describe() finding.Replica {
+	replica := r.Replica.describe(r.Finding)
+	replica.Hops = r.Hops
+	if r.Terminating && !explainsReadiness(r.Finding) {
+		replica.Detail = "terminating"
+	}
+	anyPassed := slices.ContainsFunc(r.Hops, func(h finding.Hop) bool { return h.State == finding.Passed })
+	if r.Finding == nil && len(r.Hops) > 0 && !anyPassed {
+		replica.State = finding.Unseen
+	}
+	return replica
+}
+
+func (r Replica) describe(f *Finding) finding.Replica {
+	replica := finding.Replica{
+		Pod: text.Printable(r.Pod), Address: text.Printable(r.Address), Port: r.Port, Node: text.Printable(r.Node),
 		State: finding.Passed, Detail: "ready",
 	}
-	var f *fault
-	switch {
-	case s != nil:
-		if f = s.fault; !s.seen.Gone && w.Probes.Level != probe.None {
-			account.Hops = w.probeHops(*s)
-		}
-		if replica.Terminating {
-			account.Detail = "terminating"
-		}
-	case replica.Terminating && !replica.Ready:
-		account.State, account.Detail = finding.Skipped, "terminating, so it gets no new traffic"
-	case !replica.Ready:
-		account.State, account.Detail = finding.Skipped, "not ready, so it gets no traffic"
-	case w.ref.Call == nil && w.ref.Unused == "":
-		f = w.unfit(replica)
+	if f != nil {
+		replica.State = hopStates[f.Verdict]
 	}
-	switch {
-	case f != nil:
-		if account.State = hopStates[f.verdict]; f.reason == finding.PodsNotReady {
-			account.Detail = text.Printable(f.message)
-		}
-	case len(account.Hops) > 0 && !slices.ContainsFunc(account.Hops, func(h finding.Hop) bool { return h.State == finding.Passed }):
-		account.State = finding.Unseen
+	if explainsReadiness(f) {
+		replica.Detail = text.Printable(f.Message)
 	}
-	return account
+	return replica
 }
 
-// probeHops takes apart what sight judged as one.
-func (w *walk) probeHops(s sighting) []finding.Hop {
-	seen, reply := s.seen, answer(s.seen)
-	answered := w.judgeAnswer(seen)
-	if s.failed() && hopOf(s.fault.reason) == finding.HopAnswer {
-		answered = s.fault
-	}
-	hops := []finding.Hop{
-		observed(finding.HopConnection, w.judgeConnection(s.Replica, seen), seen.Proxied.Symptom.Connected(), "the control plane reaches it", seen.Proxied),
-		observed(finding.HopTLS, w.judgeTLS(seen), len(seen.Handshake.Chain) > 0 || w.ref.Call.SkipVerify && reply.Symptom.Answered(), w.describeCertificate(seen), seen.Handshake.Attempt),
-		observed(finding.HopAnswer, answered, seen.Called && reply.Symptom == probe.Worked, "a good answer on "+probe.Path(w.ref), reply),
-	}
-	if w.ref.URL != "" && seen.Handshake.Symptom.Connected() {
-		hops[0] = finding.Hop{Name: finding.HopConnection, State: finding.Passed, Detail: "reached from here"}
-	}
-	if failed := slices.IndexFunc(hops, func(h finding.Hop) bool { return h.State == finding.Failed }); failed >= 0 {
-		for i := failed + 1; i < len(hops); i++ {
-			// A probe goes on past a certificate that the API server would stop at.
-			if hops[i].State != finding.Failed || i == len(hops)-1 {
-				hops[i].State, hops[i].Detail = finding.Skipped, "not reached"
-			}
-		}
-	}
-	return hops
-}
-
-// observed passes a hop only where a probe saw it work, since no fault is not proof.
-func observed(name string, f *fault, worked bool, detail string, attempt probe.Attempt) finding.Hop {
-	switch {
-	case f != nil:
-		return judged(name, f)
-	case worked:
-		return finding.Hop{Name: name, State: finding.Passed, Detail: text.Printable(detail)}
-	}
-	return finding.Hop{Name: name, State: finding.Unseen, Detail: text.Printable("not seen" + ifSo(attempt.Why() != "", ": "+attempt.Why()))}
-}
-
-func (w *walk) describeCertificate(seen *probe.Replica) string {
-	if w.ref.Call.SkipVerify || len(seen.Handshake.Chain) == 0 {
-		return "the certificate is not verified, under insecureSkipTLSVerify"
-	}
-	return "trusted for " + probe.ServerName(w.ref) + " until " + when(seen.Handshake.Chain[0].NotAfter)
-}
+func explainsReadiness(f *Finding) bool { return f != nil && f.Reason == finding.PodsNotReady }

@@ -2,8 +2,6 @@ package trace
 
 import (
 	"errors"
-	"fmt"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -19,32 +17,38 @@ type Unread struct {
 	Err  error
 }
 
-// unreadable is the verdict on an object that plumb does not know.
-func (w *walk) unreadable(kind *resource.Type, namespace string, err error) *fault {
-	why := w.noteUnread(kind, namespace, err)
-	w.unread = &Unread{kind.In(namespace), err}
+// Unreadable is the finding for an object that plumb could not read. Such an object is never taken for missing or healthy.
+func (p *Pass) Unreadable(kind *resource.Type, namespace string, err error) *Finding {
+	f := Unverified("", "%s", p.NoteUnread(kind, namespace, err))
+	f.Unread = &Unread{kind.In(namespace), err}
 	if apierrors.IsForbidden(err) {
-		return unverified(finding.Forbidden, "%s", why).fixBy("Grant get and list on " + kind.Plural() + ", or run plumb as a user who has them.")
+		return f.WithReason(finding.Forbidden).WithFix("Grant get and list on " + kind.Plural() + ", or run plumb as a user who has them")
 	}
-	return unverified("", "%s", why)
+	return f
 }
 
-// noteUnread says, in the summary too, what plumb could not read.
-func (w *walk) noteUnread(kind *resource.Type, namespace string, err error) string {
+// Optional marks a finding about an unread object as one that a wait or an impact can do without.
+func (f Finding) Optional() *Finding {
+	f.Unread = nil
+	return &f
+}
+
+// NoteUnread says in the summary what plumb could not read. It returns a sentence for a result's message.
+func (p *Pass) NoteUnread(kind *resource.Type, namespace string, err error) string {
 	what := kind.In(namespace)
 	switch {
 	case errors.Is(err, state.ErrUnread):
 		return "Reading " + what + "."
 	case apierrors.IsForbidden(err):
-		w.note("Not allowed to get or list %s: results that need them say so.", kind.Plural())
+		p.Note("Not allowed to get or list %s: results that need them say so.", kind.Plural())
 		return "Not allowed to read " + what + "."
 	}
-	w.note("Could not read %s: %s.", kind.Plural(), text.Clip(err.Error()))
+	p.Note("Could not read %s: %s.", kind.Plural(), text.Clip(err.Error()))
 	return "Could not read " + what + "."
 }
 
-func (w *walk) note(format string, args ...any) {
-	if note := text.Printable(fmt.Sprintf(format, args...)); !slices.Contains(w.notes, note) {
-		w.notes = append(w.notes, note)
+func (p *Pass) noteUnreadWorkloads(err error) {
+	if err != nil && !errors.Is(err, state.ErrUnread) {
+		p.Note("Could not read deployments, statefulsets, daemonsets or replicasets, which show a scale to zero and a rollout.")
 	}
 }

@@ -22,45 +22,41 @@ const stillTrying = 20 * time.Minute
 
 // blocks reports whether a fault makes requests to the API server fail.
 func blocks(o trace.Outcome) bool {
-	return failing(o) && o.Ref != nil && o.Ref.Call != nil && (o.Ref.Call.Admission == nil || !o.Ref.Call.Admission.FailsOpen)
+	if !failing(o) || o.Ref == nil || o.Ref.Call == nil {
+		return false
+	}
+	return o.Ref.Call.Admission == nil || !o.Ref.Call.Admission.FailsOpen
 }
 
 func blocksWorkloads(o trace.Outcome) bool { return blocks(o) && o.Ref.Call.Admission != nil }
 
-// blockedBy lists what a fault holds up now. An event alone does not count against a workload that has since got its pods.
-func (w *waiters) blockedBy(fault trace.Outcome, seen events) []finding.Blocked {
-	ref, held := fault.Ref, map[object]string{}
-	refusal := func(about object) *finding.Event {
-		for _, event := range seen[about] {
-			if time.Since(event.LastSeen) < stillTrying && blames(event.Message, ref) {
-				return &event
-			}
+// refusal returns a recent event about an object that blames a reference, or nil.
+func (seen events) refusal(about object, ref *refs.Reference) *finding.Event {
+	for _, event := range seen[about] {
+		if time.Since(event.LastSeen) < stillTrying && blames(event.Message, ref) {
+			return &event
 		}
-		return nil
 	}
+	return nil
+}
+
+// blockedBy lists what a fault blocks now. An event alone does not count against a workload that has since got its pods.
+func (d *dependents) blockedBy(fault trace.Outcome, seen events) []finding.Blocked {
+	held := map[object]string{}
 	for about := range seen {
 		kind, _, _ := strings.Cut(about.name, "/")
-		if event := refusal(about); event != nil && !w.listed[kind] {
+		if event := seen.refusal(about, fault.Ref); event != nil && !d.listed[kind] {
 			held[about] = "a recent " + event.Reason + " event names this fault"
 		}
 	}
-	for self, m := range w.makers {
-		why := "its controller's requests are rejected"
-		switch {
-		case blames(m.lastFailure, ref) || refusal(self) != nil:
-		case fault.Verdict == finding.Broken && m.lacking > 0 && w.seesPods(ref.Call.Admission, m):
-			why = "the webhook must approve each new one"
-		default:
-			continue
+	for self, w := range d.workloads {
+		if why := d.whyBlocked(w, fault, seen.refusal(self, fault.Ref) != nil); why != "" {
+			// Of the reasons of a Deployment and its ReplicaSets, any will do that is the same each time.
+			held[w.shownAs] = max(held[w.shownAs], why)
 		}
-		if m.lacking > 0 {
-			why = fmt.Sprintf("it lacks %s, and %s", text.Count(int(m.lacking), "pod"), why)
-		}
-		// Of a Deployment's and its ReplicaSets' accounts, any will do that is the same each time.
-		held[m.shownAs] = max(held[m.shownAs], why)
 	}
-	for _, namespace := range w.namespaces {
-		if d := newDeletion(namespace); d.DeletionTimestamp != nil && d.blames(ref) {
+	for _, namespace := range d.namespaces {
+		if namespace.DeletionTimestamp != nil && newDeletion(namespace).blames(fault.Ref) {
 			held[objectOf("", "namespace", namespace.Name)] = "it stays Terminating"
 		}
 	}
@@ -74,14 +70,34 @@ func (w *waiters) blockedBy(fault trace.Outcome, seen events) []finding.Blocked 
 	return blocked
 }
 
+// whyBlocked is empty for a workload that the fault does not block. Refused is set if one of its events blames the fault.
+func (d *dependents) whyBlocked(w workload, fault trace.Outcome, refused bool) string {
+	var why string
+	switch {
+	case refused || blames(w.createError, fault.Ref):
+		why = "its controller's requests are rejected"
+	case fault.Verdict == finding.Broken && w.missingPods > 0 && d.seesPods(fault.Ref.Call.Admission, w):
+		why = "the webhook must approve each new one"
+	default:
+		return ""
+	}
+	if w.missingPods > 0 {
+		return fmt.Sprintf("it lacks %s, and %s", text.Count(int(w.missingPods), "pod"), why)
+	}
+	return why
+}
+
 // seesPods reports whether the webhook is certainly asked about each new pod of a workload.
-func (w *waiters) seesPods(hook *refs.Admission, m maker) bool {
+func (d *dependents) seesPods(hook *refs.Admission, w workload) bool {
 	if hook == nil || hook.Conditional {
 		return false
 	}
-	request := refs.Request{Operation: registrationv1.Create, Resource: state.Pods.GroupVersionResource, Namespaced: true, ObjectLabels: m.podLabels}
-	if namespace := w.namespaces[m.shownAs.namespace]; namespace != nil {
+	request := refs.Request{Operation: registrationv1.Create, Resource: state.Pods.GroupVersionResource, Namespaced: true}
+	request.ObjectLabels = w.podLabels
+	if namespace := d.namespaces[w.shownAs.namespace]; namespace != nil {
 		request.NamespaceLabels = labels.Merge(namespace.Labels, nil)
+	} else if !hook.Namespaces.Empty() {
+		return false
 	}
-	return (request.NamespaceLabels != nil || hook.Namespaces.Empty()) && hook.MaySee(request) && hook.RulesMatch(request)
+	return hook.MaySee(request) && hook.RulesMatch(request)
 }

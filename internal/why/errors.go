@@ -7,20 +7,20 @@ import (
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/engine"
-	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/text"
 	"github.com/kubeplumb/plumb/internal/trace"
 )
 
-func (a *asker) aboutError(ctx context.Context, found clues) ([]trace.Outcome, error) {
-	var kinds []*refs.Kind
+func (a *asker) aboutError(ctx context.Context, found mentions) ([]trace.Outcome, error) {
+	var kinds []*resource.Type
 	for _, c := range found {
 		kinds = append(kinds, c.kinds()...)
 	}
-	if err := a.inquire(ctx, picksOf(kinds)); err != nil {
+	if err := a.readKinds(ctx, kinds); err != nil {
 		return nil, err
 	}
-	references := a.inquiry.References()
+	references := a.query.References()
 	found = slices.Clone(found)
 	for i, c := range found {
 		// The host only chooses among webhooks of one name. It may have been changed since.
@@ -28,11 +28,11 @@ func (a *asker) aboutError(ctx context.Context, found clues) ([]trace.Outcome, e
 			found[i].host = ""
 		}
 	}
-	outcomes, err := a.inquiry.Trace(ctx, found.fit, a.doing)
+	outcomes, err := a.query.Trace(ctx, found.fit, a.progress)
 	if err != nil {
 		return nil, err
 	}
-	if found[0].vague() {
+	if found[0].unnamed() {
 		return a.suspects(found[0], outcomes), nil
 	}
 
@@ -48,7 +48,8 @@ func (a *asker) aboutError(ctx context.Context, found clues) ([]trace.Outcome, e
 	}
 	switch {
 	case len(missing) > 0 && len(outcomes) == 0:
-		return nil, fmt.Errorf("%s %w%s: it was removed or never registered, or the error is from another cluster", text.And(missing), engine.ErrNotFound, a.asFarAsRead())
+		const format = "%s %w%s: it was removed or never registered, or the error is from another cluster"
+		return nil, fmt.Errorf(format, text.And(missing), engine.ErrNotFound, a.asFarAsRead())
 	case len(missing) > 0:
 		a.say("The error also names %s, which this cluster does not have%s.", text.And(missing), a.asFarAsRead())
 	}
@@ -62,7 +63,7 @@ func (a *asker) sayOnce(sentence string) {
 }
 
 // verdictOn sets the error beside what the trace finds now.
-func verdictOn(c clue, outcome trace.Outcome) string {
+func verdictOn(c mention, outcome trace.Outcome) string {
 	result := outcome.Result
 	result.Subject = ""
 	about := fmt.Sprintf("The error is about the %s, in %s.", c, result.Referrer())
@@ -76,11 +77,11 @@ func verdictOn(c clue, outcome trace.Outcome) string {
 	case outcome.Verdict == finding.Unverified || outcome.Evidence != finding.EndToEnd:
 		return about + " plumb could not confirm it with a call of the API server's own, so the error may still stand."
 	}
-	return about + " A real call passes now: the fault has been mended, comes and goes, or depends on the request."
+	return about + " A real call passes now: the fault has been fixed, comes and goes, or depends on the request."
 }
 
-// suspects keeps, of all that a vague error could be about, those that are not plainly in order.
-func (a *asker) suspects(c clue, outcomes []trace.Outcome) []trace.Outcome {
+// suspects keeps, of all that an unnamed error could be about, those that are not plainly in order.
+func (a *asker) suspects(c mention, outcomes []trace.Outcome) []trace.Outcome {
 	traced := len(outcomes)
 	if slices.ContainsFunc(outcomes, failing) {
 		outcomes = slices.DeleteFunc(outcomes, func(o trace.Outcome) bool { return !failing(o) })
@@ -88,12 +89,15 @@ func (a *asker) suspects(c clue, outcomes []trace.Outcome) []trace.Outcome {
 		return outcomes
 	}
 	outcomes = slices.DeleteFunc(outcomes, func(o trace.Outcome) bool {
-		return o.Verdict == finding.Idle || o.Verdict != finding.Unverified && o.Evidence == finding.EndToEnd
+		confirmed := o.Verdict != finding.Unverified && o.Evidence == finding.EndToEnd
+		return confirmed || o.Verdict == finding.Idle
 	})
 	if len(outcomes) > 0 {
-		a.say("The error names no %s. plumb found no fault in any, but could not confirm %d of %d with a call of the API server's own.", c, len(outcomes), traced)
+		a.say("The error names no %s. plumb found no fault in any, but could not confirm %d of %d with a call of the API server's own.",
+			c, len(outcomes), traced)
 		return outcomes
 	}
-	a.say("The error names no %s, and none is failing now (%d traced%s). The fault has passed, or lies elsewhere, such as in the API server itself.", c, traced, a.asFarAsRead())
+	a.say("The error names no %s, and none is failing now (%d traced%s). "+
+		"The fault has passed, or lies elsewhere, such as in the API server itself.", c, traced, a.asFarAsRead())
 	return nil
 }

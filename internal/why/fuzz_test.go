@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/kubeplumb/plumb/internal/kinds"
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/resource"
 )
@@ -20,11 +21,11 @@ func FuzzAQuestionIsOfOneSortOrAnError(f *testing.F) {
 		f.Add(words)
 	}
 	f.Fuzz(func(t *testing.T, words string) {
-		q, err := Parse([]string{words})
+		q, err := Parse(kinds.All(), []string{words})
 		if err != nil {
 			return
 		}
-		sorts := slices.DeleteFunc([]bool{len(q.objects) > 0, q.namespace != "", q.service != "", len(q.clues) > 0}, func(set bool) bool { return !set })
+		sorts := slices.DeleteFunc([]bool{len(q.objects) > 0, q.namespace != "", q.service != "", len(q.mentions) > 0}, func(set bool) bool { return !set })
 		if len(sorts) != 1 || !kube.Nameable(resource.Scope{Namespace: q.namespace, Name: q.service}) {
 			t.Errorf("%+v", q)
 		}
@@ -40,7 +41,7 @@ func FuzzAFailedWebhookIsFoundInAnyLog(f *testing.F) {
 		}
 		message := fmt.Sprintf("Internal error occurred: failed calling webhook %q: %s", name, after)
 		for _, passedOn := range []string{message, strconv.Quote(message)} {
-			if found := readClues(before + "\n" + passedOn); !slices.ContainsFunc(found, func(c clue) bool { return c.about == admission && c.name == name && !c.denied }) {
+			if found := readMentions(before + "\n" + passedOn); !slices.ContainsFunc(found, func(c mention) bool { return c.about == admission && c.name == name && !c.denied }) {
 				t.Errorf("%q gives %v", before+"\n"+passedOn, found)
 			}
 		}

@@ -23,10 +23,10 @@ import (
 	"github.com/kubeplumb/plumb/internal/trace"
 )
 
-// contentPatience bounds a list of what is left in a namespace, whose own API or conversion may be dead.
-const contentPatience = 5 * time.Second
+// contentTimeout bounds a list of what is left in a namespace, whose own API or conversion may be dead.
+const contentTimeout = 5 * time.Second
 
-// deletion is a namespace on its way out.
+// deletion is a namespace that is being deleted.
 type deletion struct {
 	*corev1.Namespace
 	// complaints are the messages of the conditions that say why it is still there.
@@ -71,55 +71,65 @@ func (a *asker) aboutNamespace(ctx context.Context, name string) ([]trace.Outcom
 	case object == nil:
 		return nil, fmt.Errorf("%s %w", query, engine.ErrNotFound)
 	case object.GetDeletionTimestamp() == nil:
-		a.say("%s is not Terminating. For the references to its Services, run: plumb check -n %s", query, name)
+		a.say("%s is not Terminating. For the references to its Services, run: %s", query, a.Commands.Check("-n", name))
 		return nil, nil
 	}
 	d := newDeletion(object.(*corev1.Namespace))
-	if err := a.inquire(ctx, picksOf(clue{}.kinds())); err != nil {
+	if err := a.readKinds(ctx, mention{}.kinds()); err != nil {
 		return nil, err
 	}
-	// A second read replaces a reference, so they are told apart by where they stand.
-	type place struct {
-		kind        *refs.Kind
-		name, field string
+	needs := map[referenceKey]string{}
+	for _, ref := range a.query.References() {
+		needs[keyOf(ref)] = a.need(ctx, d, ref)
 	}
-	placeOf := func(ref *refs.Reference) place { return place{ref.From.Kind, ref.From.Name, ref.Field} }
-	needs := map[place]string{}
-	for _, ref := range a.inquiry.References() {
-		needs[placeOf(ref)] = a.need(ctx, d, ref)
-	}
-	outcomes, err := a.inquiry.Trace(ctx, func(ref *refs.Reference) bool { return needs[placeOf(ref)] != "" }, a.doing)
+	outcomes, err := a.query.Trace(ctx, func(ref *refs.Reference) bool { return needs[keyOf(ref)] != "" }, a.progress)
 	if err != nil {
 		return nil, err
 	}
+	holding, unverified, fixed := d.sort(outcomes)
+	for _, o := range holding {
+		a.say("%s is kept Terminating by %s: %s.", query, o.Referrer(), needs[keyOf(o.Ref)])
+	}
+	unreported := d.emptying() && len(d.Status.Conditions) == 0
+	switch {
+	case len(holding) > 0:
+		return holding, nil
+	case len(unverified) > 0 || !a.query.Complete || unreported:
+		a.say("%s is Terminating. plumb found no dead APIService or webhook that keeps it so, but could not verify all that might.", query)
+	default:
+		a.say("%s is Terminating, and no dead APIService or webhook keeps it so.", query)
+	}
+	if len(fixed) > 0 {
+		a.say("Its conditions blame %s, where a real call passes now. The namespace controller will try again.", text.And(fixed))
+	}
+	a.sayWhatElseHolds(d)
+	return unverified, nil
+}
 
-	var holding, doubted []trace.Outcome
-	var mended []string
+// referenceKey names a reference across reads, each of which replaces it.
+type referenceKey struct {
+	kind     *resource.Type
+	name, id string
+}
+
+func keyOf(ref *refs.Reference) referenceKey {
+	return referenceKey{ref.From.Kind, ref.From.Name, ref.ID}
+}
+
+// sort splits the outcomes of the references that the deletion needs: those that hold it, those that may, and those that did.
+func (d deletion) sort(outcomes []trace.Outcome) (holding, unverified []trace.Outcome, fixed []string) {
 	for _, o := range outcomes {
 		switch {
 		case o.Ref == nil:
 		case o.Verdict == finding.Broken, o.Verdict == finding.Degraded && d.blames(o.Ref):
 			holding = append(holding, o)
-			a.say("%s is kept Terminating by %s: %s.", query, o.Referrer(), needs[placeOf(o.Ref)])
 		case o.Verdict == finding.Unverified, d.blames(o.Ref) && o.Evidence != finding.EndToEnd:
-			doubted = append(doubted, o)
+			unverified = append(unverified, o)
 		case d.blames(o.Ref):
-			mended = append(mended, o.Referrer())
+			fixed = append(fixed, o.Referrer())
 		}
 	}
-	switch {
-	case len(holding) > 0:
-		return holding, nil
-	case len(doubted) > 0 || !a.inquiry.Complete || d.emptying() && len(d.Status.Conditions) == 0:
-		a.say("%s is Terminating. plumb found no dead APIService or webhook that keeps it so, but could not verify all that might.", query)
-	default:
-		a.say("%s is Terminating, and no dead APIService or webhook keeps it so.", query)
-	}
-	if len(mended) > 0 {
-		a.say("Its conditions blame %s, where a real call passes now. The namespace controller will try again.", text.And(mended))
-	}
-	a.sayWhatElseHolds(d)
-	return doubted, nil
+	return holding, unverified, fixed
 }
 
 func (a *asker) sayWhatElseHolds(d deletion) {
@@ -164,7 +174,8 @@ func (a *asker) need(ctx context.Context, d deletion, ref *refs.Reference) strin
 	if len(d.Finalizers) > 0 && hook.MaySee(own) {
 		return "the webhook must approve the update that takes the namespace's own finalizers off"
 	}
-	if own.Subresource = "finalize"; len(d.Spec.Finalizers) > 0 && hook.MaySee(own) {
+	own.Subresource = "finalize"
+	if len(d.Spec.Finalizers) > 0 && hook.MaySee(own) {
 		return "the webhook must approve the update of namespaces/finalize that ends the deletion"
 	}
 	for _, held := range d.remaining {
@@ -177,11 +188,13 @@ func (a *asker) need(ctx context.Context, d deletion, ref *refs.Reference) strin
 
 // guardsFinalizers reports whether an object that is left has a finalizer which cannot come off without the webhook.
 func (a *asker) guardsFinalizers(ctx context.Context, d deletion, hook *refs.Admission, held schema.GroupResource) bool {
-	request := refs.Request{Operation: registrationv1.Update, Resource: held.WithVersion("v1"), Namespaced: true, NamespaceLabels: labels.Merge(d.Labels, nil)}
-	if request.ObjectLabels, _ = refs.Satisfy(hook.Objects); !hook.MaySee(request) {
+	request := refs.Request{Operation: registrationv1.Update, Resource: held.WithVersion("v1"), Namespaced: true}
+	request.NamespaceLabels = labels.Merge(d.Labels, nil)
+	request.ObjectLabels, _ = refs.Satisfy(hook.Objects)
+	if !hook.MaySee(request) {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, contentPatience)
+	ctx, cancel := context.WithTimeout(ctx, contentTimeout)
 	defer cancel()
 	if held.Group != "" {
 		if group, err := kube.GetJSON[metav1.APIGroup](ctx, a.Client, "/apis/"+held.Group, ""); err == nil {

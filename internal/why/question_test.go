@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/kubeplumb/plumb/internal/kinds"
 )
 
 // The end-to-end tests use errors as the lab prints them. These are the forms that logs and other programs give them.
@@ -30,9 +32,9 @@ func TestErrorsAsTheyArePassedOn(t *testing.T) {
 		`ingress/web failed calling webhook "a.b.c"`:                 "webhook a.b.c",
 		`a.b.c`: "webhook a.b.c",
 	} {
-		question, err := Parse([]string{message})
+		question, err := Parse(kinds.All(), []string{message})
 		var got []string
-		for _, c := range question.clues {
+		for _, c := range question.mentions {
 			got = append(got, strings.TrimSuffix(fmt.Sprint(c, " at ", c.host), " at ")+map[bool]string{true: " denied"}[c.denied])
 		}
 		if strings.Join(got, "; ") != want || err != nil {
@@ -49,12 +51,12 @@ func TestObjects(t *testing.T) {
 		"ing web":        {objects: []string{"ing", "web"}},
 		"ing/a crd/b.c":  {objects: []string{"ing/a", "crd/b.c"}},
 	} {
-		if got, err := Parse(strings.Fields(words)); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := Parse(kinds.All(), strings.Fields(words)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s is %+v (%v), want %+v", words, got, err, want)
 		}
 	}
 	for _, words := range []string{"", "service", "ns/", "svc/..", "svc/a/b", "ing/a/b", "gadget/a", "hello"} {
-		if got, err := Parse([]string{words}); err == nil {
+		if got, err := Parse(kinds.All(), []string{words}); err == nil {
 			t.Errorf("%q is taken as %+v", words, got)
 		}
 	}

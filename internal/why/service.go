@@ -18,7 +18,7 @@ import (
 // aboutService traces each reference that leads to a Service.
 func (a *asker) aboutService(ctx context.Context, name string) ([]trace.Outcome, error) {
 	query := resource.Query{Type: state.Services, Scope: resource.Scope{Namespace: a.Probes.Home, Name: name}}
-	aliases, notes, err := engine.ReadAliases(ctx, a.Client, query.Namespace)
+	externalNames, notes, err := engine.ReadExternalNames(ctx, a.Client, query.Namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +26,7 @@ func (a *asker) aboutService(ctx context.Context, name string) ([]trace.Outcome,
 	isIt := func(service types.NamespacedName) bool {
 		return service.Namespace == query.Namespace && service.Name == name
 	}
-	if err := a.inquire(ctx, engine.PicksReaching(query.Namespace, isIt, aliases)); err != nil {
+	if err := a.read(ctx, externalNames.Reaching(a.Selection.Kinds, query.Namespace, isIt)); err != nil {
 		return nil, err
 	}
 	names := func(ref *refs.Reference) bool {
@@ -34,23 +34,22 @@ func (a *asker) aboutService(ctx context.Context, name string) ([]trace.Outcome,
 			return false
 		}
 		// A mesh route takes the requests that are sent to its parent Service.
-		meshed := ref.From.Route != nil && slices.ContainsFunc(ref.From.Route.Parents, func(p refs.Parent) bool {
-			return p.Kind.String() == state.Services.Kind && isIt(p.NamespacedName)
-		})
-		return meshed || slices.ContainsFunc(aliases.Way(ref.Service), isIt)
+		isParent := func(parent refs.Object) bool { return parent.Kind == refs.ServiceKind && isIt(parent.NamespacedName) }
+		return slices.ContainsFunc(ref.From.Parents, isParent) || slices.ContainsFunc(externalNames.Chain(ref.Service), isIt)
 	}
-	outcomes, err := a.inquiry.Trace(ctx, names, a.doing)
+	outcomes, err := a.query.Trace(ctx, names, a.progress)
 	if err != nil {
 		return nil, err
 	}
 	// A fault on the way into a referrer keeps requests from the Service too.
 	outcomes = slices.DeleteFunc(outcomes, func(o trace.Outcome) bool { return o.Ref == nil && !failing(o) })
-	relying := len(slices.DeleteFunc(a.inquiry.References(), func(ref *refs.Reference) bool { return !names(ref) }))
-	groups, err := a.inquiry.TraceNEGs(ctx, name)
+	relying := len(slices.DeleteFunc(a.query.References(), func(ref *refs.Reference) bool { return !names(ref) }))
+	groups, err := a.query.TraceReferrers(ctx, func(r *refs.Referrer) bool { return r.Kind.Kind == state.Services.Kind && isIt(r.Key()) })
 	if err != nil {
 		return nil, err
 	}
-	if outcomes = append(outcomes, groups...); len(groups) > 0 {
+	outcomes = append(outcomes, groups...)
+	if len(groups) > 0 {
 		a.say("%s asks for network endpoint groups, which load balancers may use.", query)
 	}
 	if relying > 0 || len(groups) > 0 {

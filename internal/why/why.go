@@ -15,7 +15,6 @@ import (
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/engine"
-	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/text"
 	"github.com/kubeplumb/plumb/internal/trace"
@@ -24,20 +23,20 @@ import (
 // asker is one question on its way to an answer.
 type asker struct {
 	engine.Job
-	doing   func(string)
-	inquiry *engine.Inquiry
-	answer  []string
+	progress func(string)
+	query    *engine.Query
+	answer   []string
 
 	mu    sync.Mutex
 	notes []string
 }
 
-// Ask answers a question. The job's selection is the question's to make: its Probes.Home is where
+// Ask answers a question. Of the job's selection it uses only the Kinds. Its Probes.Home is where
 // a namespaced object is looked for, unless everywhere is set. With an error there may be a report too.
-func Ask(ctx context.Context, job engine.Job, question Question, everywhere bool, doing func(string)) (*finding.Report, error) {
+func Ask(ctx context.Context, job engine.Job, question Question, everywhere bool, progress func(string)) (*finding.Report, error) {
 	job.Hops = true
-	a := &asker{Job: job, doing: doing}
-	doing("reading the cluster")
+	a := &asker{Job: job, progress: progress}
+	progress("reading the cluster")
 	var outcomes []trace.Outcome
 	var err error
 	switch {
@@ -47,18 +46,18 @@ func Ask(ctx context.Context, job engine.Job, question Question, everywhere bool
 		err = errors.New("a Service is in one namespace: give it with -n, not -A")
 	case question.service != "":
 		outcomes, err = a.aboutService(ctx, question.service)
-	case len(question.clues) > 0:
-		outcomes, err = a.aboutError(ctx, question.clues)
+	case len(question.mentions) > 0:
+		outcomes, err = a.aboutError(ctx, question.mentions)
 	default:
 		outcomes, err = a.aboutObjects(ctx, question.objects, everywhere)
 	}
 	if err != nil {
 		return nil, err
 	}
-	a.surround(ctx, outcomes)
+	a.addContext(ctx, outcomes)
 	report := finding.NewReport(nil, nil)
-	if a.inquiry != nil {
-		report, err = a.inquiry.Report(outcomes, a.notes)
+	if a.query != nil {
+		report, err = a.query.Report(outcomes, a.notes)
 	}
 	report.Summary.Answer = a.answer
 	return report, cmp.Or(err, ctx.Err())
@@ -68,10 +67,22 @@ func (a *asker) say(format string, args ...any) {
 	a.answer = append(a.answer, text.Printable(fmt.Sprintf(format, args...)))
 }
 
-func (a *asker) inquire(ctx context.Context, picks []engine.Pick) (err error) {
-	a.Selection = engine.Selection{Picks: picks}
-	a.inquiry, err = engine.Inquire(ctx, a.Job, blocksWorkloads)
+// read reads the referrers of a selection.
+func (a *asker) read(ctx context.Context, selection engine.Selection) (err error) {
+	a.Selection = selection
+	a.query, err = engine.NewQuery(ctx, a.Job, blocksWorkloads)
 	return err
+}
+
+// readKinds reads every referrer of some kinds.
+func (a *asker) readKinds(ctx context.Context, types []*resource.Type) error {
+	selection := engine.Selection{Kinds: a.Selection.Kinds}
+	for _, kind := range selection.Kinds {
+		if slices.Contains(types, kind.Type) {
+			selection.Selectors = append(selection.Selectors, engine.ObjectSelector{Kind: kind})
+		}
+	}
+	return a.read(ctx, selection)
 }
 
 func (a *asker) aboutObjects(ctx context.Context, objects []string, everywhere bool) ([]trace.Outcome, error) {
@@ -79,18 +90,18 @@ func (a *asker) aboutObjects(ctx context.Context, objects []string, everywhere b
 	if everywhere {
 		namespace = metav1.NamespaceAll
 	}
-	picks, err := engine.ParsePicks(objects, namespace, "")
+	selection, err := engine.ParseSelection(a.Selection.Kinds, objects, namespace, "")
 	if err == nil {
-		err = a.inquire(ctx, picks)
+		err = a.read(ctx, selection)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return a.inquiry.Trace(ctx, nil, a.doing)
+	return a.query.Trace(ctx, nil, a.progress)
 }
 
 func (a *asker) asFarAsRead() string {
-	if a.inquiry.Complete {
+	if a.query.Complete {
 		return ""
 	}
 	return ", among those that plumb may read"
@@ -98,16 +109,8 @@ func (a *asker) asFarAsRead() string {
 
 func failing(outcome trace.Outcome) bool { return outcome.Verdict.AtLeast(finding.Degraded) }
 
-func picksOf(kinds []*refs.Kind) (picks []engine.Pick) {
-	for _, kind := range kinds {
-		if pick := (engine.Pick{Kind: kind}); !slices.Contains(picks, pick) {
-			picks = append(picks, pick)
-		}
-	}
-	return picks
-}
-
-// list passes on each object of a query, and reports whether that worked. What is read here only adds to an answer, so a failure is a note.
+// list passes on each object of a query, and reports whether that worked.
+// What is read here only adds to an answer, so a failure is a note.
 func list[O resource.Object](ctx context.Context, a *asker, query resource.Query, add func(O)) bool {
 	_, err := a.Client.List(ctx, query, func(object resource.Object) { add(object.(O)) })
 	return a.wasListed(query, err)

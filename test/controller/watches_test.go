@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kubeplumb/plumb/internal/engine"
+	"github.com/kubeplumb/plumb/internal/kinds"
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/lab"
 	"github.com/kubeplumb/plumb/internal/lab/labtest"
@@ -43,7 +44,7 @@ type watched struct {
 
 func watchBehind(t *testing.T, intercept labtest.Intercept, queries ...resource.Query) watched {
 	t.Helper()
-	store := state.NewStore()
+	store := state.NewStore(kinds.All().Schema())
 	w := watched{store, live.NewWatcher(t.Context(), clientBehind(t, intercept), store, func() {})}
 	t.Cleanup(w.Close)
 	store.Lock()
@@ -128,10 +129,10 @@ func TestOnlyResultsThatDependOnABrokenWatchAreBehind(t *testing.T) {
 	app := newApp(t, "behind", lab.Ingress)
 	install(t, app)
 	reads := &faultyReads{affects: func(r *http.Request) bool { return path.Base(r.URL.Path) == "endpointslices" }}
-	picks, err := engine.ParsePicks([]string{"ingress/" + app.Name, "apiservice/v1.apps"}, app.Name, "")
+	selection, err := engine.ParseSelection(kinds.All(), []string{"ingress/" + app.Name, "apiservice/v1.apps"}, app.Name, "")
 	must(t, err)
 	monitor := engine.NewMonitor(t.Context(),
-		engine.Job{Client: clientBehind(t, reads.intercept), Selection: engine.Selection{Picks: picks}},
+		engine.Job{Client: clientBehind(t, reads.intercept), Selection: selection},
 		engine.Schedule{Resync: 100 * time.Millisecond})
 	defer monitor.Close()
 	awaitBehind := func(want map[string]bool) {

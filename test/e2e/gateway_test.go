@@ -18,6 +18,7 @@ import (
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/engine"
+	"github.com/kubeplumb/plumb/internal/kinds"
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/lab"
 	"github.com/kubeplumb/plumb/internal/probe"
@@ -188,11 +189,11 @@ func monitorRoutes(t *testing.T) func(healthy int) {
 	t.Helper()
 	client, err := kube.New(cluster.Config())
 	must(t, err)
-	picks, err := engine.ParsePicks(nil, "", "")
+	selection, err := engine.ParseSelection(kinds.All(), nil, "", "")
 	must(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	monitor := engine.NewMonitor(ctx, engine.Job{Client: client, Selection: engine.Selection{Picks: picks}, Probes: probe.Options{Level: probe.None}},
-		engine.Schedule{Pace: func(engine.Status, time.Duration) time.Duration { return time.Hour }, Retries: 1, Resync: time.Hour, WholeCluster: true})
+	monitor := engine.NewMonitor(ctx, engine.Job{Client: client, Selection: selection, Probes: probe.Options{Level: probe.None}},
+		engine.Schedule{Interval: func(engine.Status, time.Duration) time.Duration { return time.Hour }, Retries: 1, Resync: time.Hour, WholeCluster: true})
 	t.Cleanup(func() {
 		cancel()
 		monitor.Close()
@@ -204,7 +205,7 @@ func monitorRoutes(t *testing.T) func(healthy int) {
 			snapshot, err := monitor.Next()
 			must(t, err)
 			routes := slices.DeleteFunc(snapshot.Statuses, func(s *engine.Status) bool { return !strings.HasSuffix(s.Kind, "Route") })
-			if snapshot.Trouble == nil && len(snapshot.Unread) == 0 && len(routes) == healthy &&
+			if snapshot.WatchErr == nil && len(snapshot.Unread) == 0 && len(routes) == healthy &&
 				!slices.ContainsFunc(routes, func(s *engine.Status) bool { return s.Pending || s.Verdict != finding.Healthy }) {
 				return
 			}

@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubeplumb/plumb/finding"
-	"github.com/kubeplumb/plumb/internal/impact"
 	"github.com/kubeplumb/plumb/internal/lab"
 )
 
@@ -237,7 +236,7 @@ func TestImpactGivesTheOrderForFinalizers(t *testing.T) {
 	}
 
 	args := []string{"impact", "service/operator", "-n", app.Name}
-	var report impact.Report
+	var report finding.ImpactReport
 	must(t, yaml.Unmarshal([]byte(plumb(t, append(args, "-o", "yaml")...).ExpectExit(t, 1).Stdout), &report))
 	if len(report.Order) != 3 || !strings.HasSuffix(report.Order[0], " -n operator get widgets.operator.example.com/held") ||
 		!strings.Contains(report.Results[0].Consequence, "finalizers") {

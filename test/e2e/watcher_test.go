@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 
+	"github.com/kubeplumb/plumb/internal/kinds"
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/lab"
 	"github.com/kubeplumb/plumb/internal/resource"
@@ -54,7 +55,7 @@ func TestAWatchTakesAwayNoPodThatAnotherHolds(t *testing.T) {
 	client, err := kube.New(&rest.Config{Host: strings.TrimPrefix(server, "--server=")})
 	must(t, err)
 	defer client.Close()
-	store := state.NewStore()
+	store := state.NewStore(kinds.All().Schema())
 	watcher := live.NewWatcher(t.Context(), client, store, func() {})
 	defer watcher.Close()
 	awaitPods := func(selector labels.Set, want int) {

@@ -5,10 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
 	"github.com/kubeplumb/plumb/api/v1alpha1"
 	"github.com/kubeplumb/plumb/internal/controller"
+	"github.com/kubeplumb/plumb/internal/kinds/apicall"
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
@@ -37,14 +39,17 @@ type backends struct {
 }
 
 func newBackends(ctx context.Context, cluster *kube.Client, trigger *controller.Trigger) *backends {
-	b := &backends{store: state.NewStore(), trigger: trigger, namespaces: map[string][]string{}}
+	b := &backends{store: state.NewStore(trace.Kinds{apicall.APIServices}.Schema()), trigger: trigger, namespaces: map[string][]string{}}
 	b.watcher = live.NewWatcher(ctx, cluster, b.store, b.enqueueAffected)
 	return b
 }
 
 // enqueueAffected enqueues the sets whose backends may have changed. While a watch is broken, that is all of them.
 func (b *backends) enqueueAffected() {
-	changed := b.watcher.TakeChanges().Namespaces
+	changed := sets.New[string]()
+	for _, namespaces := range b.watcher.TakeChanges() {
+		changed = changed.Union(namespaces)
+	}
 	wasBroken := b.broken
 	b.broken = b.watcher.Err() != nil
 	all := changed.Has("") || b.broken || wasBroken
@@ -75,7 +80,7 @@ func (b *backends) precondition(api *apiregistrationv1.APIService) (unmet *probl
 	b.store.Lock()
 	defer b.store.Unlock()
 	view := b.store.View()
-	outcome := trace.Backend(view, refs.APIServices.Referrer(api).References[0])
+	outcome := trace.RunCheck(trace.Input{State: view}, apicall.APIServices, apicall.APIServices.Referrer(api), checkEndpoints)[0]
 	var unread []resource.Query
 	for _, want := range view.TakeWants() {
 		if want.Need == state.Required {
@@ -112,4 +117,10 @@ func (b *backends) nearOutage() bool {
 	b.store.Lock()
 	defer b.store.Unlock()
 	return b.watcher.RecentOutage()
+}
+
+// checkEndpoints follows an APIService as far as its endpoints, and no further.
+func checkEndpoints(p *trace.Pass, api *refs.Referrer) {
+	backend := p.Backend(api.References[0])
+	p.Report(trace.Result{Ref: backend.Ref, Backend: backend, Finding: backend.Finding})
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubeplumb/plumb/api/v1alpha1"
+	"github.com/kubeplumb/plumb/internal/kinds/apicall"
 	"github.com/kubeplumb/plumb/internal/refs"
 )
 
@@ -67,7 +68,7 @@ func desired(
 
 	// Keep an injected caBundle. Some injectors use no annotation, so any bundle counts as injected if the entry has none.
 	byOthers := len(live.Spec.CABundle) > 0 && digest(live.Spec.CABundle) != last.CABundle
-	leftToOthers := len(spec.CABundle) == 0 || refs.APIServices.Referrer(api).Injector != ""
+	leftToOthers := len(spec.CABundle) == 0 || apicall.APIServices.Referrer(api).Injector != ""
 	bundleAllowed := spec.Service != nil && !spec.InsecureSkipTLSVerify
 	if byOthers && leftToOthers && bundleAllowed {
 		api.Spec.CABundle = live.Spec.CABundle

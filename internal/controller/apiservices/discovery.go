@@ -12,6 +12,7 @@ import (
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
 	"github.com/kubeplumb/plumb/internal/controller"
+	"github.com/kubeplumb/plumb/internal/kinds/apicall"
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/probe"
 	"github.com/kubeplumb/plumb/internal/refs"
@@ -104,7 +105,7 @@ func discoveryReference(api *apiregistrationv1.APIService) *refs.Reference {
 		api = api.DeepCopy()
 		api.Spec.Service = &apiregistrationv1.ServiceReference{Namespace: "default", Name: "kubernetes"}
 	}
-	return refs.APIServices.Referrer(api).References[0]
+	return apicall.APIServices.Referrer(api).References[0]
 }
 
 func (d *discoveryChecker) probe(ctx context.Context, ref *refs.Reference) probe.EndToEnd {

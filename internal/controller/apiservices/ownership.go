@@ -59,5 +59,5 @@ func builtIn(spec v1alpha1.APIServiceSpec) bool {
 	version := schema.GroupVersion{Group: spec.Group, Version: spec.Version}
 	// client-go's scheme lacks the groups of APIServices and CRDs.
 	return clientgoscheme.Scheme.IsVersionRegistered(version) ||
-		version == refs.APIServices.GroupVersion() || version == refs.Conversions.GroupVersion()
+		version == refs.APIServices.GroupVersion() || version == refs.CRDs.GroupVersion()
 }

@@ -9,7 +9,9 @@ import (
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/engine"
+	"github.com/kubeplumb/plumb/internal/kinds/ingress"
 	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/trace"
 )
 
@@ -27,12 +29,12 @@ func TestABackendThatIsStartingKeepsItsResultForAMinute(t *testing.T) {
 		tracker := newTracker(logr.Discard())
 		for _, s := range steps {
 			status := &engine.Status{}
-			status.Kind, status.Stop, status.Verdict, status.Reason = refs.Ingresses.Kind, trace.NoneReady, finding.Broken, s.seen
+			status.Kind, status.Stop, status.Verdict, status.Reason = ingress.Type.Kind, trace.NoneReady, finding.Broken, s.seen
 			if s.seen == zero {
 				status.Verdict = finding.Idle
 			}
 			tracker.update(&engine.Snapshot{Statuses: []*engine.Status{status}}, time.Unix(s.second, 0))
-			if got := tracker.last.results[refs.Ingresses][0].reason; got != s.want {
+			if got := tracker.last.results[ingress.Type][0].reason; got != s.want {
 				t.Errorf("%s, after %d s: %s, want %s", name, s.second, got, s.want)
 			}
 		}
@@ -47,7 +49,7 @@ func TestANewLeaderWritesNoKindWhoseWatchStaysBroken(t *testing.T) {
 	tracker.update(snapshot, start)
 
 	tracker.markStale(start)
-	snapshot.Trouble, snapshot.Behind, hook.Behind = errors.New("bad gateway"), []*refs.Kind{refs.ValidatingWebhooks}, true
+	snapshot.WatchErr, snapshot.Behind, hook.Behind = errors.New("bad gateway"), []*resource.Type{refs.ValidatingWebhooks}, true
 	if next, _ := tracker.update(snapshot, start); next != nil {
 		t.Fatal("there is a report at the start of an outage")
 	}

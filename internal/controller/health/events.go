@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeplumb/plumb/api/v1alpha1"
-	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/resource"
 )
 
 type eventRecorder interface {
@@ -20,7 +20,7 @@ type eventRecorder interface {
 type transitionRecorder struct {
 	events eventRecorder
 	// recorded holds the references that have an alert or are inherited. A kind is absent until it has been listed.
-	recorded map[*refs.Kind]map[key]recordedAlert
+	recorded map[*resource.Type]map[key]recordedAlert
 }
 
 // recordedAlert is the alert of a reference's last event.
@@ -40,14 +40,14 @@ type rule struct {
 func (r *result) rule() rule { return rule{r.uid, r.subject} }
 
 func newTransitionRecorder(events eventRecorder) *transitionRecorder {
-	return &transitionRecorder{events: events, recorded: map[*refs.Kind]map[key]recordedAlert{}}
+	return &transitionRecorder{events: events, recorded: map[*resource.Type]map[key]recordedAlert{}}
 }
 
 // record records the transitions since the last report. inherited is the status that the previous leader left.
 func (t *transitionRecorder) record(current *report, inherited *v1alpha1.ReferenceHealthStatus) {
 	// Cluster-scoped kinds go first, so that a flood of Ingress events cannot crowd out a webhook's.
 	for _, namespaced := range []bool{false, true} {
-		for _, kind := range refs.Kinds() {
+		for _, kind := range watchedKinds {
 			if kind.Namespaced == namespaced && !current.unlisted.Has(kind) {
 				stored, _ := summaryOf(inherited, kind)
 				t.recordKind(kind, current.results[kind], stored)
@@ -56,7 +56,7 @@ func (t *transitionRecorder) record(current *report, inherited *v1alpha1.Referen
 	}
 }
 
-func (t *transitionRecorder) recordKind(kind *refs.Kind, results []*result, stored storedSummary) {
+func (t *transitionRecorder) recordKind(kind *resource.Type, results []*result, stored storedSummary) {
 	before, listedBefore := t.recorded[kind]
 	after := map[key]recordedAlert{}
 	for _, r := range results {

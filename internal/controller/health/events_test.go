@@ -11,7 +11,7 @@ import (
 	"github.com/kubeplumb/plumb/api/v1alpha1"
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/engine"
-	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/kinds/ingress"
 )
 
 // eventReasons is a recorder that keeps only the reasons.
@@ -22,7 +22,7 @@ func (e *eventReasons) Record(_ corev1.ObjectReference, _, reason, _ string) { *
 // backend returns the status of one backend of a rule. All of them share a field and a subject, as an ALB action's do.
 func backend(id string, verdict finding.Verdict) *engine.Status {
 	status := &engine.Status{}
-	status.Kind, status.Name, status.Field, status.Subject = refs.Ingresses.Kind, "shop", "spec.defaultBackend", "shop.example.com/"
+	status.Kind, status.Name, status.Field, status.Subject = ingress.Type.Kind, "shop", "spec.defaultBackend", "shop.example.com/"
 	status.ID, status.Verdict = id, verdict
 	if verdict == finding.Broken {
 		status.Reason = finding.ServiceNotFound

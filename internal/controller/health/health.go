@@ -16,15 +16,8 @@ import (
 	"github.com/kubeplumb/plumb/internal/controller"
 )
 
-// What the trace reads. The chart grants Secrets only with readSecrets.
-// +kubebuilder:rbac:roleName=health,groups=apiregistration.k8s.io,resources=apiservices,verbs=get;list;watch
-// +kubebuilder:rbac:roleName=health,groups=admissionregistration.k8s.io,resources=validatingwebhookconfigurations,verbs=list;watch
-// +kubebuilder:rbac:roleName=health,groups=admissionregistration.k8s.io,resources=mutatingwebhookconfigurations,verbs=list;watch
-// +kubebuilder:rbac:roleName=health,groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=list;watch
-// +kubebuilder:rbac:roleName=health,groups=networking.k8s.io,resources=ingresses;ingressclasses,verbs=list;watch
-// +kubebuilder:rbac:roleName=health,groups=gateway.networking.k8s.io,resources=httproutes;grpcroutes,verbs=list;watch
-// +kubebuilder:rbac:roleName=health,groups=gateway.networking.k8s.io,resources=tlsroutes;tcproutes;udproutes,verbs=list;watch
-// +kubebuilder:rbac:roleName=health,groups=gateway.networking.k8s.io,resources=gateways;listenersets;referencegrants,verbs=list;watch
+// What the trace reads, besides the kinds in zz_generated.rbac.go. The chart grants Secrets only with readSecrets.
+// +kubebuilder:rbac:roleName=health,groups=apiregistration.k8s.io,resources=apiservices,verbs=get
 // +kubebuilder:rbac:roleName=health,groups="",resources=namespaces;services;pods,verbs=list;watch
 // +kubebuilder:rbac:roleName=health,groups=discovery.k8s.io,resources=endpointslices,verbs=list;watch
 // +kubebuilder:rbac:roleName=health,groups=apps,resources=deployments;statefulsets;daemonsets;replicasets,verbs=list;watch

@@ -6,7 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/kubeplumb/plumb/finding"
-	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/resource"
 )
 
 // maxNamedFaults bounds the series that name an object, for each kind.
@@ -44,7 +44,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		current = 0
 	}
 	out <- gauge(currentMetric, current)
-	for _, kind := range refs.Kinds() {
+	for _, kind := range watchedKinds {
 		collectCounts(out, kind, latest.results[kind])
 		if !kind.Namespaced {
 			collectNamedFaults(out, kind, latest.results[kind])
@@ -52,7 +52,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func collectCounts(out chan<- prometheus.Metric, kind *refs.Kind, results []*result) {
+func collectCounts(out chan<- prometheus.Metric, kind *resource.Type, results []*result) {
 	verdicts, alerts := map[finding.Verdict]int{}, map[alert]int{}
 	for _, r := range results {
 		verdicts[r.verdict]++
@@ -67,7 +67,7 @@ func collectCounts(out chan<- prometheus.Metric, kind *refs.Kind, results []*res
 	}
 }
 
-func collectNamedFaults(out chan<- prometheus.Metric, kind *refs.Kind, results []*result) {
+func collectNamedFaults(out chan<- prometheus.Metric, kind *resource.Type, results []*result) {
 	// Webhooks created before admissionregistration/v1 may share a name, and a duplicate series would fail the scrape.
 	type series struct{ name, webhook string }
 	seen := map[series]bool{}

@@ -13,6 +13,7 @@ import (
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/controller"
 	"github.com/kubeplumb/plumb/internal/engine"
+	"github.com/kubeplumb/plumb/internal/kinds"
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/probe"
 )
@@ -22,6 +23,9 @@ const (
 	// batchPeriod lets changes accumulate between traces, so that a busy cluster does not take a whole core.
 	batchPeriod = 25 * time.Millisecond
 )
+
+// watchedKinds are the kinds of referrer that the controller reports on.
+var watchedKinds = kinds.All().Watchable().Types()
 
 // monitor traces every reference in the cluster. It runs on every replica, with or without the lease.
 type monitor struct {
@@ -60,15 +64,15 @@ func (m *monitor) Start(ctx context.Context) error {
 		return err
 	}
 	defer cluster.Close()
-	everything, err := engine.ParsePicks(nil, "", "")
+	everything, err := engine.ParseSelection(kinds.All(), nil, "", "")
 	if err != nil {
 		return err
 	}
 	running := engine.NewMonitor(ctx, engine.Job{
-		Client: cluster, Selection: engine.Selection{Picks: everything},
+		Client: cluster, Selection: everything,
 		Probes: probe.Options{Level: probe.Connect, Discovery: true, Direct: m.options.InPod, Retried: true},
 	}, engine.Schedule{
-		Pace: m.nextProbeAfter, Retries: probesPerSecond, Resync: m.failingProbeInterval(), WholeCluster: true,
+		Interval: m.nextProbeAfter, Retries: probesPerSecond, Resync: m.failingProbeInterval(), WholeCluster: true,
 	})
 	defer running.Close()
 	m.engine.Store(running)
@@ -91,7 +95,7 @@ func (m *monitor) run(ctx context.Context, running *engine.Monitor) {
 		if err != nil || ctx.Err() != nil {
 			return // Next fails only at shutdown.
 		}
-		m.watchBroken.Store(snapshot.Trouble != nil)
+		m.watchBroken.Store(snapshot.WatchErr != nil)
 		if next, changed := tracker.update(snapshot, time.Now()); next != nil {
 			m.latest.Store(next)
 			if current != nil {

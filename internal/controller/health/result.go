@@ -8,15 +8,15 @@ import (
 	"github.com/kubeplumb/plumb/internal/controller"
 	"github.com/kubeplumb/plumb/internal/engine"
 	"github.com/kubeplumb/plumb/internal/probe"
-	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/trace"
 )
 
 // report holds the results of every reference at one time. It is immutable, so goroutines can share it.
 type report struct {
-	results map[*refs.Kind][]*result
+	results map[*resource.Type][]*result
 	// These are the kinds that have not been listed yet, that RBAC forbids, whose watch is broken, and whose CRD is missing.
-	unlisted, forbidden, behind, notInstalled sets.Set[*refs.Kind]
+	unlisted, forbidden, behind, notInstalled sets.Set[*resource.Type]
 }
 
 func (r *report) sameKindsAs(other *report) bool {
@@ -29,7 +29,7 @@ func (r *report) sameKindsAs(other *report) bool {
 func (r *report) withoutStale() *report {
 	fresh := *r
 	fresh.unlisted = r.unlisted.Union(r.behind)
-	fresh.results = map[*refs.Kind][]*result{}
+	fresh.results = map[*resource.Type][]*result{}
 	for kind, results := range r.results {
 		if fresh.unlisted.Has(kind) {
 			continue
@@ -48,7 +48,7 @@ func (r *report) withoutStale() *report {
 
 // key identifies a reference in the cluster.
 type key struct {
-	kind                *refs.Kind
+	kind                *resource.Type
 	namespace, name, id string
 }
 
@@ -128,14 +128,14 @@ func wasProbed(status *engine.Status) bool { return !status.ProbedAt.IsZero() }
 
 // hasClientError reports whether a probe failed on plumb's side, and so says nothing of the backend.
 func hasClientError(status *engine.Status) bool {
-	return status.SkipReason.Symptom == probe.ClientError || status.NoCall.Symptom == probe.ClientError
+	return status.Skipped.Replica.Symptom == probe.ClientError || status.Skipped.RealCall.Symptom == probe.ClientError
 }
 
 // hasSkippedProbe reports whether a probe could not be made, for any reason.
 func hasSkippedProbe(status *engine.Status) bool {
-	return status.SkipReason.Symptom != probe.NotTried || status.NoCall.Symptom != probe.NotTried
+	return status.Skipped.Replica.Symptom != probe.NotTried || status.Skipped.RealCall.Symptom != probe.NotTried
 }
 
 func wasThrottled(status *engine.Status) bool {
-	return status.SkipReason.Throttled() || status.NoCall.Throttled()
+	return status.Skipped.Replica.Throttled() || status.Skipped.RealCall.Throttled()
 }

@@ -6,14 +6,14 @@ import (
 	"github.com/kubeplumb/plumb/api/v1alpha1"
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/controller"
-	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/resource"
 )
 
 // storedSummary is what the ReferenceHealth says of one kind. A new leader reads it to carry on where the last one stopped.
 type storedSummary struct{ v1alpha1.KindSummary }
 
 // summaryOf returns an empty summary if the status has none for the kind.
-func summaryOf(status *v1alpha1.ReferenceHealthStatus, kind *refs.Kind) (_ storedSummary, found bool) {
+func summaryOf(status *v1alpha1.ReferenceHealthStatus, kind *resource.Type) (_ storedSummary, found bool) {
 	at := slices.IndexFunc(status.Kinds, func(s v1alpha1.KindSummary) bool { return s.Kind == kind.Kind })
 	if at < 0 {
 		return storedSummary{}, false

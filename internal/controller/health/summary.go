@@ -17,7 +17,7 @@ import (
 	"github.com/kubeplumb/plumb/api/v1alpha1"
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/controller"
-	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/resource"
 )
 
 const (
@@ -35,7 +35,7 @@ type summaryReconciler struct {
 	// inherited is the status that the previous leader left. It stands in for results that are still pending.
 	inherited *v1alpha1.ReferenceHealthStatus
 	// synced holds the kinds for which every reference has had a verdict in this term.
-	synced sets.Set[*refs.Kind]
+	synced sets.Set[*resource.Type]
 }
 
 func newSummary() *v1alpha1.ReferenceHealth {
@@ -69,7 +69,7 @@ func (s *summaryReconciler) newStatus(
 	current *report, stored *v1alpha1.ReferenceHealthStatus, generation int64,
 ) v1alpha1.ReferenceHealthStatus {
 	status := v1alpha1.ReferenceHealthStatus{Conditions: slices.Clone(stored.Conditions), FailingOpen: stored.FailingOpen}
-	for _, kind := range refs.Kinds() {
+	for _, kind := range watchedKinds {
 		if !current.unlisted.Has(kind) && !anyPending(current.results[kind]) {
 			s.synced.Insert(kind)
 		}
@@ -92,7 +92,7 @@ func anyPending(results []*result) bool {
 }
 
 func (s *summaryReconciler) kindSummary(
-	current *report, kind *refs.Kind, stored *v1alpha1.ReferenceHealthStatus,
+	current *report, kind *resource.Type, stored *v1alpha1.ReferenceHealthStatus,
 ) (_ v1alpha1.KindSummary, installed bool) {
 	before, found := summaryOf(stored, kind)
 	switch {
@@ -113,12 +113,12 @@ func (s *summaryReconciler) kindSummary(
 	return summary, true
 }
 
-func forbiddenMessage(kind *refs.Kind) string {
+func forbiddenMessage(kind *resource.Type) string {
 	return "Not allowed to list and watch " + kind.Plural() + "."
 }
 
 // summarize counts a kind's results by verdict, and lists the worst.
-func summarize(kind *refs.Kind, results []*result) v1alpha1.KindSummary {
+func summarize(kind *resource.Type, results []*result) v1alpha1.KindSummary {
 	summary := v1alpha1.KindSummary{Kind: kind.Kind}
 	var notable []*result
 	for _, r := range results {

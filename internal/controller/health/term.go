@@ -13,6 +13,7 @@ import (
 	"github.com/kubeplumb/plumb/api/v1alpha1"
 	"github.com/kubeplumb/plumb/internal/controller"
 	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/resource"
 )
 
 const servingWorkers = 4
@@ -51,7 +52,7 @@ func (m *monitor) setUpTerm(_ context.Context, mgr manager.Manager) error {
 	t := &term{summary: controller.Trigger{Initial: v1alpha1.ReferenceHealthName}}
 	summary := &summaryReconciler{
 		client: mgr.GetClient(), apiReader: mgr.GetAPIReader(), term: t,
-		events: newTransitionRecorder(events), synced: sets.New[*refs.Kind](),
+		events: newTransitionRecorder(events), synced: sets.New[*resource.Type](),
 	}
 	serving := &servingReconciler{client: mgr.GetClient(), term: t}
 	summaries := builder.ControllerManagedBy(mgr).Named("referencehealth").For(&v1alpha1.ReferenceHealth{}).WatchesRawSource(&t.summary)

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubeplumb/plumb/internal/engine"
-	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/state/live"
 )
@@ -59,16 +59,16 @@ func (t *tracker) markStale(now time.Time) {
 
 // update returns the new report and the references whose results changed. The report is nil if nothing changed.
 func (t *tracker) update(snapshot *engine.Snapshot, now time.Time) (next *report, changed []key) {
-	if t.frozen(snapshot.Trouble, now) {
+	if t.frozen(snapshot.WatchErr, now) {
 		return nil, nil
 	}
 	t.generation++
 	next = emptyReport(snapshot)
-	kinds := map[string]*refs.Kind{}
-	for _, kind := range refs.Kinds() {
+	kinds := map[string]*resource.Type{}
+	for _, kind := range watchedKinds {
 		kinds[kind.Kind] = kind
 	}
-	nearOutage := snapshot.Shaken || snapshot.Trouble != nil
+	nearOutage := snapshot.RecentOutage || snapshot.WatchErr != nil
 	for _, status := range snapshot.Statuses {
 		k := key{kinds[status.Kind], status.Namespace, status.Name, status.ID}
 		if t.updateEntry(k, status, nearOutage, now) {
@@ -105,15 +105,15 @@ func (t *tracker) removeGone() (removed int) {
 // emptyReport returns a report that has the state of each kind, and no results yet.
 func emptyReport(snapshot *engine.Snapshot) *report {
 	r := &report{
-		results:  map[*refs.Kind][]*result{},
-		unlisted: sets.New[*refs.Kind](), forbidden: sets.New[*refs.Kind](),
+		results:  map[*resource.Type][]*result{},
+		unlisted: sets.New[*resource.Type](), forbidden: sets.New[*resource.Type](),
 		behind: sets.New(snapshot.Behind...), notInstalled: sets.New(snapshot.NotInstalled...),
 	}
 	for selector, err := range snapshot.Unread {
 		if errors.Is(err, state.ErrUnread) {
-			r.unlisted.Insert(selector.Kind)
+			r.unlisted.Insert(selector.Kind.Type)
 		} else {
-			r.forbidden.Insert(selector.Kind)
+			r.forbidden.Insert(selector.Kind.Type)
 		}
 	}
 	return r

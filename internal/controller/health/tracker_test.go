@@ -32,11 +32,11 @@ func (s step) snapshot(now time.Time) *engine.Snapshot {
 		status.ProbedAt = now
 	}
 	if s.clientError {
-		status.SkipReason.Symptom = probe.ClientError
+		status.Skipped.Replica.Symptom = probe.ClientError
 	}
 	snapshot := &engine.Snapshot{Statuses: []*engine.Status{status}}
 	if s.watchBroken {
-		snapshot.Trouble = errors.New("connection refused")
+		snapshot.WatchErr = errors.New("connection refused")
 	}
 	return snapshot
 }

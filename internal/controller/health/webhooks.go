@@ -11,16 +11,17 @@ import (
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/controller"
 	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/resource"
 )
 
 // webhookConditions are the ReferenceHealth's conditions, in order, and the kind that each is about.
 var webhookConditions = []struct {
 	conditionType string
-	kind          *refs.Kind
+	kind          *resource.Type
 }{
 	{v1alpha1.ValidatingWebhookError, refs.ValidatingWebhooks},
 	{v1alpha1.MutatingWebhookError, refs.MutatingWebhooks},
-	{v1alpha1.ConversionWebhookError, refs.Conversions},
+	{v1alpha1.ConversionWebhookError, refs.CRDs},
 }
 
 // setWebhookStatus updates the conditions and the list of webhooks that fail open. What cannot be decided yet stays as it is.
@@ -55,7 +56,7 @@ func (s *summaryReconciler) setWebhookStatus(status *v1alpha1.ReferenceHealthSta
 
 // webhookResults returns a kind's results. Early in a term, a pending one is replaced by the previous leader's finding,
 // so that a restart changes nothing and a slow webhook delays no other. complete is false if a failing webhook may be missing.
-func (s *summaryReconciler) webhookResults(current *report, kind *refs.Kind) (results []*result, complete bool) {
+func (s *summaryReconciler) webhookResults(current *report, kind *resource.Type) (results []*result, complete bool) {
 	if current.unlisted.Has(kind) {
 		return nil, false
 	}

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	ingresskind "github.com/kubeplumb/plumb/internal/kinds/ingress"
 	"github.com/kubeplumb/plumb/internal/negspec"
-	"github.com/kubeplumb/plumb/internal/refs"
 )
 
 // ingressBackends counts how often the Ingresses that get NEGs name each Service port, so that syncing a Service reads no Ingress.
@@ -39,7 +39,7 @@ func newIngressBackends(classes []string) *ingressBackends {
 func (b *ingressBackends) set(name types.NamespacedName, ingress *networkingv1.Ingress) []backend {
 	var now []backend
 	if ingress != nil && negspec.Counts(ingress, b.classes...) {
-		for _, ref := range refs.Ingresses.Referrer(ingress).References {
+		for _, ref := range ingresskind.Kind.Referrer(ingress).References {
 			if ref.HasService() {
 				now = append(now, backend{ref.Service, ref.Port})
 			}

@@ -4,7 +4,7 @@ import "fmt"
 
 const introduction = `# Scenarios
 
-<!-- Generated from internal/lab/scenario by make docs. -->
+<!-- Generated from internal/lab/scenario by make generate. -->
 
 The end-to-end tests install these %d set-ups in [the lab](lab.md), in both routing modes: %d in which plumb must report a
 fault or a risk, and %d in which it must raise no alarm. A row with several kinds is one scenario for each, named

@@ -16,7 +16,7 @@ func TestDocsAreCurrent(t *testing.T) {
 		t.Fatal(err)
 	}
 	if !bytes.Equal(page, Markdown()) {
-		t.Error("docs/scenarios.md is stale: run make docs")
+		t.Error("docs/scenarios.md is stale: run make generate")
 	}
 }
 

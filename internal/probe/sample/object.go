@@ -47,7 +47,7 @@ func (s *Source) schema(ctx context.Context, t target) *apiextensionsv1.JSONSche
 	if !strings.Contains(t.resource.Group, ".") || t.kind.GroupVersion() != t.resource.GroupVersion() {
 		return nil
 	}
-	path := resource.Path(refs.Conversions.GroupVersionResource, "") + "/" + t.resource.GroupResource().String()
+	path := resource.Path(refs.CRDs.GroupVersionResource, "") + "/" + t.resource.GroupResource().String()
 	crd := lookUp[apiextensionsv1.CustomResourceDefinition](ctx, s, kube.Request{Path: path})
 	if crd == nil {
 		return nil

@@ -34,8 +34,9 @@ type Reader struct {
 }
 
 // NewReader returns a reader that fills store.
-func NewReader(client *kube.Client, store *state.Store) *Reader {
-	return &Reader{client: client, store: store, reread: sets.New[resource.Query](), essential: state.Essential}
+// A read of an essential kind that fails, other than by RBAC, fails Fill.
+func NewReader(client *kube.Client, store *state.Store, essential func(*resource.Type) bool) *Reader {
+	return &Reader{client: client, store: store, reread: sets.New[resource.Query](), essential: essential}
 }
 
 // Outstanding reports whether Fill would read anything for want.
@@ -51,9 +52,6 @@ func (r *Reader) Outstanding(want state.Want) bool {
 
 // StopRereading turns second reads off. They would undo a change that was applied to the store alone.
 func (r *Reader) StopRereading() { r.skipRereads = true }
-
-// RequireAll makes a failed read of any kind fail Fill, unless RBAC forbade it.
-func (r *Reader) RequireAll() { r.essential = func(*resource.Type) bool { return true } }
 
 func isPodHint(want state.Want) bool { return want.Need == state.Hint && want.Type == state.Pods }
 

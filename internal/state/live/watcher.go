@@ -46,14 +46,6 @@ type Watcher struct {
 	changes    Changes
 }
 
-// Changes says where the store has changed.
-type Changes struct {
-	Kinds sets.Set[*resource.Type]
-	// Namespaces holds "" for a change outside any namespace, or in all. Everywhere has the kinds of those changes.
-	Namespaces sets.Set[string]
-	Everywhere sets.Set[*resource.Type]
-}
-
 // NewWatcher returns a watcher that calls changed, with the store's lock held, whenever the store or a watch's state changes.
 func NewWatcher(ctx context.Context, client *kube.Client, store *state.Store, changed func()) *Watcher {
 	w := &Watcher{
@@ -77,7 +69,7 @@ func (w *Watcher) Close() {
 // TakeChanges returns what has changed since the last call.
 func (w *Watcher) TakeChanges() Changes {
 	changes := w.changes
-	w.changes = Changes{sets.New[*resource.Type](), sets.New[string](), sets.New[*resource.Type]()}
+	w.changes = Changes{}
 	return changes
 }
 
@@ -176,11 +168,7 @@ func (w *Watcher) setMembers(query resource.Query, names nameSet) {
 
 // notify records a change for TakeChanges, and tells the watcher's owner.
 func (w *Watcher) notify(kind *resource.Type, namespace string) {
-	w.changes.Kinds.Insert(kind)
-	w.changes.Namespaces.Insert(namespace)
-	if namespace == "" {
-		w.changes.Everywhere.Insert(kind)
-	}
+	w.changes.add(kind, namespace)
 	w.changed()
 }
 

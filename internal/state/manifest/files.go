@@ -24,6 +24,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/blocking"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
+	"github.com/kubeplumb/plumb/internal/trace"
 	"github.com/kubeplumb/plumb/internal/yamldoc"
 )
 
@@ -35,6 +36,8 @@ const batchSize = 128 << 10
 
 // Input says what to read.
 type Input struct {
+	// Kinds are the kinds of referrer to look for.
+	Kinds trace.Kinds
 	// Paths are files, folders, and "-" for Stdin.
 	Paths []string
 	Stdin io.Reader
@@ -71,7 +74,7 @@ type batch struct {
 type reader struct {
 	Input
 	ctx     context.Context
-	kinds   kinds
+	kinds   kindTable
 	workers errgroup.Group
 	batches []*batch
 	// inFolders counts the files that folders held.
@@ -82,7 +85,7 @@ type reader struct {
 
 // Read parses the input's documents side by side. Of several errors it returns the first in the input.
 func Read(ctx context.Context, input Input) (*Files, error) {
-	r := &reader{Input: input, ctx: ctx, kinds: knownKinds(), inFolders: map[string]bool{}}
+	r := &reader{Input: input, ctx: ctx, kinds: knownKinds(input.Kinds), inFolders: map[string]bool{}}
 	r.workers.SetLimit(runtime.GOMAXPROCS(0))
 	var err error
 	for _, path := range input.Paths {

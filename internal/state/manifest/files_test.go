@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/kubeplumb/plumb/internal/kinds"
 )
 
 const release = `# A comment
@@ -39,7 +41,7 @@ const inRelease = "Ingress web/shop [shop:http at 10:3], APIService /v1.example.
 
 func summary(t *testing.T, path, stdin string) (string, []string, error) {
 	t.Helper()
-	files, err := Read(t.Context(), Input{Paths: []string{path}, Stdin: strings.NewReader(stdin), Namespace: "here"})
+	files, err := Read(t.Context(), Input{Kinds: kinds.All(), Paths: []string{path}, Stdin: strings.NewReader(stdin), Namespace: "here"})
 	if err != nil {
 		return "", nil, err
 	}

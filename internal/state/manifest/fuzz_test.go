@@ -3,6 +3,8 @@ package manifest
 import (
 	"strings"
 	"testing"
+
+	"github.com/kubeplumb/plumb/internal/kinds"
 )
 
 func FuzzEveryReferenceInAFileHasAPlaceInIt(f *testing.F) {
@@ -19,7 +21,7 @@ func FuzzEveryReferenceInAFileHasAPlaceInIt(f *testing.F) {
 		f.Add("{metadata: {name: a}, " + object + "}")
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		files, err := Read(t.Context(), Input{Paths: []string{"-"}, Stdin: strings.NewReader(text), Namespace: "here"})
+		files, err := Read(t.Context(), Input{Kinds: kinds.All(), Paths: []string{"-"}, Stdin: strings.NewReader(text), Namespace: "here"})
 		if err != nil {
 			return
 		}

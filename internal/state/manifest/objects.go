@@ -12,12 +12,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
-	"github.com/kubeplumb/plumb/internal/negspec"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
+	"github.com/kubeplumb/plumb/internal/trace"
 	"github.com/kubeplumb/plumb/internal/yamldoc"
 )
 
@@ -28,31 +29,36 @@ type object struct {
 	yamldoc.Value
 	typeMeta
 	types.NamespacedName
-	// unplaced is set when the namespace is a guess.
-	unplaced bool
-	file     string
+	// guessedNamespace is set when neither the file nor the user gave a namespace.
+	guessedNamespace bool
+	file             string
 }
 
-// kinds maps each kind that the trace reads to how it joins a release.
-type kinds map[schema.GroupKind]kind
+// kindTable maps each kind that the trace reads to how it joins a release.
+type kindTable map[schema.GroupKind]kind
 
 type kind struct {
-	namespaced, refers bool
-	add                func(*batch, object) error
+	namespaced bool
+	// isReferrer is set for a kind that names Services.
+	isReferrer bool
+	add        func(*batch, object) error
 }
 
-func knownKinds() kinds {
-	known := kinds{}
-	for groupKind, stored := range state.Types() {
-		known[groupKind] = kind{namespaced: stored.Namespaced, add: func(b *batch, o object) error { return addOther(b, o, stored) }}
+func knownKinds(referring trace.Kinds) kindTable {
+	known, stored := kindTable{}, referring.Schema()
+	for groupKind, other := range stored.Types() {
+		known[groupKind] = kind{namespaced: other.Namespaced, add: func(b *batch, o object) error { return addOther(b, o, other) }}
 	}
-	for _, referring := range refs.Kinds() {
-		add := func(b *batch, o object) error { return addReferrer(b, o, referring) }
-		known[schema.GroupKind{Group: referring.Group, Kind: referring.Kind}] = kind{referring.Namespaced, true, add}
+	for _, k := range referring.Watchable() {
+		known[k.GroupKind()] = kind{k.Namespaced, true, func(b *batch, o object) error { return addReferrer(b, o, k) }}
+		for _, apiVersion := range ptr.Deref(k.Files.Legacy, trace.LegacyVersions{}).APIVersions {
+			known[schema.FromAPIVersionAndKind(apiVersion, k.Kind).GroupKind()] = known[k.GroupKind()]
+		}
 	}
-	known[schema.GroupKind{Group: "extensions", Kind: "Ingress"}] = known[schema.GroupKind{Group: refs.Ingresses.Group, Kind: "Ingress"}]
 	for name, add := range map[string]func(*batch, object) error{
-		"Service": addService, "Endpoints": addEndpoints, "Certificate.cert-manager.io": addCertificate,
+		"Service":                     func(b *batch, o object) error { return addService(b, o, referring, stored) },
+		"Endpoints":                   addEndpoints,
+		"Certificate.cert-manager.io": addCertificate,
 	} {
 		known[schema.ParseGroupKind(name)] = kind{namespaced: true, add: add}
 	}
@@ -74,12 +80,11 @@ func (r *reader) add(b *batch, document yamldoc.Value, implied typeMeta) error {
 			return err
 		}
 	}
-	metadata := document.Get("metadata")
 	line, _ := document.Position()
-	switch {
-	case (meta.apiVersion == "") != (meta.kind == "") && metadata.Get("name").Exists():
-		return &yamldoc.Error{Line: line, Message: "the object needs both an apiVersion and a kind"}
-	case meta.apiVersion == "" || meta.kind == "":
+	if meta.apiVersion == "" || meta.kind == "" {
+		if meta != (typeMeta{}) && document.Get("metadata").Get("name").Exists() {
+			return &yamldoc.Error{Line: line, Message: "the object needs both an apiVersion and a kind"}
+		}
 		return nil
 	}
 	if err := oneObject(document); err != nil {
@@ -87,42 +92,49 @@ func (r *reader) add(b *batch, document yamldoc.Value, implied typeMeta) error {
 	}
 	b.objects++
 	groupKind := schema.FromAPIVersionAndKind(meta.apiVersion, meta.kind).GroupKind()
-	known, read := r.kinds[groupKind]
 	if meant := r.kinds.miscased(groupKind); meant != "" {
 		return &yamldoc.Error{Line: line, Message: fmt.Sprintf("the kind %q is spelt %s", meta.kind, meant)}
 	}
-	if !read || r.ReferrersOnly && !known.refers {
+	known, isKnown := r.kinds[groupKind]
+	if !isKnown || (r.ReferrersOnly && !known.isReferrer) {
 		return nil
 	}
+	return r.addKnown(b, object{Value: document, typeMeta: meta, file: b.file}, known)
+}
 
-	o := object{Value: document, typeMeta: meta, file: b.file}
+// addKnown reads an object's name and namespace, and adds it to the batch.
+func (r *reader) addKnown(b *batch, o object, known kind) error {
+	metadata := o.Get("metadata")
+	line, _ := o.Position()
 	o.Name = strings.Clone(cmp.Or(metadata.Get("name").Text(), metadata.Get("generateName").Text()))
-	if written := metadata.Get("namespace").Text(); known.namespaced {
+	if known.namespaced {
+		written := metadata.Get("namespace").Text()
 		if written == "null" || written == "~" {
 			written = ""
 		}
-		o.Namespace, o.unplaced = cmp.Or(strings.Clone(written), r.Namespace), written == "" && r.Guessed
+		o.Namespace, o.guessedNamespace = cmp.Or(strings.Clone(written), r.Namespace), written == "" && r.Guessed
 	}
 	if o.Name == "" {
-		return &yamldoc.Error{Line: line, Message: "the " + meta.kind + " has no metadata.name"}
+		return &yamldoc.Error{Line: line, Message: "the " + o.kind + " has no metadata.name"}
 	}
 	if err := o.rendered("", o.Namespace, o.Name); err != nil {
 		return err
 	}
 	if metadata.Get("name").Exists() {
-		b.defined = append(b.defined, definition{identity{strings.Clone(meta.kind), o.NamespacedName}, line})
+		b.defined = append(b.defined, definition{identity{strings.Clone(o.kind), o.NamespacedName}, line})
 	}
 	return known.add(b, o)
 }
 
 // oneObject refuses what cat makes of files that do not start with ---. The last object would hide all the others.
 func oneObject(document yamldoc.Value) error {
-	kinds := 0
+	count := 0
 	for key := range document.Fields() {
 		if key.Text() != "kind" {
 			continue
 		}
-		if kinds++; kinds > 1 {
+		count++
+		if count > 1 {
 			line, _ := key.Position()
 			return &yamldoc.Error{Line: line, Message: "a second kind in one document; is a --- missing?"}
 		}
@@ -130,7 +142,7 @@ func oneObject(document yamldoc.Value) error {
 	return nil
 }
 
-func (k kinds) miscased(written schema.GroupKind) string {
+func (k kindTable) miscased(written schema.GroupKind) string {
 	if _, exact := k[written]; exact {
 		return ""
 	}
@@ -160,32 +172,33 @@ func decode[T resource.Object](o object, fresh func() T) (T, error) {
 	return decoded, err
 }
 
-func addReferrer(b *batch, o object, kind *refs.Kind) error {
-	var decoded resource.Object
-	var err error
-	legacy := kind == refs.Ingresses && strings.HasSuffix(o.apiVersion, "/v1beta1")
-	if legacy {
-		decoded, err = decodeLegacyIngress(o)
-		b.notes = append(b.notes, text.Printable("Ingresses in "+o.apiVersion+" were read as networking.k8s.io/v1. Current clusters refuse them: Kubernetes 1.22 removed that version."))
-	} else {
-		decoded, err = decode(o, kind.New)
+// decodeReferrer converts an object of an older API version. It also returns the fields that have other names there.
+func decodeReferrer(b *batch, o object, kind *trace.Kind) (_ resource.Object, renamed map[string]string, _ error) {
+	legacy := kind.Files.Legacy
+	if legacy == nil || !slices.Contains(legacy.APIVersions, o.apiVersion) {
+		decoded, err := decode(o, kind.New)
+		return decoded, nil, err
 	}
+	b.notes = append(b.notes, text.Printable(legacy.Note(o.apiVersion)))
+	old, err := decode(o, legacy.New)
+	return legacy.Convert(old), legacy.RenamedFields, err
+}
+
+func addReferrer(b *batch, o object, kind *trace.Kind) error {
+	decoded, renamed, err := decodeReferrer(b, o, kind)
 	if err != nil {
 		return err
 	}
 	referrer := kind.Referrer(decoded)
-	referrer.Source = o.source()
+	referrer.Source = o.referrerSource(kind)
 	for _, ref := range referrer.References {
-		written := ref.Field
-		if legacy && written == "spec.defaultBackend" {
-			written = "spec.backend"
-		}
+		written := cmp.Or(renamed[ref.Field], ref.Field)
 		if err := o.rendered(written, ref.Service.Namespace, ref.Service.Name); err != nil {
 			return err
 		}
 		where := place(ref.Field, at(o.Value, written))
-		if ref.Opaque == refs.NoBackend {
-			return &yamldoc.Error{Line: where.Line, Message: written + " names no backend: v1 takes service.name, and v1beta1 serviceName"}
+		if ref.Invalid {
+			return &yamldoc.Error{Line: where.Line, Message: written + " " + ref.Opaque}
 		}
 		referrer.Source.Places = append(referrer.Source.Places, where)
 	}
@@ -201,7 +214,18 @@ func addReferrer(b *batch, o object, kind *refs.Kind) error {
 }
 
 func (o object) source() *refs.Source {
-	return &refs.Source{File: o.file, Unplaced: o.unplaced, Places: []refs.Place{place("", o.Value)}}
+	return &refs.Source{File: o.file, GuessedNamespace: o.guessedNamespace, Places: []refs.Place{place("", o.Value)}}
+}
+
+// referrerSource also has the places of the annotations that the kind's results may point at.
+func (o object) referrerSource(kind *trace.Kind) *refs.Source {
+	source := o.source()
+	for _, key := range kind.Files.Annotations {
+		if value := o.Get("metadata").Get("annotations").Get(key); value.Exists() {
+			source.Places = append(source.Places, place("metadata.annotations["+key+"]", value))
+		}
+	}
+	return source
 }
 
 func place(field string, value yamldoc.Value) refs.Place {
@@ -238,16 +262,15 @@ func addOther(b *batch, o object, kind *resource.Type) error {
 	return err
 }
 
-func addService(b *batch, o object) error {
+func addService(b *batch, o object, referring trace.Kinds, stored state.Schema) error {
 	decoded, err := decode(o, func() *corev1.Service { return &corev1.Service{} })
 	applyServiceDefaults(decoded)
-	service := state.NewService(decoded)
+	service := stored.NewService(decoded)
 	service.Source = o.source()
-	if service.NEGs != nil {
-		service.NEGs.Source = o.source()
-		service.NEGs.Source.Places = append(service.NEGs.Source.Places, place(refs.NEGField, o.Get("metadata").Get("annotations").Get(negspec.Annotation)))
+	for _, referrer := range service.Referrers {
+		referrer.Source = o.referrerSource(referring.Of(referrer))
 	}
-	b.Services = append(b.Services, state.Planned[*state.Service]{NamespacedName: o.NamespacedName, Object: service})
+	b.Services = append(b.Services, state.Named[*state.Service]{NamespacedName: o.NamespacedName, Object: service})
 	return cmp.Or(err, o.rendered("spec.selector", slices.Collect(maps.Values(service.Selector))...))
 }
 
@@ -261,7 +284,7 @@ func addCertificate(b *batch, o object) error {
 		} `json:"spec"`
 	}
 	decoded, err := decode(o, func() *certificate { return &certificate{} })
-	b.Certificates = append(b.Certificates, state.Planned[*state.Certificate]{NamespacedName: o.NamespacedName, Object: &state.Certificate{
+	b.Certificates = append(b.Certificates, state.Named[*state.Certificate]{NamespacedName: o.NamespacedName, Object: &state.Certificate{
 		Name: o.Name, SecretName: decoded.Spec.SecretName, DNSNames: decoded.Spec.DNSNames, IsCA: decoded.Spec.IsCA,
 	}})
 	return err

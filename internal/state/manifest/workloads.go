@@ -49,11 +49,11 @@ func addWorkload(b *batch, o object) error {
 		return nil
 	}
 	applyPodDefaults(&spec.Template.Spec)
-	template := &state.Template{Unscaled: spec.Replicas == nil, Source: o.source(), Selector: unlistedSelector(o, spec.Template.Labels), Workload: state.Workload{
+	template := &state.Template{NoReplicaCount: spec.Replicas == nil, Source: o.source(), Selector: unlistedSelector(o, spec.Template.Labels), Workload: state.Workload{
 		Kind: strings.Clone(o.kind), Name: o.Name, PodLabels: spec.Template.Labels, Wanted: ptr.Deref(spec.Replicas, 1),
 		Independent: ptr.Deref(metav1.GetControllerOf(decoded), metav1.OwnerReference{}).Kind != "Deployment",
 	}}
-	template.Network = o.kind == "DaemonSet" && state.IsNetworkPlugin(o.Name, &spec.Template)
+	template.NetworkPlugin = o.kind == "DaemonSet" && state.IsNetworkPlugin(o.Name, &spec.Template)
 	predict := func(name string, added labels.Set) {
 		pod := state.NewPod(&corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: spec.Template.Labels},
@@ -82,7 +82,7 @@ func addWorkload(b *batch, o object) error {
 	default:
 		predict(unnamed, nil)
 	}
-	b.Workloads = append(b.Workloads, state.Planned[*state.Template]{NamespacedName: o.NamespacedName, Object: template})
+	b.Workloads = append(b.Workloads, state.Named[*state.Template]{NamespacedName: o.NamespacedName, Object: template})
 	return nil
 }
 

@@ -142,7 +142,7 @@ func ForService(in Input) *Service {
 		keptIPs: in.Unlisted.Clone(), resolved: map[int32][]podEndpoint{}, running: map[string]RunningPods{},
 	}
 	if in.Service != nil {
-		b.service, b.slices = state.NewService(in.Service), ipv4Slices(in.Slices)
+		b.service, b.slices = state.Schema{}.NewService(in.Service), ipv4Slices(in.Slices)
 		b.service.Family = discoveryv1.AddressTypeIPv4
 		if annotation, annotated := in.Service.Annotations[negspec.Annotation]; annotated {
 			b.planRequested(annotation)

@@ -1,0 +1,156 @@
+package gateway
+
+import (
+	"fmt"
+	"slices"
+
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/text"
+	"github.com/kubeplumb/plumb/internal/trace"
+)
+
+// checkBackends checks each backend by itself. It includes those out of scope, since they share rules and a status with the others.
+func checkBackends(p *trace.Pass) []trace.Result {
+	results := make([]trace.Result, len(p.Referrer.References))
+	for i, ref := range p.Referrer.References {
+		results[i] = checkBackend(p, ref)
+	}
+	return results
+}
+
+// checkBackend puts the hop that only routes have, the ReferenceGrant, before the usual ones.
+func checkBackend(p *trace.Pass, ref *refs.Reference) trace.Result {
+	b, self := backendOf(ref), objectOf(p.Referrer)
+	if b.role == missing {
+		return trace.Result{Ref: ref, Finding: noBackend(p, ref)}
+	}
+	refused, err := lacksGrant(p.State, self, b.Object)
+	if ref.Unused != "" {
+		return checkUnused(p, ref, refused)
+	}
+	if refused {
+		return withoutGrant(p, ref)
+	}
+	result := p.CheckTraffic(ref)
+	if err == nil || result.Finding.AtLeast(finding.Unverified) {
+		return result
+	}
+	result.Finding = p.Unreadable(grants.Type, b.Namespace, err)
+	if referencesResolved(p.Referrer) {
+		// The controller has checked the grant, so a wait can do without the right to read it.
+		result.Finding = result.Finding.Optional()
+	}
+	return result
+}
+
+// checkUnused names a missing grant too, which would show as soon as the backend is used.
+func checkUnused(p *trace.Pass, ref *refs.Reference, refused bool) trace.Result {
+	result := p.Unused(ref)
+	if !refused || result.Finding.Reason != "" || routeOf(p.Referrer).inMesh() || p.Referrer.FromFile() {
+		return result
+	}
+	f := notPermitted(p, objectOf(p.Referrer), backendOf(ref).Object)
+	result.Finding = result.Finding.WithReason(f.Reason).Append("%s", f.Message)
+	return result
+}
+
+func withoutGrant(p *trace.Pass, ref *refs.Reference) trace.Result {
+	to := backendOf(ref).Object
+	if p.State.Offline() && !inFiles(p, ref) {
+		return trace.Result{Ref: ref, Finding: trace.Unverified("", "Neither %s nor a ReferenceGrant for it is in the files.", to)}
+	}
+	if !routeOf(p.Referrer).inMesh() {
+		return trace.Result{Ref: ref, Finding: notPermitted(p, objectOf(p.Referrer), to)}
+	}
+	const format = "No ReferenceGrant lets routes in namespace %s name %s. Some meshes need one, and some do not."
+	result := p.CheckTraffic(ref)
+	result.Finding = trace.Worse(result.Finding, trace.Unverified("", format, p.Referrer.Namespace, to))
+	return result
+}
+
+func inFiles(p *trace.Pass, ref *refs.Reference) bool {
+	if !ref.HasService() {
+		return false
+	}
+	service, _ := p.State.Service(ref.Service)
+	return service != nil
+}
+
+func noBackend(p *trace.Pass, ref *refs.Reference) *trace.Finding {
+	if ref.Opaque != "" {
+		return trace.Unverified("", "%s", ref.Opaque)
+	}
+	if routeOf(p.Referrer).inMesh() {
+		return trace.Unverified("", "The rule has no backend. Some meshes then send its requests to the parent Service, and some fail them.")
+	}
+	const advice = "Give the rule a backend. If it is meant to turn requests away, list NoBackend in the annotation " + finding.IgnoreAnnotation
+	return trace.Broken(finding.NoBackend, "The rule has no backend, and no filter that answers in place of one.").
+		At("no backend").WithFix(advice, p.EditReferrer())
+}
+
+// weigh adjusts the findings of backends whose rule has another backend that works.
+func weigh(backends []trace.Result) []trace.Result {
+	working := map[*rule]bool{}
+	for _, result := range backends {
+		if answers(result) {
+			working[backendOf(result.Ref).rule] = true
+		}
+	}
+	weighed := slices.Clone(backends)
+	for i, result := range weighed {
+		if result.Finding != nil && working[backendOf(result.Ref).rule] {
+			weighed[i].Finding = besideWorkingBackend(result.Ref, result.Finding)
+		}
+	}
+	return weighed
+}
+
+// answers reports whether a backend's share of its rule's traffic may get an answer.
+func answers(result trace.Result) bool {
+	if b := backendOf(result.Ref); b.role != serves || b.weight == 0 {
+		return false
+	}
+	if redirected := result.Ref.Unused != ""; redirected {
+		return true
+	}
+	return !result.Finding.Is(finding.Broken) && !result.Finding.Is(finding.Idle)
+}
+
+func besideWorkingBackend(ref *refs.Reference, f *trace.Finding) *trace.Finding {
+	b := backendOf(ref)
+	// Another backend of this rule serves, so one that is scaled to zero still gets traffic and is not Idle.
+	if f.Reason == finding.ScaledToZero && ref.Unused == "" && b.role != mirrors {
+		f = f.WithVerdict(finding.Broken)
+	}
+	if !f.Is(finding.Broken) || b.role != serves {
+		return f
+	}
+	share := fmt.Sprintf("Some %s fail: this backend's share, of weight %d in %d.", traffic(ref), b.weight, b.rule.totalWeight)
+	return f.WithVerdict(finding.Degraded).WithConsequence(share)
+}
+
+// traffic is "requests to shop.example.com/api".
+func traffic(ref *refs.Reference) string {
+	noun := "requests"
+	switch routeOf(ref.From).protocol {
+	case gatewayv1.TCPProtocolType, gatewayv1.TLSProtocolType:
+		noun = "connections"
+	case gatewayv1.UDPProtocolType:
+		noun = "datagrams"
+	}
+	if ref.Subject == "" {
+		return noun + " through this route"
+	}
+	return noun + " to " + ref.Subject
+}
+
+func consequence(ref *refs.Reference, f *trace.Finding) string {
+	affected := text.If(f.Is(finding.Degraded), "some ") + traffic(ref)
+	if backendOf(ref).role == mirrors {
+		return affected + " are not mirrored. Clients still get their answers."
+	}
+	return affected + " fail."
+}

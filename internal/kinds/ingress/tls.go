@@ -1,0 +1,53 @@
+package ingress
+
+import (
+	"cmp"
+	"strconv"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/text"
+	"github.com/kubeplumb/plumb/internal/trace"
+)
+
+func tlsField(index int) string { return "spec.tls[" + strconv.Itoa(index) + "]" }
+
+// checkTLS returns a result for each TLS entry whose Secret has a fault.
+func checkTLS(p *trace.Pass) (faults []trace.Result) {
+	for i, entry := range detailsOf(p.Referrer).tls {
+		f := checkSecret(p, entry)
+		if f == nil {
+			continue
+		}
+		f = f.ForClientsOf(cmp.Or(text.And(entry.Hosts), "its hosts"))
+		faults = append(faults, trace.Result{Field: tlsField(i), Subject: text.And(entry.Hosts), Key: entry.SecretName, Finding: f})
+	}
+	return faults
+}
+
+// checkSecret asks which controller serves the Ingress only after it has found a fault, which saves most checks a read.
+func checkSecret(p *trace.Pass, entry networkingv1.IngressTLS) *trace.Finding {
+	if entry.SecretName == "" {
+		return nil
+	}
+	name := types.NamespacedName{Namespace: p.Referrer.Namespace, Name: entry.SecretName}
+	f := p.CheckTLSSecret(name, entry.Hosts)
+	if f == nil || f.Is(finding.Unverified) {
+		return f
+	}
+	controller := identify(p)
+	elsewhere := detailsOf(p.Referrer).annotations[controller.secretsAnnotation]
+	if f.Reason == finding.SecretNotFound && elsewhere != "" {
+		name.Namespace = elsewhere
+		const format = "Secret %s is in order, but plumb does not read the %s that %s needs to use it."
+		unverified := trace.Unverified("", format, name, controller.secretsDelegation, controller.name).At("Secret " + name.String())
+		return cmp.Or(p.CheckTLSSecret(name, entry.Hosts), unverified)
+	}
+	if controller.certificatesFrom != "" && name.Namespace != controller.secretsNamespace {
+		const format = "%s That need not matter: %s, which plumb does not check."
+		return trace.Unverified(f.Reason, format, f.Message, controller.certificatesFrom).At(f.Location)
+	}
+	return f
+}
