@@ -61,7 +61,8 @@ func TestAnAPIServerWithAnHTTPProxy(t *testing.T) {
 
 	report := plumbThrough(t, second.URL(), "check", argumentFor(skipped), argumentFor(working), "-o", "json").Report(t)
 	expectResult(t, report, working, finding.Healthy, "", finding.Probe)
-	if got := expectResult(t, report, skipped, finding.Broken, finding.UnreachableFromAPIServer, finding.EndToEnd); !strings.Contains(got.Fix, "NO_PROXY") {
+	got := expectResult(t, report, skipped, finding.Broken, finding.UnreachableFromAPIServer, finding.EndToEnd)
+	if !strings.Contains(got.Fix, "NO_PROXY") {
 		t.Errorf("the fix leaves the proxy out: %s", got.Fix)
 	}
 	plumbThrough(t, second.URL(), waitArguments(working)...).ExpectExit(t, 0)

@@ -89,8 +89,9 @@ func switchService(t *testing.T, app *lab.App, handler http.Handler) {
 
 func TestAnOldConnectionHidesNoBrokenReplica(t *testing.T) {
 	changes := map[string]func(*testing.T, *lab.App, http.Handler){"rollout": rollOut, "switch": switchService}
+	reasons := map[int]finding.Reason{http.StatusNotFound: finding.PathNotFound, http.StatusInternalServerError: finding.BadResponse}
 	for name, change := range changes {
-		for code, reason := range map[int]finding.Reason{http.StatusNotFound: finding.PathNotFound, http.StatusInternalServerError: finding.BadResponse} {
+		for code, reason := range reasons {
 			app := cluster.NewApp(fmt.Sprint("old-", name, "-", code), lab.Validating)
 			t.Run(app.Name, func(t *testing.T) {
 				installWorking(t, app)

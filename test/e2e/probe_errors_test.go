@@ -65,7 +65,9 @@ func TestAnAggregatedAPIsErrorInALookUpHoldsNoWait(t *testing.T) {
 
 	// To find a dry run for these rules, plumb looks the API's resources up.
 	hook := cluster.NewApp("on-erring-api", lab.Validating)
-	hook.Webhooks[0].Rules[0].Rule = registrationv1.Rule{APIGroups: []string{api.Domain()}, APIVersions: []string{"v1"}, Resources: []string{"*"}}
+	hook.Webhooks[0].Rules[0].Rule = registrationv1.Rule{
+		APIGroups: []string{api.Domain()}, APIVersions: []string{"v1"}, Resources: []string{"*"},
+	}
 	installApps(t, hook)
 	plumb(t, waitArguments(hook, "--timeout=20s")...).ExpectExit(t, 0).ExpectSaid(t, "nothing that plumb can safely dry-run")
 }

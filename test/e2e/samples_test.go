@@ -32,7 +32,8 @@ import (
 func onWidgets(app, definer *lab.App, version string) *lab.App {
 	hook := &app.Webhooks[0]
 	hook.NamespaceSelector = nil
-	hook.Rules[0].APIGroups, hook.Rules[0].APIVersions, hook.Rules[0].Resources = []string{definer.Domain()}, []string{version}, []string{"widgets"}
+	rule := &hook.Rules[0]
+	rule.APIGroups, rule.APIVersions, rule.Resources = []string{definer.Domain()}, []string{version}, []string{"widgets"}
 	widget := &unstructured.Unstructured{}
 	widget.SetAPIVersion(definer.Domain() + "/" + version)
 	widget.SetKind("Widget")

@@ -127,7 +127,9 @@ func (c rotation) plan(t *testing.T) (*lab.App, *tls.Certificate) {
 	}
 
 	deployment := deploymentOf(app, 1).Spec
-	owner := &appsv1.DaemonSet{ObjectMeta: app.Meta(app.Name), Spec: appsv1.DaemonSetSpec{Selector: deployment.Selector, Template: deployment.Template}}
+	owner := &appsv1.DaemonSet{
+		ObjectMeta: app.Meta(app.Name), Spec: appsv1.DaemonSetSpec{Selector: deployment.Selector, Template: deployment.Template},
+	}
 	removeAfter(t, app)
 	must(t, app.Create(t.Context(), secret, owner))
 	must(t, cluster.Get(t.Context(), owner))

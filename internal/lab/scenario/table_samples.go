@@ -26,11 +26,13 @@ var madeUpObjects = []row{{
 	setup: all(failsOnMadeUp, byURL),
 	truth: works, want: unverified().naming("no real object"),
 }, {
-	name: "real-object-created", kinds: admitters, about: "The handler answers 500 to made-up objects only, sees creates, and a real object exists.",
+	name: "real-object-created", kinds: admitters,
+	about: "The handler answers 500 to made-up objects only, sees creates, and a real object exists.",
 	setup: all(failsOnMadeUp, storedSample),
 	truth: works, want: proven,
 }, {
-	name: "real-object-patched", kinds: validating, about: "The handler answers 500 to made-up objects only, sees updates too, and a real object exists.",
+	name: "real-object-patched", kinds: validating,
+	about: "The handler answers 500 to made-up objects only, sees updates too, and a real object exists.",
 	setup: all(failsOnMadeUp, only(admissionregistrationv1.Update), func(a *lab.App) {
 		rule := &a.Webhooks[0].Rules[0]
 		rule.Operations = append(rule.Operations, admissionregistrationv1.Create)
@@ -51,7 +53,8 @@ var namespaceSelectors = []row{{
 	setup: all(selectsNoNamespace, stopped),
 	truth: neverCalled, want: idle(finding.ConnectionRefused).naming("example.com/release", "{app}-0"),
 }, {
-	name: "selects-nothing-cluster-scoped", kinds: validating, about: "No namespace matches, but the rules name a cluster-scoped kind, which the selector does not spare.",
+	name: "selects-nothing-cluster-scoped", kinds: validating,
+	about: "No namespace matches, but the rules name a cluster-scoped kind, which the selector does not spare.",
 	setup: all(selectsNoNamespace, stopped, optIn, func(a *lab.App) {
 		rule := &a.Webhooks[0].Rules[0]
 		rule.APIGroups, rule.Resources = []string{schedulingv1.GroupName}, []string{"priorityclasses"}
@@ -73,7 +76,8 @@ var lateRenewals = []row{{
 	setup: issuedBy(pkix.Name{CommonName: "elastic-webhook-ca"}, 365*lab.Day, 2*lab.Day),
 	truth: works, want: proven,
 }, {
-	name: "olm-not-due", kinds: calledByAPI, about: "A certificate from the Operator Lifecycle Manager has 2 days left, and is renewed on the last.",
+	name: "olm-not-due", kinds: calledByAPI,
+	about: "A certificate from the Operator Lifecycle Manager has 2 days left, and is renewed on the last.",
 	setup: issuedBy(olmCA, 730*lab.Day, 2*lab.Day),
 	truth: works, want: proven,
 }, {
