@@ -115,7 +115,7 @@ test-install: lab-programs
 test-node: node-programs lab-programs helm
 	$(GO_TEST) -tags node ./test/node
 
-test-interop: lab-programs helm
+test-interop: node-programs lab-programs helm
 	$(GO_TEST) -tags interop ./test/interop
 
 test-stress: lab-programs helm

@@ -125,9 +125,6 @@ func (l *Lab) startControllers(ctx context.Context) error {
 	if l.realNode {
 		controllers += ",deployment,replicaset,statefulset,daemonset,job,root-ca-cert-publisher"
 	}
-	if l.images != nil {
-		controllers += ",deployment,replicaset"
-	}
 	err := l.start(ctx, controllerManager, []string{
 		"--kubeconfig=" + l.Kubeconfig,
 		"--controllers=" + controllers,

@@ -51,9 +51,6 @@ type Lab struct {
 	realNode  bool
 	addresses atomic.Uint32
 	replicas  sync.Map // "namespace/name" → *Replica
-
-	images     Images
-	containers sync.Map // "namespace/name" → *Container
 }
 
 // Start brings the cluster up. It works once per process, after [Enter].

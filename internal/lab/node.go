@@ -37,8 +37,7 @@ func (l *Lab) registerNode(ctx context.Context) error {
 	})
 }
 
-// StartKubelet serves port-forward, the one part of a kubelet that plumb uses,
-// and made-up figures for metrics-server to scrape.
+// StartKubelet serves port-forward, the one part of a kubelet that plumb uses.
 func (l *Lab) StartKubelet(ctx context.Context) (err error) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/portForward/{namespace}/{pod}", func(w http.ResponseWriter, r *http.Request) {
@@ -50,10 +49,6 @@ func (l *Lab) StartKubelet(ctx context.Context) (err error) {
 		}
 		portforward.ServePortForward(w, r, forwarder{replica.(*Replica)}, pod, "", &portforward.V4Options{},
 			time.Hour, 30*time.Second, portforward.SupportedProtocols)
-	})
-	mux.HandleFunc("/metrics/resource", func(w http.ResponseWriter, _ *http.Request) {
-		now := time.Now()
-		_, _ = fmt.Fprintf(w, "node_cpu_usage_seconds_total %d %d\nnode_memory_working_set_bytes 1e9 %[2]d\n", now.Unix(), now.UnixMilli())
 	})
 	config := &tls.Config{Certificates: []tls.Certificate{*l.clusterCA.Issue(For(NodeName, NodeIP))}}
 	l.kubelet, err = serve(ctx, NodeIP, KubeletPort, &http.Server{Handler: mux, TLSConfig: config}, io.Discard)

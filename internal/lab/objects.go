@@ -32,7 +32,8 @@ type Object interface {
 
 var scheme = func() *runtime.Scheme {
 	s := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(clientscheme.AddToScheme, apiextensionsv1.AddToScheme, apiregistrationv1.AddToScheme, gatewayv1.Install)
+	builder := runtime.NewSchemeBuilder(
+		clientscheme.AddToScheme, apiextensionsv1.AddToScheme, apiregistrationv1.AddToScheme, gatewayv1.Install)
 	utilruntime.Must(builder.AddToScheme(s))
 	return s
 }()

@@ -13,8 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/kubeplumb/plumb/internal/lab"
 )
 
 // backend is something to install, and the real request that shows whether it works.
@@ -66,49 +64,20 @@ func (b *backend) uninstall(t *testing.T) {
 // settle returns when the namespace has the pods that its Deployments want, all ready, and no others.
 func (b *backend) settle(t *testing.T) {
 	t.Helper()
-	eventually(t, func(ctx context.Context) error {
-		deployments, err := cluster.Client.AppsV1().Deployments(b.namespace).List(ctx, metav1.ListOptions{})
-		if err != nil {
-			return err
-		}
-		wanted := 0
-		for _, d := range deployments.Items {
-			if wanted += int(*d.Spec.Replicas); !rolledOut(d) {
-				return fmt.Errorf("deployment %s has the status %+v\n%s", d.Name, d.Status, b.logs(t))
-			}
-		}
-		if pods := b.pods(t, ""); len(pods) != wanted {
-			return fmt.Errorf("namespace %s has %d pods, not %d", b.namespace, len(pods), wanted)
-		}
-		return nil
-	})
+	must(t, cluster.AwaitRollouts(t.Context(), b.namespace))
 }
 
-func rolledOut(d appsv1.Deployment) bool {
-	return d.Status.ObservedGeneration == d.Generation && d.Status.UpdatedReplicas == *d.Spec.Replicas && d.Status.ReadyReplicas == *d.Spec.Replicas
-}
-
-func (b *backend) pods(t *testing.T, selector string) []corev1.Pod {
+func (b *backend) pods(t *testing.T) []corev1.Pod {
 	t.Helper()
-	list, err := cluster.Client.CoreV1().Pods(b.namespace).List(t.Context(), metav1.ListOptions{LabelSelector: selector})
+	pods, err := cluster.Pods(t.Context(), b.namespace, "")
 	must(t, err)
-	return list.Items
+	return pods
 }
 
-// container is that of the namespace's only pod.
-func (b *backend) container(t *testing.T) *lab.Container {
+// podIP is the address of the namespace's only pod.
+func (b *backend) podIP(t *testing.T) string {
 	t.Helper()
-	return cluster.Container(b.namespace, b.pods(t, "")[0].Name)
-}
-
-func (b *backend) logs(t *testing.T) (text string) {
-	for _, pod := range b.pods(t, "") {
-		if c := cluster.Container(b.namespace, pod.Name); c != nil {
-			log := c.Log()
-			text += "the log of " + pod.Name + " ends:\n" + log[max(0, len(log)-1500):]
-		}
-	}
-	return text
+	return b.pods(t)[0].Status.PodIP
 }
 
 func (b *backend) kubectl(t *testing.T, args ...string) string {

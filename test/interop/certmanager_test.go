@@ -32,7 +32,7 @@ func certManager(t *testing.T) *backend {
 	source := sources[certManagerProject]
 	kubectl(t, "apply", "--server-side", "--validate=false", "-f", filepath.Join(source, "deploy/crds"))
 	manifests := onLaptop(t, "", "helm", "template", "cert-manager", filepath.Join(source, "deploy/charts/cert-manager"),
-		"--namespace=cert-manager", "--set=startupapicheck.enabled=false,replicaCount=0")
+		"--namespace=cert-manager", "--values=testdata/cert-manager.yaml")
 
 	_, key, err := ed25519.GenerateKey(rand.Reader)
 	must(t, err)

@@ -3,8 +3,6 @@
 package interop
 
 import (
-	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
@@ -18,7 +16,6 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
-	"github.com/kubeplumb/plumb/api/v1alpha1"
 	"github.com/kubeplumb/plumb/finding"
 )
 
@@ -127,36 +124,14 @@ func expectHealthy(t *testing.T, r *run, evidence finding.Evidence, references i
 	}
 }
 
-// testController runs the chart, in a pod that dials the backends itself.
-func testController(t *testing.T) {
-	b := &backend{namespace: "plumb-system"}
-	b.manifests = onLaptop(t, "", "helm", "template", "plumb", "../../deploy/chart", "--include-crds", "--namespace", b.namespace, "--set=probeInterval=1s,readSecrets=true")
-	b.start(t)
-	defer b.uninstall(t)
-	eventually(t, func(ctx context.Context) error {
-		body, err := cluster.Client.Discovery().RESTClient().Get().AbsPath("/apis/kubeplumb.io/v1alpha1/referencehealths", v1alpha1.ReferenceHealthName).DoRaw(ctx)
-		if err != nil {
-			return fmt.Errorf("%w\n%s", err, b.logs(t))
-		}
-		var health v1alpha1.ReferenceHealth
-		must(t, json.Unmarshal(body, &health))
-		total := health.Status.Total
-		if total.AtRisk+total.Degraded+total.Broken > 0 {
-			t.Fatalf("the controller gives an alarm: %s", body)
-		}
-		if total.Healthy < references || total != (v1alpha1.Counts{Healthy: total.Healthy}) {
-			return fmt.Errorf("not all is healthy: %s", body)
-		}
-		return nil
-	})
-}
-
 // logsOf also fails on a container that has ended.
 func logsOf(t *testing.T, backends []*backend) map[string]string {
 	logs := map[string]string{}
 	for _, b := range backends {
-		for _, pod := range b.pods(t, "") {
-			logs[pod.Name] = cluster.Container(b.namespace, pod.Name).Log()
+		for _, pod := range b.pods(t) {
+			log, err := cluster.Log(t.Context(), &pod)
+			must(t, err)
+			logs[pod.Name] = log
 			if status := pod.Status.ContainerStatuses[0]; !status.Ready || status.RestartCount > 0 {
 				t.Errorf("pod %s has the status %+v\n%s", pod.Name, status, logs[pod.Name])
 			}
@@ -165,7 +140,7 @@ func logsOf(t *testing.T, backends []*backend) map[string]string {
 	return logs
 }
 
-// resourceVersions has every stored object but the Leases, which change by themselves.
+// resourceVersions has every stored object but the Leases, the Node and the kubelet's Events, which change by themselves.
 func resourceVersions(t *testing.T) map[string]string {
 	config := cluster.Config()
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
@@ -176,9 +151,15 @@ func resourceVersions(t *testing.T) map[string]string {
 	resources, err := discovery.GroupVersionResources(discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch"}}, lists))
 	must(t, err)
 	delete(resources, schema.GroupVersionResource{Group: "coordination.k8s.io", Version: "v1", Resource: "leases"})
+	delete(resources, schema.GroupVersionResource{Version: "v1", Resource: "nodes"})
+	delete(resources, schema.GroupVersionResource{Group: "events.k8s.io", Version: "v1", Resource: "events"}) // the core group has the same
 	versions := map[string]string{}
 	for resource := range resources {
-		list, err := client.Resource(resource).List(t.Context(), metav1.ListOptions{})
+		var options metav1.ListOptions
+		if resource.Resource == "events" {
+			options.FieldSelector = "source!=kubelet"
+		}
+		list, err := client.Resource(resource).List(t.Context(), options)
 		must(t, err)
 		for _, object := range list.Items {
 			versions[fmt.Sprint(resource.GroupResource(), " ", object.Namespace, "/", object.Name)] = object.ResourceVersion

@@ -1,27 +1,33 @@
 //go:build interop
 
-// Package interop runs plumb against other people's programs, as pods of one lab. See docs/interop.md.
+// Package interop runs plumb against other people's programs, as pods of a real node. See docs/interop.md.
 package interop
 
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"log"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 
 	"github.com/kubeplumb/plumb/internal/lab"
 	"github.com/kubeplumb/plumb/internal/lab/labtest"
+	"github.com/kubeplumb/plumb/internal/lab/web"
 )
 
 var (
 	rounds      = flag.Int("rounds", 2, "how many times each backend is installed from nothing under a wait")
 	objectsOnly = flag.Bool("objects-only", false, "wait for Traefik without --request-ingress, to see how often that is too early")
 )
+
+// root is that of the repository.
+const root = "../.."
 
 // project is a program that is built from its Go module, which also has its manifests.
 type project struct{ tools, module string }
@@ -44,24 +50,37 @@ var (
 func TestMain(m *testing.M) {
 	// The tests spend most of their time waiting for the backends.
 	_ = flag.Set("test.parallel", "8")
-	traefik, err := exec.LookPath("traefik")
-	if err != nil {
-		log.Fatalf("these tests need Traefik 3.7 on the PATH (conda-forge has it): %v", err)
-	}
-	for _, p := range []project{certManagerProject, metricsServerProject} {
-		if sources[p], err = p.download(); err != nil {
-			log.Fatal(err)
-		}
+	if err := prepare(); err != nil {
+		log.Fatal(err)
 	}
 	lab.Suite{
-		Commands: []string{"plumb", "plumb-controller", "./operator", "./site"},
+		Commands: []string{"plumb", "./operator"},
 		Tools:    []string{certManagerProject.tools, metricsServerProject.tools},
 		Helm:     true,
+		RealNode: true,
 		SetUp: func(ctx context.Context, started *lab.Lab) error {
 			cluster = started
-			return runWorkloads(ctx, traefik)
+			return loadImages(ctx)
 		},
 	}.Run(m)
+}
+
+// prepare finds the projects' manifests, and builds plumb's image as a user would.
+func prepare() error {
+	for _, p := range []project{certManagerProject, metricsServerProject} {
+		dir, err := p.download()
+		if err != nil {
+			return err
+		}
+		sources[p] = dir
+	}
+	if lab.Inside() {
+		return nil
+	}
+	if text, err := exec.Command("make", "-C", root, "image", "PUSH=false").CombinedOutput(); err != nil {
+		return fmt.Errorf("make image: %w\n%s", err, text)
+	}
+	return nil
 }
 
 func (p project) download() (dir string, _ error) {
@@ -74,7 +93,7 @@ func (p project) download() (dir string, _ error) {
 	return module.Dir, err
 }
 
-func runWorkloads(ctx context.Context, traefik string) error {
+func loadImages(ctx context.Context) error {
 	certManager, err := lab.Tools(ctx, certManagerProject.tools, io.Discard)
 	if err != nil {
 		return err
@@ -83,13 +102,25 @@ func runWorkloads(ctx context.Context, traefik string) error {
 	if err != nil {
 		return err
 	}
-	return cluster.RunWorkloads(ctx, lab.Images{
+	for name, program := range map[string]string{
 		"cert-manager-webhook":    filepath.Join(certManager, "webhook"),
 		"cert-manager-cainjector": filepath.Join(certManager, "cainjector"),
 		"metrics-server":          filepath.Join(metricsServer, "metrics-server"),
-		"traefik":                 traefik,
 		"operator":                lab.Command("operator"),
-		"site":                    lab.Command("site"),
-		"plumb-controller":        lab.Command("plumb-controller"),
-	})
+		"plumb":                   lab.Command("plumb"),
+	} {
+		if err := cluster.LoadImage(ctx, image(name), program); err != nil {
+			return err
+		}
+	}
+	archive, err := os.Open(filepath.Join(root, "bin", "plumb-controller.tar"))
+	if err != nil {
+		return err
+	}
+	defer archive.Close()
+	return errors.Join(cluster.ImportImages(ctx, archive), web.PrepareTraefik(ctx, cluster))
 }
+
+const imageRegistry, imageTag = "lab.example.com", "lab"
+
+func image(name string) string { return imageRegistry + "/" + name + ":" + imageTag }

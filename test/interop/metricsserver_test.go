@@ -21,21 +21,27 @@ const metricsAPI = "apiservice/v1beta1.metrics.k8s.io"
 // metricsServer is the project's release manifests, scraping as often as it may: it is ready after two scrapes.
 func metricsServer(t *testing.T) *backend {
 	manifests := kubectl(t, "kustomize", filepath.Join(sources[metricsServerProject], "manifests/overlays/release"))
+	manifests = edit(t, manifests, "registry.k8s.io/metrics-server/metrics-server:v0.8.1", image("metrics-server"))
+	manifests = edit(t, manifests, "--metric-resolution=15s", "--metric-resolution=10s\n        - --kubelet-request-timeout=9s")
+	const indent = "\n          "
+	manifests = edit(t, manifests, "initialDelaySeconds: 20"+indent+"periodSeconds: 10", "periodSeconds: 1"+indent+"timeoutSeconds: 10")
 	// An administrator would not do: the backend lets system:masters in without asking the API server.
-	user, err := cluster.NewUser(t.Context(), "top", lab.Grant{Rules: []rbacv1.PolicyRule{{APIGroups: []string{"metrics.k8s.io"}, Resources: []string{"nodes"}, Verbs: []string{"get"}}}})
+	listNodes := rbacv1.PolicyRule{APIGroups: []string{"metrics.k8s.io"}, Resources: []string{"nodes"}, Verbs: []string{"list"}}
+	user, err := cluster.NewUser(t.Context(), "top", lab.Grant{Rules: []rbacv1.PolicyRule{listNodes}})
 	must(t, err)
 	user.Config.QPS = -1
 	client, err := kubernetes.NewForConfig(user.Config)
 	must(t, err)
 	return &backend{
 		namespace: "kube-system", referrers: []string{metricsAPI},
-		manifests: edit(t, manifests, "--metric-resolution=15s", "--metric-resolution=10s\n        - --kubelet-request-timeout=9s"),
+		manifests: manifests,
 		request: func(ctx context.Context) error {
-			usage, err := client.RESTClient().Get().AbsPath("/apis/metrics.k8s.io/v1beta1/nodes", lab.NodeName).MaxRetries(0).DoRaw(ctx)
+			usage, err := client.RESTClient().Get().AbsPath("/apis/metrics.k8s.io/v1beta1/nodes").MaxRetries(0).DoRaw(ctx)
 			if err != nil {
 				return fmt.Errorf("%w: %s", err, usage)
 			}
-			return contains(string(usage), `"memory"`)
+			// The list may be empty: it is ready with two samples of any pod, which can come before those of the node.
+			return contains(string(usage), `"NodeMetricsList"`)
 		},
 	}
 }

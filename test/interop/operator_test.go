@@ -85,20 +85,21 @@ func testOperator(t *testing.T) {
 			fails: "connection refused", verdict: finding.Degraded, reason: finding.ConnectionRefused, says: []string{"1 of 2", "widgets-twin"},
 		},
 		{
-			// No object changes when this is mended: the kubelet writes the files, and the watcher loads them.
+			// No reference changes when this is fixed: the kubelet writes the files, and the watcher loads them.
 			name: "the Secret is renewed and the expired certificate is still served",
 			cause: func(t *testing.T) func() {
 				issueOperatorCertificate(t, lab.Valid(-lab.Day, -time.Minute))
 				b.restart(t, "widgets")
 				issueOperatorCertificate(t)
-				return func() { must(t, b.container(t).SyncVolumes(t.Context())) }
+				// The kubelet gets to it within 90 s, or when the pod changes.
+				return func() { b.kubectl(t, "annotate", "pods", "--all", "example.com/renewed=true") }
 			},
 			fails: "certificate has expired", verdict: finding.Broken, reason: finding.CertificateExpired, says: []string{"rollout restart deployment/widgets"},
 		},
 		{
 			name: "a firewall drops the control plane's packets", referrer: "mutatingwebhookconfiguration/widgets",
 			cause: func(t *testing.T) func() {
-				ip := b.container(t).IP
+				ip := b.podIP(t)
 				must(t, cluster.Block(t.Context(), ip))
 				return func() { must(t, cluster.Unblock(t.Context(), ip)) }
 			},
@@ -143,5 +144,6 @@ func testOperator(t *testing.T) {
 	})
 	kubectl(t, "patch", "widget/stored", "-n", "old-team", "--type=merge", `--patch={"metadata":{"finalizers":null}}`)
 	kubectl(t, "delete", "widget/stored")
+	t.Run("the example Job", func(t *testing.T) { testWaitJob(t, b) })
 	t.Run("cold installs", b.coldInstalls)
 }

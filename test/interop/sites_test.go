@@ -110,7 +110,7 @@ func writeSlice(conditions string) func(*testing.T, *backend) {
 	return func(t *testing.T, b *backend) {
 		apply(t, fmt.Sprintf(`{"apiVersion": "discovery.k8s.io/v1", "kind": "EndpointSlice", "addressType": "IPv4",
 			"metadata": {"name": "by-hand", "namespace": %q, "labels": {"kubernetes.io/service-name": "site"}},
-			"ports": [{"name": "http", "port": 8080}], "endpoints": [{"addresses": [%q], "conditions": %s}]}`, b.namespace, b.container(t).IP, conditions))
+			"ports": [{"name": "http", "port": 8080}], "endpoints": [{"addresses": [%q], "conditions": %s}]}`, b.namespace, b.podIP(t), conditions))
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/kubeplumb/plumb/internal/lab"
@@ -27,14 +26,6 @@ const (
 var (
 	siteCA = lab.NewCA("sites")
 
-	installGatewayAPI = sync.OnceValue(func() error {
-		crds, err := lab.GatewayCRDs(context.Background(), "standard", "gatewayclasses", "gateways", "httproutes", "grpcroutes", "tlsroutes", "referencegrants", "backendtlspolicies")
-		if err != nil {
-			return err
-		}
-		return cluster.InstallCRDs(context.Background(), crds...)
-	})
-
 	// browser verifies the certificate, and makes a new connection for each request.
 	browser = &http.Client{Transport: &http.Transport{
 		DisableKeepAlives: true,
@@ -47,7 +38,6 @@ var (
 )
 
 func traefik(t *testing.T) *backend {
-	must(t, installGatewayAPI())
 	return &backend{namespace: "traefik", manifests: testdata(t, "traefik.yaml"), request: func(ctx context.Context) error {
 		return contains(fmt.Sprint(visit(ctx, "http://unknown.example.com/", "")), "404")
 	}}

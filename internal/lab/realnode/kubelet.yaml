@@ -7,6 +7,8 @@ tlsPrivateKeyFile: /run/lab/kubelet.key
 # Nothing outside the lab can reach it.
 authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}
 authorization: {mode: AlwaysAllow}
+# There is no DNS. Without an address every pod gets warnings, and this one refuses a look-up at once.
+clusterDNS: [127.0.0.1]
 maxPods: 250
 kubeAPIQPS: 1000
 kubeAPIBurst: 1000

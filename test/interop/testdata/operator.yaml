@@ -62,11 +62,13 @@ spec:
       serviceAccountName: widgets
       containers:
         - name: manager
-          image: example.com/operator:1.0
+          image: lab.example.com/operator:lab
           args: [--webhook-cert-path=/etc/webhook-certs]
           ports: [{name: webhook-server, containerPort: 9443}]
           readinessProbe:
             httpGet: {path: /readyz, port: 8081}
+            periodSeconds: 1
+            timeoutSeconds: 10
           volumeMounts: [{name: webhook-certs, mountPath: /etc/webhook-certs, readOnly: true}]
       volumes:
         - name: webhook-certs

@@ -11,13 +11,15 @@ spec:
     spec:
       containers:
         - name: site
-          image: example.com/site:1.0
+          image: lab.example.com/webapp:1
           env:
             - name: POD_NAMESPACE
               valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
           ports: [{name: http, containerPort: 8080}]
           readinessProbe:
             httpGet: {path: /, port: http}
+            periodSeconds: 1
+            timeoutSeconds: 10
 ---
 apiVersion: v1
 kind: Service

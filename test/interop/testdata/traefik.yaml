@@ -66,7 +66,7 @@ spec:
       serviceAccountName: traefik
       containers:
         - name: traefik
-          image: traefik:v3.7.1
+          image: lab.example.com/traefik:3
           args:
             - --providers.kubernetesingress.ingressendpoint.ip=10.96.0.10
             - --providers.kubernetesgateway.statusaddress.ip=10.96.0.10
@@ -86,3 +86,5 @@ spec:
             - {name: websecure, containerPort: 8443}
           readinessProbe:
             httpGet: {path: /ping, port: traefik}
+            periodSeconds: 1
+            timeoutSeconds: 10
