@@ -98,10 +98,10 @@ func (c *checker) traceEach(ctx context.Context, referrers []selected, progress 
 				continue
 			}
 			p := c.traceOnce(in, probes, referrer)
-			outcomes[i], final[i] = p.outcomes, len(p.objects)+len(p.probes) == 0
-			wanted = append(append(wanted, p.objects...), c.workloadsToReadEarly(p)...)
-			round.Start(p.probes)
-			probing += min(1, len(p.probes))
+			outcomes[i], final[i] = p.outcomes, len(p.wantedObjects)+len(p.wantedProbes) == 0
+			wanted = append(append(wanted, p.wantedObjects...), c.workloadsToReadEarly(p)...)
+			round.Start(p.wantedProbes)
+			probing += min(1, len(p.wantedProbes))
 		}
 		if len(wanted) == 0 && probing == 0 {
 			return outcomes, ctx.Err()
@@ -129,7 +129,7 @@ func (c *checker) traceOnce(in trace.Input, probes *probe.View, referrer selecte
 	p := referrer.trace(in, probes, referrer.includes)
 	// Only a monitor has a use for the record of reads.
 	in.State.TakeReads()
-	p.objects = slices.DeleteFunc(p.objects, func(want state.Want) bool { return !c.reader.Outstanding(want) })
+	p.wantedObjects = slices.DeleteFunc(p.wantedObjects, func(want state.Want) bool { return !c.reader.Outstanding(want) })
 	return p
 }
 

@@ -44,11 +44,12 @@ func (j Job) input(store *state.Store) trace.Input {
 	return trace.Input{State: store.View(), Now: j.Client.Now(), Waiting: j.waiting, Hops: j.Hops, Commands: j.Commands}
 }
 
-// pass is one trace of one referrer, with what it lacked.
+// pass is the output of one trace of one referrer.
 type pass struct {
 	outcomes []trace.Outcome
-	objects  []state.Want
-	probes   []probe.Want
+	// The outcomes are final only when the trace wanted nothing that it lacked.
+	wantedObjects []state.Want
+	wantedProbes  []probe.Want
 }
 
 func (s selected) trace(in trace.Input, probes *probe.View, inScope func(*refs.Reference) bool) pass {

@@ -45,9 +45,10 @@ type Monitor struct {
 	// nextWake is when Next returns although nothing has changed.
 	nextWake, nextResync time.Time
 
-	units   []*unit
-	empty   []ObjectSelector
-	limiter *rate.Limiter
+	units []*unit
+	// emptySelectors are those that match no object.
+	emptySelectors []ObjectSelector
+	limiter        *rate.Limiter
 	// blank has observed nothing, so a trace over it wants every probe that it needs.
 	blank   *probe.Round
 	closing sync.WaitGroup
@@ -152,7 +153,7 @@ func (m *Monitor) traceUnits(now time.Time, changes live.Changes, resync bool) (
 	for _, u := range m.units {
 		changed := u.referrerChanged || slices.ContainsFunc(u.reads, changes.Affect)
 		if changed {
-			u.changed = now
+			u.changedAt = now
 		}
 		if changed || resync || u.hasNewProbes() {
 			wanted = append(wanted, m.traceUnit(u, in, withHints)...)
@@ -177,7 +178,7 @@ func (m *Monitor) snapshot(unread map[ObjectSelector]error) *Snapshot {
 		Statuses: make([]*Status, 0, len(m.units)), Unread: unread, NotInstalled: m.job.Selection.notInstalled(m.store),
 		WatchErr: m.watcher.Err(), Connected: m.watcher.Connected(), RecentOutage: m.watcher.RecentOutage(),
 	}
-	s.setEmpty(m.empty)
+	s.setEmpty(m.emptySelectors)
 	for _, selector := range m.job.Selection.Selectors {
 		if m.watcher.Behind(selector.Kind.Type) {
 			s.Behind = append(s.Behind, selector.Kind.Type)

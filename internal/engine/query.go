@@ -103,7 +103,7 @@ func (c *checker) workloadsToReadEarly(p pass) []state.Want {
 	view := c.store.View()
 	view.AllWorkloads()
 	return slices.DeleteFunc(view.TakeWants(), func(wide state.Want) bool {
-		return !slices.ContainsFunc(p.objects, func(narrow state.Want) bool { return narrow.Type == wide.Type })
+		return !slices.ContainsFunc(p.wantedObjects, func(narrow state.Want) bool { return narrow.Type == wide.Type })
 	})
 }
 

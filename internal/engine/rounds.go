@@ -35,7 +35,7 @@ func (m *Monitor) setDue(u *unit, now time.Time) {
 	}
 	for _, status := range u.statuses {
 		status.InFlight = len(u.inFlight())
-		due := u.rounds[len(u.rounds)-1].started.Add(m.schedule.Interval(status, now.Sub(u.changed)))
+		due := u.rounds[len(u.rounds)-1].started.Add(m.schedule.Interval(status, now.Sub(u.changedAt)))
 		if u.due.IsZero() || due.Before(u.due) {
 			u.due = due
 		}

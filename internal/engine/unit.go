@@ -21,14 +21,16 @@ type unit struct {
 	// reads are those of the last trace. The unit is traced again when one of them, or its referrer, has changed.
 	reads           []state.Read
 	referrerChanged bool
-	changed         time.Time
+	// changedAt is when that last happened. A failed probe is retried sooner just after a change.
+	changedAt time.Time
 
 	// wants are the probes that the present objects need.
 	wants []probe.Want
-	// rounds are those that make all of wants, oldest first.
+	// rounds are those in which every wanted probe has been started, oldest first.
 	rounds []*round
 	// current is the round that the statuses rest on, or nil. It is the first of rounds.
 	current *round
+	// failing counts the rounds in a row that were Degraded or worse.
 	failing int
 	// due is when the next round starts. An urgent one starts now, whatever the rate limit.
 	due    time.Time
@@ -80,7 +82,7 @@ func (m *Monitor) updateUnits() {
 	for _, gone := range old {
 		m.keepRounds(gone, func(*round) bool { return false })
 	}
-	m.units, m.empty = units, m.job.Selection.empty(m.store)
+	m.units, m.emptySelectors = units, m.job.Selection.empty(m.store)
 }
 
 // hasNewProbes reports whether a round other than the current one has finished.
@@ -93,14 +95,15 @@ func (u *unit) traceOver(in trace.Input, r *probe.Round) pass {
 }
 
 func (p pass) lacksObjects() bool {
-	return slices.ContainsFunc(p.objects, func(want state.Want) bool { return want.Need == state.Required })
+	return slices.ContainsFunc(p.wantedObjects, func(want state.Want) bool { return want.Need == state.Required })
 }
 
 // refresh traces a unit over the newest round that has seen all that it needs, and returns the objects that it wants.
 func (m *Monitor) refresh(u *unit, in trace.Input) []state.Want {
 	u.referrerChanged = false
+	// A trace without probe results shows which probes the present objects need.
 	p := u.traceOver(in, m.blank)
-	u.wants = p.probes
+	u.wants = p.wantedProbes
 	if p.lacksObjects() {
 		// Probes wait for the objects, which may yet make them pointless.
 		u.wants = nil
@@ -116,7 +119,7 @@ func (m *Monitor) refresh(u *unit, in trace.Input) []state.Want {
 	}
 	u.setStatuses(p)
 	m.setDue(u, time.Now())
-	return p.objects
+	return p.wantedObjects
 }
 
 func (u *unit) newestFinished() *round {
@@ -144,9 +147,9 @@ func (u *unit) countFailing(in trace.Input, newest *round, last pass) {
 	count(last)
 }
 
-// setStatuses keeps the previous outcomes for as long as a pass still wants something.
+// setStatuses stores the outcomes of a pass. While that still wants objects or probes, the previous outcomes stay, marked Pending.
 func (u *unit) setStatuses(p pass) {
-	pending := p.lacksObjects() || len(p.probes) > 0
+	pending := p.lacksObjects() || len(p.wantedProbes) > 0
 	if pending && len(u.statuses) > 0 && !u.statuses[0].Unknown {
 		for i := range u.statuses {
 			u.statuses[i].Pending, u.statuses[i].Probing = true, len(u.wants) > 0

@@ -82,7 +82,8 @@ func (v *View) Require(kind *resource.Type, scope resource.Scope, need Need) err
 	return err
 }
 
-// ReadAgain asks for a second read of one name, since lists of different kinds are not one snapshot.
+// ReadAgain reads nothing itself. It asks the engine to read one name a second time and then repeat the trace,
+// since lists of different kinds are not one snapshot.
 func (v *View) ReadAgain(kind *resource.Type, name types.NamespacedName) {
 	v.wants = append(v.wants, Want{resource.Query{Type: kind, Scope: named(name)}, Again})
 }

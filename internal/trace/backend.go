@@ -15,12 +15,13 @@ type Backend struct {
 	// Service is nil if it is missing or could not be read.
 	Service *state.Service
 	Port    corev1.ServicePort
-	// Endpoints are all those of the port, ready or not.
+	// Endpoints are all those of the port, ready or not. Replicas is a subset of them.
 	Endpoints []Replica
 	// Replicas are the endpoints that get traffic: the ready ones or, if there are none, those that are terminating and still serve.
 	Replicas []Replica
 
 	// Finding is nil if the port has a ready endpoint. Otherwise Stop says at which hop it was found.
+	// An ExternalName Service has no endpoints of its own, so it always gets a finding.
 	Finding *Finding
 	Stop    Stop
 }
@@ -69,18 +70,20 @@ func (p *Pass) backend(ref *refs.Reference, externalNames int) *Backend {
 	if err != nil {
 		return b.stopAt(SlicesUnread, p.Unreadable(state.EndpointSlices, ref.Service.Namespace, err))
 	}
-	b.Endpoints = b.resolve(slices)
+	b.Endpoints = b.endpointsIn(slices)
 	b.Replicas = readyOnes(b.Endpoints)
 	if len(b.Replicas) > 0 {
 		return b
 	}
 
+	// The slices may be older than the Service, so the engine is asked to read them again and repeat this trace.
 	p.State.ReadAgain(state.EndpointSlices, ref.Service)
 	stop := NoneReady
 	if len(slices) == 0 {
 		stop = SlicesMissing
 	}
-	if f := p.EndpointsRemoved(ref.Service, service, b.Endpoints); f != nil {
+	// Only plumb impact simulates a removal.
+	if f := p.CheckSimulatedEndpointLoss(ref.Service, service, b.Endpoints); f != nil {
 		return b.stopAt(stop, f)
 	}
 	b.Replicas = drainingOnes(b.Endpoints)

@@ -12,8 +12,8 @@ import (
 
 // The findings in this file are for plumb impact, which simulates a removal. The cause is then known, and needs no search.
 
-// ServiceRemoved is nil unless the simulated removal took the Service.
-func (p *Pass) ServiceRemoved(name types.NamespacedName) *Finding {
+// CheckSimulatedServiceLoss is nil unless the simulated removal took the Service.
+func (p *Pass) CheckSimulatedServiceLoss(name types.NamespacedName) *Finding {
 	loss := p.State.Loss(name)
 	if loss == nil {
 		return nil
@@ -21,8 +21,8 @@ func (p *Pass) ServiceRemoved(name types.NamespacedName) *Finding {
 	return Broken(finding.ServiceNotFound, "Service %s would be gone%s.", name, text.If(loss.To.Type != state.Services, ", with its namespace"))
 }
 
-// EndpointsRemoved is nil unless the simulated removal took ready endpoints. None of the remaining ones may be ready.
-func (p *Pass) EndpointsRemoved(name types.NamespacedName, service *state.Service, remaining []Replica) *Finding {
+// CheckSimulatedEndpointLoss is nil unless the simulated removal took ready endpoints. Call it only if none that remains is ready.
+func (p *Pass) CheckSimulatedEndpointLoss(name types.NamespacedName, service *state.Service, remaining []Replica) *Finding {
 	loss := p.State.Loss(name)
 	if loss == nil || len(loss.Replicas) == 0 {
 		return nil

@@ -16,7 +16,7 @@ import (
 // serviceNotFound is the finding for a Service that does not exist. Its fix points at the Service that was most likely meant.
 func (p *Pass) serviceNotFound(ref *refs.Reference) *Finding {
 	name := ref.Service
-	if f := p.ServiceRemoved(name); f != nil {
+	if f := p.CheckSimulatedServiceLoss(name); f != nil {
 		return f
 	}
 	p.State.ReadAgain(state.Services, name)

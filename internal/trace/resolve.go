@@ -74,8 +74,8 @@ func readiness(r Replica) int {
 	return 2
 }
 
-// resolve returns the endpoints of the backend's port or, for a reference that uses them all, those of every port.
-func (b *Backend) resolve(from []*state.Slice) (endpoints []Replica) {
+// endpointsIn returns the endpoints of the backend's port or, for a reference that uses them all, those of every port.
+func (b *Backend) endpointsIn(from []*state.Slice) (endpoints []Replica) {
 	if !b.Ref.AllPorts {
 		return Resolve(b.Service, b.Port, from)
 	}

@@ -108,16 +108,16 @@ func withDeclaredPorts(f *trace.Finding, pod *state.Pod, port int32) *trace.Find
 	return f
 }
 
-// cannotAuthorize reports whether an aggregated server failed to ask the API server what a caller may do. It
-// then fails everyone but system:masters, to which administrators and the aggregator's own check belong.
-func cannotAuthorize(reply probe.Attempt) bool {
+// failsDelegatedAuthorization reports whether an aggregated server failed to ask the API server what a caller may do.
+// It then fails everyone but system:masters, to which administrators and the aggregator's own check belong.
+func failsDelegatedAuthorization(reply probe.Attempt) bool {
 	return reply.Status == http.StatusInternalServerError && strings.Contains(reply.Text, "subjectaccessreviews")
 }
 
 // withAuthAdvice knows the two ways in which an aggregated server's delegation to the API server goes wrong.
 func withAuthAdvice(f *trace.Finding, reply probe.Attempt) *trace.Finding {
 	switch {
-	case cannotAuthorize(reply):
+	case failsDelegatedAuthorization(reply):
 		return f.Append("It cannot ask the API server what a caller may do, so it serves only members of system:masters.").
 			WithFix("Bind the ClusterRole system:auth-delegator to its ServiceAccount")
 	// The aggregator's Available condition ends with the status that it got.

@@ -17,13 +17,14 @@ type observations struct {
 }
 
 // result returns a result with the finding, and with the evidence that the observations give.
+// In a wait, calls that it must not pass on replace a finding under which requests still work.
 func (o observations) result(f *trace.Finding) trace.Result {
 	result := trace.Result{Finding: trace.Worse(o.calls.awaited, f), Details: o}
 	result.Skipped.RealCall = o.calls.skipped
 	switch {
 	case o.calls.conclusive:
 		result.Evidence = finding.EndToEnd
-	case o.allVerified() || slices.ContainsFunc(o.replicas, probedReplica.foundByProbe):
+	case o.allVerified() || slices.ContainsFunc(o.replicas, probedReplica.hasProbeFinding):
 		result.Evidence = finding.Probe
 	}
 	return result
@@ -39,14 +40,15 @@ func (o observations) callsFail() bool {
 	return o.calls.Failures > 0 && !blip
 }
 
-// combine weighs the probes against the real calls. Unverified, if not nil, is a finding that only a real call can remove.
+// combine weighs the probes against the real calls.
+// The unverified finding, which may be nil, is one that only a real call can rule out, such as that of a headless Service.
 func (c call) combine(seen observations, unverified *trace.Finding) trace.Result {
 	failed := withVerdict(seen.replicas, finding.Broken)
 	if anyFailure := len(failed) > 0 || seen.calls.Failures > 0; anyFailure && c.backend != nil {
 		// A replica that has left since is a rollout, not a fault.
 		c.State.ReadAgain(state.EndpointSlices, c.ref.Service)
 	}
-	// These are asked before any verdict, since a monitor learns from one pass which reads and probes are needed.
+	// These run whatever the verdict: they record the reads and probes that they need, and a monitor collects those in one pass.
 	terminating, clusterIP := c.checkTerminatingPods(), c.checkClusterIP(seen.replicas)
 
 	var f *trace.Finding
@@ -55,7 +57,8 @@ func (c call) combine(seen observations, unverified *trace.Finding) trace.Result
 	switch {
 	case seen.callsFail() && !c.replicasExplainCalls(failed, seen):
 		f = c.callFailed(seen)
-	case allFailed && seen.calls.Passes > 0 && !cannotAuthorize(answer(failed[0].seen)):
+	case allFailed && seen.calls.Passes > 0 && !failsDelegatedAuthorization(answer(failed[0].seen)):
+		// Degraded or AtRisk, since the call may have used an old connection.
 		f = c.callPassesDespite(failed, seen.calls)
 	case allFailed:
 		f = c.summarize(failed, len(seen.replicas))
@@ -68,7 +71,7 @@ func (c call) combine(seen observations, unverified *trace.Finding) trace.Result
 	case clusterIP != nil:
 		f = clusterIP
 	default:
-		f, evidence = c.withFailOpenCount(c.combineUnverified(seen, unverified), seen)
+		f, evidence = c.checkFailOpenMetrics(c.combineWithoutFailure(seen, unverified), seen)
 	}
 	result := seen.result(trace.Worse(f, terminating))
 	result.Evidence = cmp.Or(evidence, result.Evidence)
@@ -96,7 +99,10 @@ func (c call) replicasExplainCalls(failed []probedReplica, seen observations) bo
 	switch {
 	case len(failed) == 0, failure.Symptom == probe.Headless, failure.Symptom == probe.ExternalName, failure.Symptom == probe.NoAgent:
 		return false
-	case len(failed) == len(seen.replicas), seen.calls.Passes > 0, failure.Symptom == probe.Stale:
+	case len(failed) == len(seen.replicas), seen.calls.Passes > 0:
+		return true
+	case failure.Symptom == probe.Stale:
+		// One failing replica is enough for aggregated discovery to list the API as stale.
 		return true
 	case failure.Symptom == probe.Unavailable:
 		// The aggregator then passes on no request, to any replica.
@@ -111,6 +117,7 @@ func (c call) replicasExplainCalls(failed []probedReplica, seen observations) bo
 			// That is how some egress tunnels report a closed port.
 			return r.finding.Reason == finding.ConnectionRefused
 		case failure.Symptom == probe.Dropped:
+			// The connection was made and then closed, which any fault at a later stage can cause.
 			return stage != finding.StageConnection
 		}
 		return r.finding.Hangs && timedOut(failure)
@@ -125,8 +132,8 @@ func stageOf(reason finding.Reason) finding.Stage {
 	return reason.Stage()
 }
 
-// combineUnverified is for a backend of which nothing has failed outright.
-func (c call) combineUnverified(seen observations, unverified *trace.Finding) *trace.Finding {
+// combineWithoutFailure is for a backend with no broken replica and no failed call. It returns nil, Unverified or AtRisk.
+func (c call) combineWithoutFailure(seen observations, unverified *trace.Finding) *trace.Finding {
 	calls, uncertain := seen.calls, withVerdict(seen.replicas, finding.Unverified)
 	if calls.Passes > 0 || calls.Reached {
 		unverified = nil
@@ -157,6 +164,7 @@ func (calls realCalls) disprove(reason finding.Reason) bool {
 	case calls.Passes > 0 || calls.Converted:
 		return true
 	case calls.Reached:
+		// The call got through, which says nothing of the answer.
 		return reason != finding.BadResponse
 	}
 	return calls.Counted == probe.Answered && reason == finding.UnreachableFromAPIServer
@@ -184,8 +192,9 @@ func (c call) awaitedAmong(seen observations, uncertain []probedReplica, unverif
 	return c.Await(c.summarize(starting, len(seen.replicas)))
 }
 
-// withFailOpenCount adds what the API server's metrics say of a webhook that fails open. It returns any evidence that they give.
-func (c call) withFailOpenCount(f *trace.Finding, seen observations) (*trace.Finding, finding.Evidence) {
+// checkFailOpenMetrics worsens f if the API server's metrics show that calls to a webhook fail, and that it lets the requests through.
+// It also returns the evidence that the metrics give, if any.
+func (c call) checkFailOpenMetrics(f *trace.Finding, seen observations) (*trace.Finding, finding.Evidence) {
 	failsReview := func(r probedReplica) bool { return r.finding != nil && r.finding.Reason == finding.BadResponse }
 	if seen.calls.Counted != probe.Skipped || slices.ContainsFunc(seen.replicas, failsReview) {
 		return f, ""

@@ -26,8 +26,8 @@ func (r probedReplica) failsMadeUpReview() bool {
 	return r.finding.Is(finding.Unverified) && r.finding.Reason == finding.BadResponse
 }
 
-// foundByProbe reports whether the replica has a finding that does not rest on objects alone.
-func (r probedReplica) foundByProbe() bool {
+// hasProbeFinding reports whether the replica has a finding that does not rest on objects alone.
+func (r probedReplica) hasProbeFinding() bool {
 	probed := r.seen.Proxied.Symptom.Conclusive() || r.seen.Handshake.Symptom.Conclusive() || r.seen.Gone
 	return probed && r.finding != nil
 }

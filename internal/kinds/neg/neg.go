@@ -103,9 +103,9 @@ func checkLoss(p *trace.Pass, referrer *refs.Referrer) {
 	service, _ := p.State.Service(name)
 	slices, _ := p.State.Slices(name)
 	if loss.Whole {
-		f = p.ServiceRemoved(name)
+		f = p.CheckSimulatedServiceLoss(name)
 	} else if service != nil && !state.AnyReady(slices) {
-		f = p.EndpointsRemoved(name, service, nil)
+		f = p.CheckSimulatedEndpointLoss(name, service, nil)
 	}
 	if f != nil {
 		f = f.WithConsequence("The load balancers that use its NEGs would have no backend.")
