@@ -150,9 +150,7 @@ func (s *Store) rollOut(namespace string, template *Template) (before, after []*
 	t, name := s.workloadSlot(&template.Workload)
 	live := t.one(namespace, name)
 	podsWith := func(podLabels labels.Set) []*Pod {
-		return slices.DeleteFunc(s.pods.labelIndex(namespace).matching(podLabels), func(pod *Pod) bool {
-			return pod.Owner != "" && pod.Owner != template.String()
-		})
+		return slices.DeleteFunc(s.pods.labelIndex(namespace).matching(podLabels), func(pod *Pod) bool { return !template.mayOwn(pod) })
 	}
 	switch {
 	case live != nil:
@@ -183,6 +181,21 @@ func (s *Store) rollOut(namespace string, template *Template) (before, after []*
 		after = append(after, &pod)
 	}
 	return before, after
+}
+
+// podControllerKinds gives the kind that controls a workload's pods, for the workloads that [Pod.Owner] never names.
+var podControllerKinds = map[string]string{
+	"Rollout": "ReplicaSet", "ReplicaSet": "ReplicaSet",
+	"DeploymentConfig": "ReplicationController", "ReplicationController": "ReplicationController",
+	"CronJob": "Job", "Job": "Job",
+}
+
+// mayOwn reports whether a pod with the workload's labels can be one of its own. A Job's pods often share an app's labels.
+func (t *Template) mayOwn(pod *Pod) bool {
+	if pod.Owner != "" {
+		return pod.Owner == t.String()
+	}
+	return pod.ControllerKind == "" || pod.ControllerKind == podControllerKinds[t.Kind]
 }
 
 // predictSlices does the EndpointSlice controller's work, with a slice for each pod and its name for an address.

@@ -37,7 +37,9 @@ type Pod struct {
 	Labels labels.Set
 	// Owner is the workload as kubectl names it, "deployment/api", or empty.
 	Owner string
-	Ready bool
+	// ControllerKind is the kind of the object that controls the pod directly, such as Job or ReplicaSet, or empty.
+	ControllerKind string
+	Ready          bool
 	// Addresses is empty for a pod that has none yet, or is only predicted.
 	Addresses []string
 	// Inactive is set for a pod that is terminating or has finished.
@@ -95,6 +97,9 @@ func NewPod(pod *corev1.Pod) *Pod {
 		Labels:   pod.Labels,
 		Owner:    owner(pod),
 		Inactive: finished || pod.DeletionTimestamp != nil,
+	}
+	if controller := metav1.GetControllerOfNoCopy(pod); controller != nil {
+		kept.ControllerKind = controller.Kind
 	}
 	if pod.DeletionTimestamp != nil && !finished {
 		kept.StopsBy = new(pod.DeletionTimestamp.Time)

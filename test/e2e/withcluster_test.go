@@ -6,7 +6,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 
@@ -98,4 +100,30 @@ func TestFilesOverACluster(t *testing.T) {
 	}
 	must(t, gone.Create(t.Context(), missing))
 	confirmWorking(t, gone)
+}
+
+func TestAJobsPodDoesNotPassForThatOfANewRollout(t *testing.T) {
+	for name, phase := range map[string]corev1.PodPhase{"finished": corev1.PodSucceeded, "running": corev1.PodRunning} {
+		t.Run(name, func(t *testing.T) {
+			app := cluster.NewApp("job-"+name, lab.Ingress)
+			job := &batchv1.Job{ObjectMeta: app.Meta("migrate"), Spec: batchv1.JobSpec{Template: *deploymentOf(app, 1).Spec.Template.DeepCopy()}}
+			job.Spec.Template.Spec.RestartPolicy = corev1.RestartPolicyNever
+			removeAfter(t, app)
+			must(t, app.Create(t.Context(), job))
+			must(t, cluster.Get(t.Context(), job))
+			replica := app.Replicas[0]
+			replica.Pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(job, batchv1.SchemeGroupVersion.WithKind("Job"))}
+			lab.MarkReady(replica.Pod, false)
+			must(t, app.Install(t.Context()))
+			must(t, setStatus(t.Context(), replica.Pod, corev1.PodStatus{Phase: phase}))
+			confirmFailing(t, app, "no endpoints available")
+
+			rollout := flowManifest("argoproj.io/v1alpha1", "Rollout", app.Name+"/web", "spec: {selector: {matchLabels: {app: "+app.Name+"}}, "+
+				"template: {metadata: {labels: {app: "+app.Name+"}}, spec: {containers: [{name: web}]}}}")
+			report := plumb(t, "check", "-f", writeManifests(t, rollout), "--with-cluster", "-o", "json").ExpectExit(t, 0).Report(t)
+			if got := expectResult(t, report, app, finding.Healthy, "", finding.Objects); got.Change != finding.Fixed {
+				t.Errorf("want the Rollout's own pods to fix the Service, got %s", describe(got))
+			}
+		})
+	}
 }
