@@ -30,8 +30,14 @@ func (v *View) SimilarService(missing types.NamespacedName) (types.NamespacedNam
 			return types.NamespacedName{Namespace: missing.Namespace, Name: name}, true
 		}
 	}
-	// A name that many namespaces have, such as "web", points at none of them.
-	if others := services.namespacesWith(missing.Name); len(others) == 1 || len(others) == 2 {
+	others := services.namespacesWith(missing.Name)
+	type key struct{ service string }
+	namespaces := Cached(v, key{missing.Name}, func() *spellings { return newSpellings(slices.Clone(others)) })
+	if namespace, ok := namespaces.nearest(missing.Namespace); ok && Typo(namespace, missing.Namespace) {
+		return types.NamespacedName{Namespace: namespace, Name: missing.Name}, true
+	}
+	// Otherwise a name that many namespaces have, such as "web", points at none of them.
+	if len(others) == 1 || len(others) == 2 {
 		return types.NamespacedName{Namespace: slices.Min(others), Name: missing.Name}, true
 	}
 	return types.NamespacedName{}, false

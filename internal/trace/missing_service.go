@@ -114,6 +114,10 @@ func (p *Pass) useService(ref *refs.Reference, service types.NamespacedName) Com
 	if p.Kind.ServiceField == nil || p.Kind.ServiceField(ref) == "" {
 		return p.EditReferrer()
 	}
+	if found, _ := p.State.Service(service); found == nil || !p.hasPort(ref, found) {
+		// A new name alone would not repair the reference.
+		return p.EditReferrer()
+	}
 	pointer := JSONPointer(p.Kind.ServiceField(ref))
 	change := PatchOperation{"replace", pointer + "/name", service.Name}
 	if service.Namespace != ref.Service.Namespace {

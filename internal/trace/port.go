@@ -24,6 +24,10 @@ func (p *Pass) findPort(ref *refs.Reference, service *state.Service) (corev1.Ser
 
 // hasPort reports whether a reference's port would be found in another Service.
 func (p *Pass) hasPort(ref *refs.Reference, service *state.Service) bool {
+	// An ExternalName Service need not list its ports.
+	if service.ExternalName != "" && len(service.Ports) == 0 {
+		return true
+	}
 	_, f := p.portFinder()(p, ref, service)
 	return f == nil
 }

@@ -34,3 +34,41 @@ spec:
   service: {namespace: empty, name: journal-api} # want Broken ServiceNotFound "/spec/service/namespace" !"kubectl delete"
 ---
 {kind: Backend, namespace: tools, name: journal-api, replicas: [ok]}
+---
+# Many operators' Services share a name, so only the namespace can show which one was meant.
+kind: ValidatingWebhookConfiguration
+metadata: {name: mistyped-namespace}
+webhooks:
+  - name: mistyped-namespace.example.com
+    clientConfig: {service: {namespace: quota-sytem, name: webhook-service}} # want Broken ServiceNotFound "namespace to quota-system" !"delete"
+    rules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]
+---
+{kind: Backend, namespace: backup-system, name: webhook-service, replicas: [ok]}
+---
+{kind: Backend, namespace: quota-system, name: webhook-service, replicas: [ok]}
+---
+{kind: Backend, namespace: queue-operator, name: webhook-service, replicas: [ok]}
+---
+# A namespace runs nothing if its backend is outside the cluster.
+kind: ValidatingWebhookConfiguration
+metadata: {name: hosted-elsewhere}
+webhooks:
+  - name: hosted-elsewhere.example.com
+    clientConfig: {service: {namespace: hosted, name: scanner}} # want Broken ServiceNotFound "Service vendor" "--type=json" !"delete"
+    rules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]
+---
+kind: Service
+metadata: {namespace: hosted, name: vendor}
+spec: {type: ExternalName, externalName: scanner.example.com}
+---
+# A patch that names a Service without the port would repair nothing.
+kind: ValidatingWebhookConfiguration
+metadata: {name: only-metrics-left}
+webhooks:
+  - name: only-metrics-left.example.com
+    clientConfig: {service: {namespace: signing, name: signer}} # want Broken ServiceNotFound "signer-metrics" "kubectl edit" !"patch"
+    rules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]
+---
+kind: Service
+metadata: {namespace: signing, name: signer-metrics}
+spec: {ports: [{port: 8080, protocol: TCP}]}
