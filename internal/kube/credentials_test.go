@@ -31,6 +31,7 @@ func TestCredentialTimeout(t *testing.T) {
 }
 
 func TestASlowLoginDoesNotCountAgainstTheReadTimeout(t *testing.T) {
+	t.Parallel()
 	// Each run takes longer than the read timeout. The second comes after a 401, in the middle of a request.
 	const plugin = `sleep 1.2; token=second; mkdir "$0/ran" 2>&- && token=first
 echo '{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"'$token'"}}'`
@@ -59,6 +60,7 @@ func withPlugin(t *testing.T, script string) func(*rest.Config) {
 }
 
 func TestAPluginThatHangsAfterA401EndsEveryKindOfRequest(t *testing.T) {
+	t.Parallel()
 	// The second run hangs until the test's directory is removed.
 	const plugin = `exec 2>&-; mkdir "$0/ran" || while test -d "$0"; do sleep 0.1; done
 echo '{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"expired"}}'`

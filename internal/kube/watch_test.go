@@ -14,36 +14,40 @@ func event(kind, version string) string {
 	return `{"type":"` + kind + `","object":{"metadata":{"name":"a","resourceVersion":"` + version + `"}}}`
 }
 
-func firstChange(t *testing.T, client *Client) (resource.Object, error) {
+func openWatch(t *testing.T, client *Client) *Changes {
 	t.Helper()
 	changes, err := client.Watch(t.Context(), resource.Query{Type: pods}, "1")
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer changes.Close()
-	object, _, err := changes.Next()
-	return object, err
+	t.Cleanup(changes.Close)
+	return changes
 }
 
 func TestAWatchResumesFromItsBookmarkAfterItsTimeout(t *testing.T) {
-	t.Parallel()
+	requested := make(chan time.Duration, 1)
 	client := clientOf(t, inSequence(func(w http.ResponseWriter, r *http.Request) {
+		timeout, _ := time.ParseDuration(r.FormValue("timeoutSeconds") + "s")
+		requested <- timeout
 		answer(200, event("BOOKMARK", "7"))(w, r)
-		_ = http.NewResponseController(w).Flush()
-		span, _ := time.ParseDuration(r.FormValue("timeoutSeconds") + "s")
-		time.Sleep(span)
 	}, func(w http.ResponseWriter, r *http.Request) {
 		answer(200, event("MODIFIED", r.FormValue("resourceVersion")+"0"))(w, r)
-	}), readTimeout(3*time.Second))
-	if object, err := firstChange(t, client); err != nil || object.GetResourceVersion() != "70" {
+	}))
+	changes := openWatch(t, client)
+	// The server ends the request at once, so make it as old as the timeout that it asked for.
+	changes.requestedAt = changes.requestedAt.Add(-<-requested)
+	if object, _, err := changes.Next(); err != nil || object.GetResourceVersion() != "70" {
 		t.Errorf("%v, %v", object, err)
 	}
 }
 
 func TestAWatchThatExceedsItsTimeoutFails(t *testing.T) {
-	t.Parallel()
-	_, err := firstChange(t, clientOf(t, forever(200, "", "", 10*time.Millisecond), readTimeout(3*time.Second)))
-	if !errors.Is(err, errIdleTimeout) {
+	changes := openWatch(t, clientOf(t, forever(200, "", "", 10*time.Millisecond), readTimeout(3*time.Second)))
+	if got, want := changes.body.readTimeout, (watchTimeouts+1)*3*time.Second; got != want {
+		t.Fatalf("an idle watch fails after %s, want %s", got, want)
+	}
+	changes.body.readTimeout = 50 * time.Millisecond
+	if _, _, err := changes.Next(); !errors.Is(err, errIdleTimeout) {
 		t.Error(err)
 	}
 }
@@ -58,8 +62,10 @@ func TestAnythingButAChangeEndsAWatch(t *testing.T) {
 		"a list":          answer(200, onePod),
 		"no end":          forever(200, `{"type":"`, strings.Repeat("x", 1<<16), 0),
 	} {
-		if object, err := firstChange(t, clientOf(t, handler)); err == nil {
+		changes := openWatch(t, clientOf(t, handler))
+		if object, _, err := changes.Next(); err == nil {
 			t.Errorf("%s: %v", name, object)
 		}
+		changes.Close()
 	}
 }
