@@ -64,7 +64,7 @@ func FuzzAStatusIsReadBackAsItWasWritten(f *testing.F) {
 func FuzzANodeIsWhereItsProviderIDSays(f *testing.F) {
 	f.Add("gce://project/zone-a/node-1")
 	f.Fuzz(func(t *testing.T, id string) {
-		node, found := Locate(&corev1.Node{Spec: corev1.NodeSpec{ProviderID: id}})
+		node, found := ParseNode(&corev1.Node{Spec: corev1.NodeSpec{ProviderID: id}})
 		parts := providerID.FindStringSubmatch(id)
 		if found != (parts != nil) || found && (node.Zone != parts[1] || node.Instance != parts[2]) {
 			t.Errorf("%+v, %t", node, found)

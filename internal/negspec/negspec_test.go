@@ -47,7 +47,7 @@ func TestRequests(t *testing.T) {
 		for _, port := range selection.Ports {
 			names = append(names, strings.TrimSuffix(port.Name+"="+port.CustomName, "="))
 		}
-		got := strings.TrimSpace(fmt.Sprint(names, " ", selection.StrayKey, selection.UnknownBackend))
+		got := strings.TrimSpace(fmt.Sprint(names, " ", selection.UnknownKey, selection.UnknownIngressPort))
 		if err != nil {
 			got = err.Error()
 		}
@@ -79,7 +79,7 @@ func TestWhichIngressesCount(t *testing.T) {
 	} {
 		ingress := &networkingv1.Ingress{Spec: networkingv1.IngressSpec{IngressClassName: c.className}}
 		ingress.Annotations = map[string]string{"kubernetes.io/ingress.class": c.annotation}
-		if got := Counts(ingress, "extra"); got != c.want {
+		if got := IngressGetsNEGs(ingress, "extra"); got != c.want {
 			t.Errorf("annotation %q, class name set %t: counts is %t", c.annotation, c.className != nil, got)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 // Node is where a Kubernetes node is in Google Cloud.
 type Node struct {
 	Zone, Instance string
-	// Excluded nodes give their zone no NEG unless they run one of the Service's pods.
+	// Excluded is set for a node that is kept out of load balancers. Its zone gets a NEG for it only if it runs one of the Service's pods.
 	Excluded bool
 }
 
@@ -21,9 +21,9 @@ var excludingLabels = []string{
 	"alpha.service-controller.kubernetes.io/exclude-balancer",
 }
 
-// Locate reads a providerID, gce://PROJECT/ZONE/INSTANCE. A node's readiness plays no
-// part: whether its pods serve is for the load balancer's health check to say.
-func Locate(node *corev1.Node) (Node, bool) {
+// ParseNode reads a node's providerID, gce://PROJECT/ZONE/INSTANCE. It returns false for a node outside Google Cloud.
+// It ignores readiness, since the load balancer's health check decides whether the node's pods serve.
+func ParseNode(node *corev1.Node) (Node, bool) {
 	id, onGCE := strings.CutPrefix(node.Spec.ProviderID, "gce://")
 	parts := strings.Split(id, "/")
 	if !onGCE || len(parts) != 3 || slices.Contains(parts, "") {

@@ -7,9 +7,9 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 )
 
-// Counts reports whether an Ingress's backends get NEGs. As in ingress-gce, only the
-// class annotation can say so: an Ingress with spec.ingressClassName alone never counts.
-func Counts(ingress *networkingv1.Ingress, moreClasses ...string) bool {
+// IngressGetsNEGs reports whether an Ingress's backends get NEGs. As in ingress-gce, only the
+// class annotation can say so: an Ingress with spec.ingressClassName alone gets none.
+func IngressGetsNEGs(ingress *networkingv1.Ingress, moreClasses ...string) bool {
 	switch class := ingress.Annotations["kubernetes.io/ingress.class"]; class {
 	case "":
 		return ingress.Spec.IngressClassName == nil

@@ -44,7 +44,7 @@ type Request struct {
 func Parse(value string) (Request, error) {
 	var request Request
 	if err := json.Unmarshal([]byte(value), &request); err != nil {
-		return Request{}, fmt.Errorf("the annotation %s is malformed: %s", Annotation, explain(err))
+		return Request{}, fmt.Errorf("the annotation %s is malformed: %s", Annotation, describeJSONError(err))
 	}
 	strict := json.NewDecoder(strings.NewReader(value))
 	strict.DisallowUnknownFields()
@@ -57,10 +57,12 @@ func Parse(value string) (Request, error) {
 	return request, nil
 }
 
-// Declines reports whether the request asks for no NEG, and has no typo that could hide one.
-func (r Request) Declines() bool { return !r.Ingress && len(r.Exposed) == 0 && r.unknownKey == "" }
+// AsksForNothing reports whether the request asks for no NEG, and has no typo that could hide one.
+func (r Request) AsksForNothing() bool {
+	return !r.Ingress && len(r.Exposed) == 0 && r.unknownKey == ""
+}
 
-func explain(err error) string {
+func describeJSONError(err error) string {
 	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case !ok:
@@ -104,8 +106,8 @@ type Port struct {
 type Selection struct {
 	// Ports are in order of number.
 	Ports []Port
-	// StrayKey and UnknownBackend each describe a likely typo, which the Ports leave out.
-	StrayKey, UnknownBackend string
+	// UnknownKey and UnknownIngressPort each describe a likely typo, which the Ports leave out.
+	UnknownKey, UnknownIngressPort string
 }
 
 // Select matches the request to a Service's ports. backends are the ports named by Ingresses that get NEGs.
@@ -127,20 +129,20 @@ func (r Request) Select(ports []corev1.ServicePort, backends []intstr.IntOrStrin
 	}
 	for _, backend := range backends {
 		if named, found := FindPort(ports, backend); found {
-			// A number has one NEG, whichever protocol's name led to it.
+			// TCP and UDP ports of one number share a NEG.
 			port, _ := FindPort(ports, intstr.FromInt32(named.Port))
 			chosen[port.Port] = Port{ServicePort: port}
 		} else {
 			unknown = append(unknown, backend.String())
 		}
 	}
-	selection := Selection{StrayKey: r.unknownKey}
+	selection := Selection{UnknownKey: r.unknownKey}
 	for _, number := range slices.Sorted(maps.Keys(chosen)) {
 		selection.Ports = append(selection.Ports, chosen[number])
 	}
 	if len(unknown) > 0 {
 		slices.Sort(unknown)
-		selection.UnknownBackend = "an Ingress names " + describeUnknownPorts(slices.Compact(unknown), ports)
+		selection.UnknownIngressPort = "an Ingress names " + describeUnknownPorts(slices.Compact(unknown), ports)
 	}
 	return selection, nil
 }

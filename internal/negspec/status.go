@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// VMsPort is the key, in a status, of the NEGs of whole VMs that ingress-gce keeps for a LoadBalancer Service.
-const VMsPort = 0
+// L4PortKey is the port under which a status lists the NEGs of nodes (GCE_VM_IP) that ingress-gce keeps for an L4 load balancer.
+const L4PortKey = 0
 
 // Status is a parsed StatusAnnotation. Each of the groups exists in each of the zones.
 type Status struct {
@@ -21,7 +21,7 @@ type Status struct {
 func ParseStatus(value string) (Status, error) {
 	var status Status
 	if err := json.Unmarshal([]byte(value), &status); err != nil {
-		return Status{}, fmt.Errorf("the annotation %s is malformed: %s", StatusAnnotation, explain(err))
+		return Status{}, fmt.Errorf("the annotation %s is malformed: %s", StatusAnnotation, describeJSONError(err))
 	}
 	return status, nil
 }
@@ -52,21 +52,21 @@ func (s Status) Common(other Status) Status {
 	return common
 }
 
-// WithVMsOf returns the status with another's entry for VMsPort, if that has one.
-func (s Status) WithVMsOf(other Status) Status {
-	name, has := other.Groups[VMsPort]
+// WithL4GroupOf returns the status with another's entry for L4PortKey, if that has one.
+func (s Status) WithL4GroupOf(other Status) Status {
+	name, has := other.Groups[L4PortKey]
 	if !has {
 		return s
 	}
-	with := Status{Groups: map[int32]string{VMsPort: name}, Zones: s.Zones}
-	maps.Copy(with.Groups, s.Groups)
+	merged := Status{Groups: map[int32]string{L4PortKey: name}, Zones: s.Zones}
+	maps.Copy(merged.Groups, s.Groups)
 	if len(s.Groups) == 0 {
-		with.Zones = other.Zones
+		merged.Zones = other.Zones
 	}
-	return with
+	return merged
 }
 
-// Names reports whether the status names a NEG.
-func (s Status) Names(port int32, name, zone string) bool {
+// HasGroup reports whether the status lists this NEG for the port.
+func (s Status) HasGroup(port int32, name, zone string) bool {
 	return s.Groups[port] == name && slices.Contains(s.Zones, zone)
 }

@@ -44,7 +44,7 @@ func NewAdmission(hook registrationv1.ValidatingWebhook) *Admission {
 }
 
 // InterceptsAnything reports whether the API server would show the webhook any request that its rules name.
-func (a *Admission) InterceptsAnything() bool { return slices.ContainsFunc(a.Rules, intercepts) }
+func (a *Admission) InterceptsAnything() bool { return slices.ContainsFunc(a.Rules, isInterceptable) }
 
 // selector takes a selector that does not parse as matching everything: the API server then fails every request that the rules match.
 func selector(from *metav1.LabelSelector) labels.Selector {

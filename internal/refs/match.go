@@ -43,8 +43,9 @@ func (a *Admission) SeesWrites() bool {
 	})
 }
 
-// intercepts is false for a rule on nothing but admission's own configuration, which is exempt so that it can always be mended.
-func intercepts(rule registrationv1.RuleWithOperations) bool {
+// isInterceptable is false for a rule that names only admission configuration.
+// The API server sends no webhook those requests, so that a broken configuration can always be fixed.
+func isInterceptable(rule registrationv1.RuleWithOperations) bool {
 	return !slices.Equal(rule.APIGroups, []string{registrationv1.GroupName})
 }
 
@@ -54,7 +55,10 @@ func (a *Admission) MaySee(request Request) bool {
 	if request.IsNamespace() {
 		namespaceLabels = request.ObjectLabels
 	}
-	if namespaceLabels != nil && !a.Namespaces.Matches(namespaceLabels) || !a.Objects.Matches(request.ObjectLabels) {
+	if namespaceLabels != nil && !a.Namespaces.Matches(namespaceLabels) {
+		return false
+	}
+	if !a.Objects.Matches(request.ObjectLabels) {
 		return false
 	}
 	return slices.ContainsFunc(a.Rules, func(rule registrationv1.RuleWithOperations) bool {
@@ -66,9 +70,12 @@ func (a *Admission) MaySee(request Request) bool {
 
 // Overlaps reports whether some request can reach both webhooks.
 func (a *Admission) Overlaps(other *Admission) bool {
-	_, namespaces := Satisfy(a.Namespaces, other.Namespaces)
-	_, objects := Satisfy(a.Objects, other.Objects)
-	return namespaces && objects && slices.ContainsFunc(a.Rules, func(x registrationv1.RuleWithOperations) bool {
+	_, shareNamespaces := Satisfy(a.Namespaces, other.Namespaces)
+	_, shareObjects := Satisfy(a.Objects, other.Objects)
+	if !shareNamespaces || !shareObjects {
+		return false
+	}
+	return slices.ContainsFunc(a.Rules, func(x registrationv1.RuleWithOperations) bool {
 		return slices.ContainsFunc(other.Rules, func(y registrationv1.RuleWithOperations) bool {
 			return intersect(x.Operations, y.Operations) && intersect(x.APIGroups, y.APIGroups) && intersect(x.Resources, y.Resources)
 		})
@@ -86,7 +93,7 @@ func ruleMatches(rule registrationv1.RuleWithOperations, request Request) bool {
 	return matcher.Matches()
 }
 
-// Selects tests labels. With partial, the object may have other keys too.
+// Selects reports whether a selector matches an object's known labels. With partial, the object may have other keys too.
 func Selects(selector labels.Selector, known labels.Set, partial bool) Certainty {
 	answer := Yes
 	requirements, _ := selector.Requirements()
@@ -100,17 +107,21 @@ func Selects(selector labels.Selector, known labels.Set, partial bool) Certainty
 	return answer
 }
 
-// SelectsByName tests a namespace of which only the name is known.
+// SelectsByName is like [Selects], for a namespace of which only the name is known.
 func SelectsByName(selector labels.Selector, namespace string) Certainty {
 	return Selects(selector, labels.Set{corev1.LabelMetadataName: namespace}, true)
 }
 
+// listed reports whether a list in a rule has the value or a wildcard.
 func listed[S ~string](patterns []S, value S) bool {
 	return slices.ContainsFunc(patterns, func(pattern S) bool { return pattern == "*" || pattern == "*/*" || pattern == value })
 }
 
+// intersect reports whether some value is in the lists of two rules. Either may have a wildcard.
 func intersect[S ~string](a, b []S) bool {
-	return slices.ContainsFunc(a, func(v S) bool { return listed(b, v) }) || slices.ContainsFunc(b, func(v S) bool { return listed(a, v) })
+	inA := func(value S) bool { return listed(a, value) }
+	inB := func(value S) bool { return listed(b, value) }
+	return slices.ContainsFunc(a, inB) || slices.ContainsFunc(b, inA)
 }
 
 // Satisfy makes up labels that all the selectors match, and reports whether there are any.

@@ -45,7 +45,7 @@ func isCNIDirectory(volume corev1.Volume) bool {
 // NetworkPlugins returns the DaemonSets that pods need for their network, in a stable order.
 // For a user who may not list them all, it returns those of kube-system, with the error.
 func (v *View) NetworkPlugins() ([]Named[*Workload], error) {
-	daemonSets, _ := v.store.workloadSlot(&Workload{Kind: "DaemonSet"})
+	daemonSets, _ := v.store.workloadTableAndName(&Workload{Kind: "DaemonSet"})
 	err := v.Require(daemonSets.kind, resource.Scope{}, Required)
 	if err != nil && !errors.Is(err, ErrUnread) {
 		_ = v.Require(daemonSets.kind, resource.Scope{Namespace: metav1.NamespaceSystem}, Required)

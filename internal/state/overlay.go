@@ -51,7 +51,7 @@ func (s *Store) overlayReferrers(referrers []*refs.Referrer) {
 func (s *Store) overlayService(name types.NamespacedName, service *Service) {
 	live := s.services.one(name.Namespace, name.Name)
 	service.Unapplied = live == nil || live.Unapplied
-	if service.Unapplied || !maps.Equal(live.Selector, service.Selector) || !reflect.DeepEqual(declaredPorts(live), declaredPorts(service)) {
+	if service.Unapplied || !sameSelectorAndPorts(live, service) {
 		s.changedBy[name] = service.Source
 	}
 	if service.Source != nil && service.Source.GuessedNamespace {
@@ -68,16 +68,20 @@ func (s *Store) overlaySlices() {
 			predicted[name] = predictSlices(service, s.pods.labelIndex(name.Namespace).matching(service.Selector))
 		}
 	}
-	for name, made := range predicted {
+	for name, newSlices := range predicted {
 		for _, old := range s.slices.rows(named(name)) {
 			if old.value.Managed {
-				s.slices.unpin(old.namespace, old.name)
+				s.slices.pinDeleted(old.namespace, old.name)
 			}
 		}
-		for _, slice := range made {
+		for _, slice := range newSlices {
 			s.slices.pin(name.Namespace, name.Name+"/"+slice.Endpoints[0].Pod, name.Name, slice)
 		}
 	}
+}
+
+func sameSelectorAndPorts(a, b *Service) bool {
+	return maps.Equal(a.Selector, b.Selector) && reflect.DeepEqual(declaredPorts(a), declaredPorts(b))
 }
 
 // declaredPorts are a Service's ports without what the API server assigns.
@@ -91,7 +95,7 @@ func declaredPorts(service *Service) []corev1.ServicePort {
 
 // overlayWorkloads replaces workloads' pods, and notes the Services that select them, before or after.
 func (s *Store) overlayWorkloads(planned []Named[*Template]) {
-	// Every change drops the label index, so all questions are asked before the first.
+	// Every change drops the label index, so all lookups come before the first change.
 	latest := map[string]Named[*Template]{}
 	for _, p := range planned {
 		latest[p.Namespace+"/"+p.Object.String()] = p
@@ -104,23 +108,23 @@ func (s *Store) overlayWorkloads(planned []Named[*Template]) {
 			sources[pod] = p.Object.Source
 		}
 	}
-	s.noteSelecting(sources)
+	s.markServicesChanged(sources)
 	for _, p := range latest {
 		for _, pod := range before[p.Object] {
-			s.pods.unpin(p.Namespace, pod.Name)
+			s.pods.pinDeleted(p.Namespace, pod.Name)
 		}
 		for _, pod := range after[p.Object] {
 			s.pods.pin(p.Namespace, pod.Name, pod.Name, pod)
 		}
-		t, name := s.workloadSlot(&p.Object.Workload)
+		t, name := s.workloadTableAndName(&p.Object.Workload)
 		t.pin(p.Namespace, name, name, &p.Object.Workload)
 	}
-	s.noteSelecting(sources)
+	s.markServicesChanged(sources)
 }
 
-// workloadSlot returns the table and the name under which a workload is kept.
+// workloadTableAndName returns the table and the name under which a workload is kept.
 // Kinds that have no table of their own, such as Jobs, share the last one.
-func (s *Store) workloadSlot(workload *Workload) (_ *table[*Workload], name string) {
+func (s *Store) workloadTableAndName(workload *Workload) (_ *table[*Workload], name string) {
 	for _, t := range s.workloads {
 		if t.kind.Kind == workload.Kind {
 			return t, workload.Name
@@ -129,8 +133,8 @@ func (s *Store) workloadSlot(workload *Workload) (_ *table[*Workload], name stri
 	return s.workloads[len(s.workloads)-1], workload.String()
 }
 
-// noteSelecting marks each Service that selects one of the pods as changed by that pod's file.
-func (s *Store) noteSelecting(sources map[*Pod]*refs.Source) {
+// markServicesChanged marks each Service that selects one of the pods as changed by that pod's file.
+func (s *Store) markServicesChanged(sources map[*Pod]*refs.Source) {
 	for _, service := range s.services.rows(resource.Scope{}) {
 		name := types.NamespacedName{Namespace: service.namespace, Name: service.name}
 		if s.changedBy[name] != nil || len(service.value.Selector) == 0 {
@@ -147,7 +151,7 @@ func (s *Store) noteSelecting(sources map[*Pod]*refs.Source) {
 // rollOut returns a workload's pods now, and after the template is applied. A pod that
 // is there keeps its health and the labels that it got at run time: files show neither.
 func (s *Store) rollOut(namespace string, template *Template) (before, after []*Pod) {
-	t, name := s.workloadSlot(&template.Workload)
+	t, name := s.workloadTableAndName(&template.Workload)
 	live := t.one(namespace, name)
 	podsWith := func(podLabels labels.Set) []*Pod {
 		return slices.DeleteFunc(s.pods.labelIndex(namespace).matching(podLabels), func(pod *Pod) bool { return !template.mayOwn(pod) })
@@ -224,12 +228,12 @@ func predictSlices(service *Service, pods []*Pod) []*Slice {
 
 // pin writes an object that no read may replace.
 func (t *table[T]) pin(namespace, name, key string, value T) {
-	t.unpin(namespace, name)
+	t.pinDeleted(namespace, name)
 	t.put(row[T]{namespace, name, key, value})
 }
 
-// unpin removes an object that no read may bring back.
-func (t *table[T]) unpin(namespace, name string) {
+// pinDeleted removes an object that no read may bring back.
+func (t *table[T]) pinDeleted(namespace, name string) {
 	t.remove(namespace, name)
 	if !t.complete {
 		t.pinned.Insert(types.NamespacedName{Namespace: namespace, Name: name})

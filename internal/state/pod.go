@@ -169,12 +169,12 @@ func (p *Pod) ForProtocol(protocol corev1.Protocol) *Pod {
 	if protocol != corev1.ProtocolUDP {
 		return p
 	}
-	over := *p
-	over.Ports = p.UDPPorts
-	return &over
+	udp := *p
+	udp.Ports = p.UDPPorts
+	return &udp
 }
 
-// PortNumber resolves a targetPort. A number needs no declaring.
+// PortNumber resolves a targetPort. A number works whether or not a container declares it.
 func (p *Pod) PortNumber(target intstr.IntOrString) (int32, bool) {
 	if target.Type == intstr.Int {
 		return target.IntVal, true
@@ -187,6 +187,7 @@ func (p *Pod) PortNumber(target intstr.IntOrString) (int32, bool) {
 	return 0, false
 }
 
+// owner names the Deployment, StatefulSet or DaemonSet of a pod. A ReplicaSet's name is its Deployment's with the pod's hash after it.
 func owner(pod *corev1.Pod) string {
 	switch controller := ptr.Deref(metav1.GetControllerOfNoCopy(pod), metav1.OwnerReference{}); controller.Kind {
 	case "ReplicaSet":
@@ -216,9 +217,9 @@ func whyNotReady(pod *corev1.Pod) NotReady {
 	case pod.DeletionTimestamp != nil:
 		return NotReady{Message: "terminating"}
 	case status.Phase == corev1.PodFailed || status.Phase == corev1.PodSucceeded:
-		return NotReady{Message: detailed(cmp.Or(status.Reason, string(status.Phase)), status.Message)}
+		return NotReady{Message: withDetail(cmp.Or(status.Reason, string(status.Phase)), status.Message)}
 	case scheduled.Status == corev1.ConditionFalse:
-		message := detailed(cmp.Or(scheduled.Reason, "not scheduled"), scheduled.Message)
+		message := withDetail(cmp.Or(scheduled.Reason, "not scheduled"), scheduled.Message)
 		return NotReady{Step: Scheduling, SchedulerMessage: scheduled.Message, Message: message}
 	}
 	for _, container := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
@@ -236,12 +237,12 @@ func whyNotReady(pod *corev1.Pod) NotReady {
 	}
 	for _, gate := range pod.Spec.ReadinessGates {
 		if condition := podCondition(pod, gate.ConditionType); condition.Status != corev1.ConditionTrue {
-			message := detailed("held by the readiness gate "+string(gate.ConditionType), condition.Message)
+			message := withDetail("held by the readiness gate "+string(gate.ConditionType), condition.Message)
 			return NotReady{Step: ReadinessGate, Gate: gate.ConditionType, Message: message}
 		}
 	}
 	ready := podCondition(pod, corev1.PodReady)
-	return NotReady{Message: detailed(cmp.Or(ready.Reason, "not ready"), ready.Message)}
+	return NotReady{Message: withDetail(cmp.Or(ready.Reason, "not ready"), ready.Message)}
 }
 
 func containerProblem(container *corev1.ContainerStatus) string {
@@ -255,11 +256,11 @@ func containerProblem(container *corev1.ContainerStatus) string {
 		last := container.LastTerminationState.Terminated
 		return fmt.Sprintf("%s%s, after %s with exit code %d", waiting.Reason, in, cmp.Or(last.Reason, "ending"), last.ExitCode)
 	default:
-		return detailed(waiting.Reason+in, waiting.Message)
+		return withDetail(waiting.Reason+in, waiting.Message)
 	}
 }
 
-func detailed(summary, detail string) string {
+func withDetail(summary, detail string) string {
 	if detail == "" {
 		return summary
 	}

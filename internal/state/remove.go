@@ -76,42 +76,42 @@ type Loss struct {
 	Replicas []string
 }
 
-// Remove makes the store what it would be once the thing was gone, and before anything had
+// Remove makes the store what it would be once the object was gone, and before anything had
 // replaced it. It works on the Services and slices that have been read. Later reads bring nothing back.
 func (s *Store) Remove(removal *Removal) {
 	s.losses = map[types.NamespacedName]*Loss{}
 	switch removal.Type {
 	case Services:
 		s.losses[removal.NamespacedName] = &Loss{To: removal, Whole: true}
-		s.services.unpin(removal.Namespace, removal.Name)
+		s.services.pinDeleted(removal.Namespace, removal.Name)
 	case Namespaces:
 		for _, r := range s.services.rows(resource.Scope{Namespace: removal.Name}) {
 			s.losses[types.NamespacedName{Namespace: r.namespace, Name: r.name}] = &Loss{To: removal, Whole: true}
 		}
 		for _, t := range s.tables {
-			t.unpinNamespace(removal.Name)
+			t.pinNamespaceDeleted(removal.Name)
 		}
 	case Nodes:
 		s.removeEndpoints(removal, func(e Endpoint) bool { return e.Node == removal.Name })
 	default:
 		s.removeEndpoints(removal, func(e Endpoint) bool { return removal.Pods.Has(e.Pod) })
 		for pod := range removal.Pods {
-			s.pods.unpin(removal.Namespace, pod)
+			s.pods.pinDeleted(removal.Namespace, pod)
 		}
-		t, name := s.workloadSlot(&Workload{Kind: removal.Kind, Name: removal.Name})
-		t.unpin(removal.Namespace, name)
+		t, name := s.workloadTableAndName(&Workload{Kind: removal.Kind, Name: removal.Name})
+		t.pinDeleted(removal.Namespace, name)
 	}
 }
 
-func (t *table[T]) unpinNamespace(namespace string) {
+func (t *table[T]) pinNamespaceDeleted(namespace string) {
 	for _, r := range t.rows(resource.Scope{Namespace: namespace}) {
-		t.unpin(r.namespace, r.name)
+		t.pinDeleted(r.namespace, r.name)
 	}
 }
 
-func (s *Store) removeEndpoints(removal *Removal, goes func(Endpoint) bool) {
+func (s *Store) removeEndpoints(removal *Removal, isRemoved func(Endpoint) bool) {
 	for _, r := range s.slices.rows(resource.Scope{Namespace: removal.Namespace}) {
-		if !slices.ContainsFunc(r.value.Endpoints, goes) {
+		if !slices.ContainsFunc(r.value.Endpoints, isRemoved) {
 			continue
 		}
 		service := types.NamespacedName{Namespace: r.namespace, Name: r.key}
@@ -120,13 +120,13 @@ func (s *Store) removeEndpoints(removal *Removal, goes func(Endpoint) bool) {
 		}
 		loss := s.losses[service]
 		r.value.Endpoints = slices.DeleteFunc(r.value.Endpoints, func(e Endpoint) bool {
-			if !goes(e) {
+			if !isRemoved(e) {
 				return false
 			}
 			name := e.Address
 			if e.Pod != "" {
 				name = e.Pod
-				s.pods.unpin(r.namespace, e.Pod)
+				s.pods.pinDeleted(r.namespace, e.Pod)
 			}
 			// Dual stack lists each pod twice.
 			at, listed := slices.BinarySearch(loss.Replicas, name)

@@ -12,11 +12,11 @@ import (
 	"github.com/kubeplumb/plumb/internal/resource"
 )
 
-// neighbours bounds the candidates of one search, so that many faults in a large namespace stay linear.
-const neighbours = 8
+// maxCandidates bounds the candidates of one search, so that many faults in a large namespace stay linear.
+const maxCandidates = 8
 
-// spellings finds the word that a misspelt one was meant to be. The two share a long
-// prefix or suffix, so they sort close together, either forwards or backwards.
+// spellings finds the word that a misspelt one was meant to be.
+// The two share a long prefix or suffix, so they sort close together, either forwards or backwards.
 type spellings struct{ forwards, backwards []string }
 
 func newSpellings(words []string) *spellings {
@@ -37,7 +37,7 @@ func compareFromEnd(a, b string) int {
 func (s *spellings) nearest(word string) (string, bool) {
 	around := func(sorted []string, compare func(a, b string) int) []string {
 		at, _ := slices.BinarySearchFunc(sorted, word, compare)
-		return sorted[max(0, at-neighbours):min(len(sorted), at+neighbours)]
+		return sorted[max(0, at-maxCandidates):min(len(sorted), at+maxCandidates)]
 	}
 	best, bestDistance := "", 0
 	for _, candidate := range slices.Concat(around(s.forwards, strings.Compare), around(s.backwards, compareFromEnd)) {
@@ -69,7 +69,9 @@ func similar(a, b string) (distance int, near bool) {
 
 // Typo reports whether one label value is probably a misspelling of the other. Values such as v1 and v2 are meant to differ.
 func Typo(a, b string) bool {
-	if strings.TrimRight(a, "0123456789.") == strings.TrimRight(b, "0123456789.") && len(a) == len(b) {
+	const versionCharacters = "0123456789."
+	sameStem := strings.TrimRight(a, versionCharacters) == strings.TrimRight(b, versionCharacters)
+	if sameStem && len(a) == len(b) {
 		return false
 	}
 	switch levenshtein.ComputeDistance(strings.ToLower(a), strings.ToLower(b)) {
@@ -86,10 +88,10 @@ type label struct{ key, value string }
 
 // labelIndex finds a namespace's objects by label.
 type labelIndex[T any] struct {
-	labels func(T) labels.Set
-	all    []T
-	having map[label][]T
-	values map[string]*spellings
+	labels  func(T) labels.Set
+	all     []T
+	byLabel map[label][]T
+	values  map[string]*spellings
 }
 
 func (t *table[T]) labelIndex(namespace string) *labelIndex[T] {
@@ -98,7 +100,7 @@ func (t *table[T]) labelIndex(namespace string) *labelIndex[T] {
 		return &labelIndex[T]{}
 	}
 	if b.byLabel == nil {
-		b.byLabel = &labelIndex[T]{labels: t.labels, having: map[label][]T{}, values: map[string]*spellings{}}
+		b.byLabel = &labelIndex[T]{labels: t.labels, byLabel: map[label][]T{}, values: map[string]*spellings{}}
 		for _, key := range slices.Sorted(maps.Keys(b.byKey)) {
 			b.byLabel.add(b.byKey[key][0].value)
 		}
@@ -109,15 +111,15 @@ func (t *table[T]) labelIndex(namespace string) *labelIndex[T] {
 func (x *labelIndex[T]) add(object T) {
 	x.all = append(x.all, object)
 	for key, value := range x.labels(object) {
-		x.having[label{key, value}] = append(x.having[label{key, value}], object)
+		x.byLabel[label{key, value}] = append(x.byLabel[label{key, value}], object)
 	}
 }
 
 func (x *labelIndex[T]) matching(selector labels.Set) []T {
 	candidates := x.all
 	for key, value := range selector {
-		if having := x.having[label{key, value}]; len(having) < len(candidates) {
-			candidates = having
+		if labelled := x.byLabel[label{key, value}]; len(labelled) < len(candidates) {
+			candidates = labelled
 		}
 	}
 	var matches []T
@@ -138,13 +140,13 @@ func (x *labelIndex[T]) nearest(selector labels.Set) (best T, found bool) {
 	keys := slices.Sorted(maps.Keys(selector))
 	for _, key := range keys {
 		if value, ok := x.spellingsOf(key).nearest(selector[key]); ok {
-			candidates = append(candidates, firstFew(x.having[label{key, value}])...)
+			candidates = append(candidates, firstFew(x.byLabel[label{key, value}])...)
 		}
 	}
 	for _, key := range keys {
-		candidates = append(candidates, firstFew(x.having[label{key, selector[key]}])...)
+		candidates = append(candidates, firstFew(x.byLabel[label{key, selector[key]}])...)
 	}
-	if len(x.all) <= neighbours {
+	if len(x.all) <= maxCandidates {
 		candidates = append(candidates, x.all...)
 	}
 	for _, candidate := range candidates {
@@ -155,12 +157,12 @@ func (x *labelIndex[T]) nearest(selector labels.Set) (best T, found bool) {
 	return best, false
 }
 
-func firstFew[T any](items []T) []T { return items[:min(len(items), neighbours)] }
+func firstFew[T any](items []T) []T { return items[:min(len(items), maxCandidates)] }
 
 func (x *labelIndex[T]) spellingsOf(key string) *spellings {
 	if x.values[key] == nil {
 		var values []string
-		for l := range x.having {
+		for l := range x.byLabel {
 			if l.key == key {
 				values = append(values, l.value)
 			}

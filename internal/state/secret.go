@@ -60,15 +60,15 @@ func ParseKeyPair(chain, key []byte) *Secret {
 			Subject: leaf.Subject, NotBefore: leaf.NotBefore, NotAfter: leaf.NotAfter,
 			DNSNames: leaf.DNSNames, IPAddresses: leaf.IPAddresses,
 		}
-		kept.WrongKey = !repeatsPublicKey(key, leaf) && mismatched(chain, key)
+		kept.WrongKey = !containsPublicKey(key, leaf) && isWrongKey(chain, key)
 		break
 	}
 	return kept
 }
 
-// repeatsPublicKey is a quick test that a key belongs to a certificate. Loading the key is slow,
+// containsPublicKey is a quick test that a key belongs to a certificate. Loading the key is slow,
 // and an RSA or ECDSA key file holds its public half too.
-func repeatsPublicKey(key []byte, leaf *x509.Certificate) bool {
+func containsPublicKey(key []byte, leaf *x509.Certificate) bool {
 	var public []byte
 	switch known := leaf.PublicKey.(type) {
 	case *rsa.PublicKey:
@@ -83,8 +83,8 @@ func repeatsPublicKey(key []byte, leaf *x509.Certificate) bool {
 	return strings.HasSuffix(block.Type, "PRIVATE KEY") && bytes.Contains(block.Bytes, public)
 }
 
-// mismatched is false for a key that Go cannot read, which may still be one that the Ingress's controller can.
-func mismatched(chain, key []byte) bool {
+// isWrongKey reports whether a key belongs to another certificate. It is false for a key that Go cannot read, since a proxy may.
+func isWrongKey(chain, key []byte) bool {
 	_, err := tls.X509KeyPair(chain, key)
 	return err != nil && strings.Contains(err.Error(), "does not match public key")
 }

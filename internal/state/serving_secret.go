@@ -41,7 +41,7 @@ func servingCertificates(secret *corev1.Secret, leaf *x509.Certificate) *Serving
 	return kept
 }
 
-// ServingCertificates returns what a Secret holds, or nothing if that is not known. It only sharpens a fix, so it is read as a hint.
+// ServingCertificates returns what a Secret holds, or nothing if that is not known. It only improves a fix, so it is read as a hint.
 func (v *View) ServingCertificates(name types.NamespacedName) ServingCertificates {
 	secret := v.store.secrets.one(name.Namespace, name.Name)
 	if secret == nil {

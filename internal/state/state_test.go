@@ -118,7 +118,7 @@ func TestPodSearchAgreesWithLabelSelectors(t *testing.T) {
 		store.Table(Pods).Batch(resource.Scope{}).Commit()
 		var want []string
 		hasNear := false
-		for i, set := range rapid.SliceOfN(labelSets, 0, neighbours).Draw(t, "pods") {
+		for i, set := range rapid.SliceOfN(labelSets, 0, maxCandidates).Draw(t, "pods") {
 			store.Table(Pods).Put(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: fmt.Sprint(i), Labels: set}})
 			if selector.AsSelector().Matches(labels.Set(set)) {
 				want = append(want, fmt.Sprint(i))

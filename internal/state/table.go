@@ -41,7 +41,7 @@ type Table interface {
 type anyTable interface {
 	Table
 	pinObject(resource.Object)
-	unpinNamespace(namespace string)
+	pinNamespaceDeleted(namespace string)
 }
 
 // Batch collects what one read returns, keeping only what the trace needs.
@@ -86,7 +86,7 @@ type bucket[T any] struct {
 	byLabel *labelIndex[T]
 }
 
-// entry is a row without what its place in the table says.
+// entry is a row without its namespace and key, which its place in the table gives.
 type entry[T any] struct {
 	name  string
 	value T

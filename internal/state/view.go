@@ -34,7 +34,7 @@ type Need int
 const (
 	// Required means that there is no verdict without it.
 	Required Need = iota
-	// Again asks for a second read before a fault is believed. A store that watches keep current has no use for it.
+	// Again asks for a second read before a fault is believed. A store that is kept current by watches does not need it.
 	Again
 	// Hint only improves the message of a fault that is already known. It may cost a list of a whole kind.
 	Hint

@@ -43,14 +43,6 @@ func Clip(s string) string {
 // Command returns a command line that a shell splits back into exactly args.
 func Command(args ...string) string { return shellescape.QuoteCommand(args) }
 
-// Kubectl returns a kubectl command line. It adds -n unless the namespace is empty.
-func Kubectl(namespace string, args ...string) string {
-	if namespace != "" {
-		args = append([]string{"-n", namespace}, args...)
-	}
-	return "kubectl " + Command(args...)
-}
-
 // Count is "1 pod" or "2 pods".
 func Count(n int, noun string) string {
 	switch {

@@ -17,8 +17,8 @@ import (
 	"github.com/kubeplumb/plumb/internal/trace"
 )
 
-// stillTrying is how old an event may be and still show that its object is held up. Controllers back off for up to 1000 s.
-const stillTrying = 20 * time.Minute
+// maxRetryAge is how old an event may be and still show that its object is blocked. Controllers back off for up to 1000 s.
+const maxRetryAge = 20 * time.Minute
 
 // blocks reports whether a fault makes requests to the API server fail.
 func blocks(o trace.Outcome) bool {
@@ -33,7 +33,7 @@ func blocksWorkloads(o trace.Outcome) bool { return blocks(o) && o.Ref.Call.Admi
 // refusal returns a recent event about an object that blames a reference, or nil.
 func (seen events) refusal(about object, ref *refs.Reference) *finding.Event {
 	for _, event := range seen[about] {
-		if time.Since(event.LastSeen) < stillTrying && blames(event.Message, ref) {
+		if time.Since(event.LastSeen) < maxRetryAge && blames(event.Message, ref) {
 			return &event
 		}
 	}
@@ -42,26 +42,26 @@ func (seen events) refusal(about object, ref *refs.Reference) *finding.Event {
 
 // blockedBy lists what a fault blocks now. An event alone does not count against a workload that has since got its pods.
 func (d *dependents) blockedBy(fault trace.Outcome, seen events) []finding.Blocked {
-	held := map[object]string{}
+	reasons := map[object]string{}
 	for about := range seen {
 		kind, _, _ := strings.Cut(about.name, "/")
 		if event := seen.refusal(about, fault.Ref); event != nil && !d.listed[kind] {
-			held[about] = "a recent " + event.Reason + " event names this fault"
+			reasons[about] = "a recent " + event.Reason + " event names this fault"
 		}
 	}
 	for self, w := range d.workloads {
 		if why := d.whyBlocked(w, fault, seen.refusal(self, fault.Ref) != nil); why != "" {
-			// Of the reasons of a Deployment and its ReplicaSets, any will do that is the same each time.
-			held[w.shownAs] = max(held[w.shownAs], why)
+			// A Deployment and its ReplicaSets may give different reasons. max only makes the choice repeatable.
+			reasons[w.shownAs] = max(reasons[w.shownAs], why)
 		}
 	}
 	for _, namespace := range d.namespaces {
 		if namespace.DeletionTimestamp != nil && newDeletion(namespace).blames(fault.Ref) {
-			held[objectOf("", "namespace", namespace.Name)] = "it stays Terminating"
+			reasons[objectOf("", "namespace", namespace.Name)] = "it stays Terminating"
 		}
 	}
 	var blocked []finding.Blocked
-	for about, why := range held {
+	for about, why := range reasons {
 		blocked = append(blocked, finding.Blocked{Namespace: about.namespace, Object: about.name, Message: why})
 	}
 	slices.SortFunc(blocked, func(a, b finding.Blocked) int {

@@ -14,21 +14,21 @@ import (
 
 func (a *asker) aboutError(ctx context.Context, found mentions) ([]trace.Outcome, error) {
 	var kinds []*resource.Type
-	for _, c := range found {
-		kinds = append(kinds, c.kinds()...)
+	for _, m := range found {
+		kinds = append(kinds, m.kinds()...)
 	}
 	if err := a.readKinds(ctx, kinds); err != nil {
 		return nil, err
 	}
 	references := a.query.References()
 	found = slices.Clone(found)
-	for i, c := range found {
+	for i, m := range found {
 		// The host only chooses among webhooks of one name. It may have been changed since.
-		if !slices.ContainsFunc(references, c.fits) {
+		if !slices.ContainsFunc(references, m.matches) {
 			found[i].host = ""
 		}
 	}
-	outcomes, err := a.query.Trace(ctx, found.fit, a.progress)
+	outcomes, err := a.query.Trace(ctx, found.anyMatches, a.progress)
 	if err != nil {
 		return nil, err
 	}
@@ -37,13 +37,13 @@ func (a *asker) aboutError(ctx context.Context, found mentions) ([]trace.Outcome
 	}
 
 	var missing []string
-	for _, c := range found {
-		named := slices.DeleteFunc(slices.Clone(outcomes), func(o trace.Outcome) bool { return o.Ref == nil || !c.fits(o.Ref) })
-		if len(named) == 0 && !slices.Contains(missing, c.String()) {
-			missing = append(missing, c.String())
+	for _, m := range found {
+		named := slices.DeleteFunc(slices.Clone(outcomes), func(o trace.Outcome) bool { return o.Ref == nil || !m.matches(o.Ref) })
+		if len(named) == 0 && !slices.Contains(missing, m.String()) {
+			missing = append(missing, m.String())
 		}
 		for _, outcome := range named {
-			a.sayOnce(verdictOn(c, outcome))
+			a.sayOnce(compareWithTrace(m, outcome))
 		}
 	}
 	switch {
@@ -62,13 +62,13 @@ func (a *asker) sayOnce(sentence string) {
 	}
 }
 
-// verdictOn sets the error beside what the trace finds now.
-func verdictOn(c mention, outcome trace.Outcome) string {
+// compareWithTrace says in a sentence whether the trace still finds what the error reported.
+func compareWithTrace(m mention, outcome trace.Outcome) string {
 	result := outcome.Result
 	result.Subject = ""
-	about := fmt.Sprintf("The error is about the %s, in %s.", c, result.Referrer())
+	about := fmt.Sprintf("The error is about the %s, in %s.", m, result.Referrer())
 	switch {
-	case c.denied:
+	case m.denied:
 		return about + " It turned the request down, which is no failed call: change the request, or the policy."
 	case failing(outcome):
 		return about
@@ -80,12 +80,12 @@ func verdictOn(c mention, outcome trace.Outcome) string {
 	return about + " A real call passes now: the fault has been fixed, comes and goes, or depends on the request."
 }
 
-// suspects keeps, of all that an unnamed error could be about, those that are not plainly in order.
-func (a *asker) suspects(c mention, outcomes []trace.Outcome) []trace.Outcome {
+// suspects is for an error that names no reference. It keeps the outcomes that fail or, with none, those that no real call confirmed.
+func (a *asker) suspects(m mention, outcomes []trace.Outcome) []trace.Outcome {
 	traced := len(outcomes)
 	if slices.ContainsFunc(outcomes, failing) {
 		outcomes = slices.DeleteFunc(outcomes, func(o trace.Outcome) bool { return !failing(o) })
-		a.say("The error names no %s, so plumb traced each one: %d of %d failed.", c, len(outcomes), traced)
+		a.say("The error names no %s, so plumb traced each one: %d of %d failed.", m, len(outcomes), traced)
 		return outcomes
 	}
 	outcomes = slices.DeleteFunc(outcomes, func(o trace.Outcome) bool {
@@ -94,10 +94,10 @@ func (a *asker) suspects(c mention, outcomes []trace.Outcome) []trace.Outcome {
 	})
 	if len(outcomes) > 0 {
 		a.say("The error names no %s. plumb found no fault in any, but could not confirm %d of %d with a call of the API server's own.",
-			c, len(outcomes), traced)
+			m, len(outcomes), traced)
 		return outcomes
 	}
 	a.say("The error names no %s, and none is failing now (%d traced%s). "+
-		"The fault has passed, or lies elsewhere, such as in the API server itself.", c, traced, a.asFarAsRead())
+		"The fault has passed, or lies elsewhere, such as in the API server itself.", m, traced, a.asFarAsRead())
 	return nil
 }

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// recent is how long the API server keeps an event by default.
-	recent = time.Hour
+	// eventTTL is how long the API server keeps an event by default.
+	eventTTL = time.Hour
 	// eventsPerObject keeps one noisy pod from burying the rest.
 	eventsPerObject = 3
 )
@@ -60,7 +60,7 @@ func (a *asker) addContext(ctx context.Context, outcomes []trace.Outcome) {
 	group.Go(func() { a.addPolicies(ctx, faults) })
 	group.Wait()
 	for _, fault := range faults {
-		for _, about := range onTheWay(fault) {
+		for _, about := range involvedObjects(fault) {
 			for _, event := range seen[about][:min(eventsPerObject, len(seen[about]))] {
 				event.Message = text.Printable(text.Clip(event.Message))
 				fault.Trace.Events = append(fault.Trace.Events, event)
@@ -72,8 +72,8 @@ func (a *asker) addContext(ctx context.Context, outcomes []trace.Outcome) {
 	}
 }
 
-// onTheWay lists the objects whose events may explain a fault, the failing pods first.
-func onTheWay(fault trace.Outcome) []object {
+// involvedObjects lists the objects whose events may explain a fault, the failing pods first.
+func involvedObjects(fault trace.Outcome) []object {
 	var failing, others []object
 	for _, replica := range fault.Trace.Replicas {
 		switch pod := objectOf(fault.Ref.Service.Namespace, "pod", replica.Pod); {
@@ -96,7 +96,7 @@ func onTheWay(fault trace.Outcome) []object {
 func (a *asker) readEvents(ctx context.Context, faults []trace.Outcome, everywhere bool) events {
 	namespaces := sets.New[string]()
 	for _, fault := range faults {
-		for _, about := range onTheWay(fault) {
+		for _, about := range involvedObjects(fault) {
 			namespaces.Insert(about.namespace)
 		}
 	}
@@ -107,7 +107,7 @@ func (a *asker) readEvents(ctx context.Context, faults []trace.Outcome, everywhe
 			last, count = event.Series.LastObservedTime.Time, event.Series.Count
 		}
 		last = cmp.Or(last, event.EventTime.Time, event.CreationTimestamp.Time)
-		if now.Sub(last) > recent {
+		if now.Sub(last) > eventTTL {
 			return
 		}
 		about := objectOf(event.InvolvedObject.Namespace, event.InvolvedObject.Kind, event.InvolvedObject.Name)
@@ -126,8 +126,8 @@ func (a *asker) readEvents(ctx context.Context, faults []trace.Outcome, everywhe
 			list(ctx, a, resource.Query{Type: warnings, Scope: resource.Scope{Namespace: namespace}}, add)
 		}
 	}
-	for _, ofOne := range seen {
-		slices.SortStableFunc(ofOne, func(a, b finding.Event) int { return b.LastSeen.Compare(a.LastSeen) })
+	for _, ofObject := range seen {
+		slices.SortStableFunc(ofObject, func(a, b finding.Event) int { return b.LastSeen.Compare(a.LastSeen) })
 	}
 	return seen
 }

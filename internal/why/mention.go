@@ -29,7 +29,7 @@ type mention struct {
 	// name is a webhook's, and host the one that the API server called.
 	name, host string
 	api        schema.GroupVersionKind
-	// denied is set where the webhook answered, with a no.
+	// denied is set where the webhook answered, and denied the request.
 	denied bool
 }
 
@@ -85,14 +85,15 @@ func readMentions(message string) mentions {
 	if len(found) > 0 {
 		return found
 	}
-	for _, sign := range unnamedErrors {
-		if strings.Contains(message, sign.words) {
-			return mentions{sign.mention}
+	for _, known := range unnamedErrors {
+		if strings.Contains(message, known.words) {
+			return mentions{known.mention}
 		}
 	}
 	return nil
 }
 
+// unwrapped joins a message that a terminal or a log has wrapped into one line.
 func unwrapped(message string) string {
 	message = strings.Join(strings.Fields(compiled().wrapping.ReplaceAllString(message, " ")), " ")
 	return strings.ReplaceAll(message, "Failed calling webhook", "failed calling webhook")
@@ -101,19 +102,19 @@ func unwrapped(message string) string {
 // namedIn returns the references that a message of one line names.
 func namedIn(message string) (found mentions) {
 	p := compiled()
-	add := func(c mention) {
-		if !slices.Contains(found, c) {
-			found = append(found, c)
+	add := func(m mention) {
+		if !slices.Contains(found, m) {
+			found = append(found, m)
 		}
 	}
 	for _, at := range p.webhook.FindAllStringSubmatchIndex(message, -1) {
-		c := mention{about: admission, name: message[at[2]:at[3]]}
+		m := mention{about: admission, name: message[at[2]:at[3]]}
 		if host := p.host.FindStringSubmatch(message[at[1]:min(len(message), at[1]+1000)]); host != nil {
-			c.host = (&url.URL{Host: host[1]}).Hostname()
+			m.host = (&url.URL{Host: host[1]}).Hostname()
 		}
 		// A webhook's name has dots, which the next word of a sentence does not.
-		if strings.Contains(c.name, ".") {
-			add(c)
+		if strings.Contains(m.name, ".") {
+			add(m)
 		}
 	}
 	for _, parts := range p.denial.FindAllStringSubmatch(message, -1) {
@@ -135,37 +136,37 @@ func namedIn(message string) (found mentions) {
 	return found
 }
 
-func (c mention) unnamed() bool { return c.name == "" && c.api.Group == "" }
+func (m mention) unnamed() bool { return m.name == "" && m.api.Group == "" }
 
-// fits reports whether the error could be about ref.
-func (c mention) fits(ref *refs.Reference) bool {
+// matches reports whether the error could be about ref.
+func (m mention) matches(ref *refs.Reference) bool {
 	call := ref.Call
 	switch {
 	case call == nil:
 		return false
-	case c.about == anyCaller:
+	case m.about == anyCaller:
 		return true
-	case c.about == admission && call.Admission != nil:
-		return emptyOr(c.name, call.Admission.Name) && emptyOr(c.host, hostOf(ref))
-	case c.about == conversion && call.Conversion != nil:
+	case m.about == admission && call.Admission != nil:
+		return emptyOr(m.name, call.Admission.Name) && emptyOr(m.host, hostOf(ref))
+	case m.about == conversion && call.Conversion != nil:
 		// A list is converted under its own kind.
-		sameKind := c.api.Kind == call.Conversion.Kind || c.api.Kind == call.Conversion.Kind+"List"
-		return c.unnamed() || (c.api.Group == call.Conversion.Group && sameKind)
-	case c.about == aggregation && call.Aggregation != nil:
-		return emptyOr(c.api.Group, call.Aggregation.Group) && emptyOr(c.api.Version, call.Aggregation.Version)
+		sameKind := m.api.Kind == call.Conversion.Kind || m.api.Kind == call.Conversion.Kind+"List"
+		return m.unnamed() || (m.api.Group == call.Conversion.Group && sameKind)
+	case m.about == aggregation && call.Aggregation != nil:
+		return emptyOr(m.api.Group, call.Aggregation.Group) && emptyOr(m.api.Version, call.Aggregation.Version)
 	}
 	return false
 }
 
 func emptyOr(mentioned, actual string) bool { return mentioned == "" || mentioned == actual }
 
-func (all mentions) fit(ref *refs.Reference) bool {
-	return slices.ContainsFunc(all, func(c mention) bool { return c.fits(ref) })
+func (all mentions) anyMatches(ref *refs.Reference) bool {
+	return slices.ContainsFunc(all, func(m mention) bool { return m.matches(ref) })
 }
 
 // blames reports whether a message names ref as having failed.
 func blames(message string, ref *refs.Reference) bool {
-	// Most of a cluster's events can be passed over without a pattern.
+	// Most of a cluster's events can be ruled out without a regular expression.
 	name := ref.Subject
 	if call := ref.Call; call.Conversion != nil {
 		name = call.Conversion.Group
@@ -175,7 +176,7 @@ func blames(message string, ref *refs.Reference) bool {
 	if !strings.Contains(message, name) {
 		return false
 	}
-	return slices.ContainsFunc(namedIn(unwrapped(message)), func(c mention) bool { return !c.denied && c.fits(ref) })
+	return slices.ContainsFunc(namedIn(unwrapped(message)), func(m mention) bool { return !m.denied && m.matches(ref) })
 }
 
 func hostOf(ref *refs.Reference) string {
@@ -185,8 +186,8 @@ func hostOf(ref *refs.Reference) string {
 	return ref.ServerName()
 }
 
-func (c mention) kinds() []*resource.Type {
-	switch c.about {
+func (m mention) kinds() []*resource.Type {
+	switch m.about {
 	case admission:
 		return []*resource.Type{refs.MutatingWebhooks, refs.ValidatingWebhooks}
 	case conversion:
@@ -198,14 +199,14 @@ func (c mention) kinds() []*resource.Type {
 }
 
 // String is "webhook policy.example.com" or, for an unnamed mention, "webhook".
-func (c mention) String() string {
-	switch c.about {
+func (m mention) String() string {
+	switch m.about {
 	case admission:
-		return strings.TrimSpace("webhook " + c.name)
+		return strings.TrimSpace("webhook " + m.name)
 	case conversion:
-		return strings.TrimSuffix("conversion webhook for "+c.api.GroupKind().String(), " for ")
+		return strings.TrimSuffix("conversion webhook for "+m.api.GroupKind().String(), " for ")
 	case aggregation:
-		return strings.TrimSpace("aggregated API " + strings.TrimSuffix(c.api.Group+"/"+c.api.Version, "/"))
+		return strings.TrimSpace("aggregated API " + strings.TrimSuffix(m.api.Group+"/"+m.api.Version, "/"))
 	}
 	return "webhook or aggregated API"
 }

@@ -29,8 +29,8 @@ const contentTimeout = 5 * time.Second
 // deletion is a namespace that is being deleted.
 type deletion struct {
 	*corev1.Namespace
-	// complaints are the messages of the conditions that say why it is still there.
-	complaints []string
+	// conditionMessages say why it is still there.
+	conditionMessages []string
 	// remaining lists the resources of which it still holds objects.
 	remaining []schema.GroupResource
 }
@@ -41,8 +41,9 @@ func newDeletion(namespace *corev1.Namespace) deletion {
 		if condition.Status != corev1.ConditionTrue {
 			continue
 		}
-		d.complaints = append(d.complaints, condition.Message)
-		if _, counts, listed := strings.Cut(condition.Message, ": "); listed && condition.Type == corev1.NamespaceContentRemaining {
+		d.conditionMessages = append(d.conditionMessages, condition.Message)
+		_, counts, listed := strings.Cut(condition.Message, ": ")
+		if listed && condition.Type == corev1.NamespaceContentRemaining {
 			// Each is "configmaps. has 2 resource instances".
 			for count := range strings.SplitSeq(counts, ", ") {
 				name, _, _ := strings.Cut(count, " ")
@@ -53,15 +54,17 @@ func newDeletion(namespace *corev1.Namespace) deletion {
 	return d
 }
 
-// emptying reports whether the namespace controller has yet to finish.
-func (d deletion) emptying() bool {
+// deletingContent reports whether the namespace controller has yet to finish deleting the objects in the namespace.
+func (d deletion) deletingContent() bool {
 	return slices.Contains(d.Spec.Finalizers, corev1.FinalizerKubernetes)
 }
 
+// blames reports whether the namespace's conditions name a reference as having failed.
 func (d deletion) blames(ref *refs.Reference) bool {
-	return d.emptying() && slices.ContainsFunc(d.complaints, func(message string) bool { return blames(message, ref) })
+	return d.deletingContent() && slices.ContainsFunc(d.conditionMessages, func(message string) bool { return blames(message, ref) })
 }
 
+// aboutNamespace traces the references that may keep a namespace Terminating.
 func (a *asker) aboutNamespace(ctx context.Context, name string) ([]trace.Outcome, error) {
 	query := resource.Query{Type: state.Namespaces, Scope: resource.Scope{Name: name}}
 	object, err := a.Client.Get(ctx, query)
@@ -80,20 +83,20 @@ func (a *asker) aboutNamespace(ctx context.Context, name string) ([]trace.Outcom
 	}
 	needs := map[referenceKey]string{}
 	for _, ref := range a.query.References() {
-		needs[keyOf(ref)] = a.need(ctx, d, ref)
+		needs[keyOf(ref)] = a.whyNeeded(ctx, d, ref)
 	}
 	outcomes, err := a.query.Trace(ctx, func(ref *refs.Reference) bool { return needs[keyOf(ref)] != "" }, a.progress)
 	if err != nil {
 		return nil, err
 	}
-	holding, unverified, fixed := d.sort(outcomes)
-	for _, o := range holding {
+	blocking, unverified, fixed := d.classify(outcomes)
+	for _, o := range blocking {
 		a.say("%s is kept Terminating by %s: %s.", query, o.Referrer(), needs[keyOf(o.Ref)])
 	}
-	unreported := d.emptying() && len(d.Status.Conditions) == 0
+	unreported := d.deletingContent() && len(d.Status.Conditions) == 0
 	switch {
-	case len(holding) > 0:
-		return holding, nil
+	case len(blocking) > 0:
+		return blocking, nil
 	case len(unverified) > 0 || !a.query.Complete || unreported:
 		a.say("%s is Terminating. plumb found no dead APIService or webhook that keeps it so, but could not verify all that might.", query)
 	default:
@@ -102,7 +105,7 @@ func (a *asker) aboutNamespace(ctx context.Context, name string) ([]trace.Outcom
 	if len(fixed) > 0 {
 		a.say("Its conditions blame %s, where a real call passes now. The namespace controller will try again.", text.And(fixed))
 	}
-	a.sayWhatElseHolds(d)
+	a.sayOtherCauses(d)
 	return unverified, nil
 }
 
@@ -116,26 +119,26 @@ func keyOf(ref *refs.Reference) referenceKey {
 	return referenceKey{ref.From.Kind, ref.From.Name, ref.ID}
 }
 
-// sort splits the outcomes of the references that the deletion needs: those that hold it, those that may, and those that did.
-func (d deletion) sort(outcomes []trace.Outcome) (holding, unverified []trace.Outcome, fixed []string) {
+// classify splits the outcomes of the references that the deletion needs: those that block it, those that may, and those that did.
+func (d deletion) classify(outcomes []trace.Outcome) (blocking, unverified []trace.Outcome, fixed []string) {
 	for _, o := range outcomes {
 		switch {
 		case o.Ref == nil:
 		case o.Verdict == finding.Broken, o.Verdict == finding.Degraded && d.blames(o.Ref):
-			holding = append(holding, o)
+			blocking = append(blocking, o)
 		case o.Verdict == finding.Unverified, d.blames(o.Ref) && o.Evidence != finding.EndToEnd:
 			unverified = append(unverified, o)
 		case d.blames(o.Ref):
 			fixed = append(fixed, o.Referrer())
 		}
 	}
-	return holding, unverified, fixed
+	return blocking, unverified, fixed
 }
 
-func (a *asker) sayWhatElseHolds(d deletion) {
-	if d.emptying() {
-		for _, complaint := range d.complaints {
-			a.say("The namespace controller reports: %s", text.Clip(complaint))
+func (a *asker) sayOtherCauses(d deletion) {
+	if d.deletingContent() {
+		for _, message := range d.conditionMessages {
+			a.say("The namespace controller reports: %s", text.Clip(message))
 		}
 		if len(d.Status.Conditions) == 0 {
 			a.say("The namespace controller has not reported on it yet.")
@@ -152,12 +155,12 @@ func (a *asker) sayWhatElseHolds(d deletion) {
 	}
 }
 
-// need says why the deletion cannot end without ref. It is empty where it can.
-func (a *asker) need(ctx context.Context, d deletion, ref *refs.Reference) string {
+// whyNeeded says why the deletion cannot end without ref. It is empty where it can.
+func (a *asker) whyNeeded(ctx context.Context, d deletion, ref *refs.Reference) string {
 	switch call := ref.Call; {
 	case call == nil:
 		return ""
-	case call.Aggregation != nil && d.emptying():
+	case call.Aggregation != nil && d.deletingContent():
 		return "a namespace is not emptied until every API can be discovered and listed"
 	case call.Conversion != nil && d.blames(ref):
 		return "its objects of that kind cannot be read or deleted without conversion"
@@ -166,29 +169,29 @@ func (a *asker) need(ctx context.Context, d deletion, ref *refs.Reference) strin
 	case d.blames(ref):
 		return "the webhook must approve the deletion of objects in it"
 	case call.Admission.Conditional:
-		// Only the conditions show that such a webhook is asked.
+		// With match conditions, only the namespace's own conditions can show that the webhook is called.
 		return ""
 	}
 	hook := ref.Call.Admission
-	own := refs.Request{Operation: registrationv1.Update, Resource: state.Namespaces.GroupVersionResource, ObjectLabels: d.Labels}
-	if len(d.Finalizers) > 0 && hook.MaySee(own) {
+	update := refs.Request{Operation: registrationv1.Update, Resource: state.Namespaces.GroupVersionResource, ObjectLabels: d.Labels}
+	if len(d.Finalizers) > 0 && hook.MaySee(update) {
 		return "the webhook must approve the update that takes the namespace's own finalizers off"
 	}
-	own.Subresource = "finalize"
-	if len(d.Spec.Finalizers) > 0 && hook.MaySee(own) {
+	update.Subresource = "finalize"
+	if len(d.Spec.Finalizers) > 0 && hook.MaySee(update) {
 		return "the webhook must approve the update of namespaces/finalize that ends the deletion"
 	}
-	for _, held := range d.remaining {
-		if d.emptying() && a.guardsFinalizers(ctx, d, hook, held) {
-			return "the webhook must approve the update that takes the finalizers off its " + held.String()
+	for _, remaining := range d.remaining {
+		if d.deletingContent() && a.blocksFinalizerRemoval(ctx, d, hook, remaining) {
+			return "the webhook must approve the update that takes the finalizers off its " + remaining.String()
 		}
 	}
 	return ""
 }
 
-// guardsFinalizers reports whether an object that is left has a finalizer which cannot come off without the webhook.
-func (a *asker) guardsFinalizers(ctx context.Context, d deletion, hook *refs.Admission, held schema.GroupResource) bool {
-	request := refs.Request{Operation: registrationv1.Update, Resource: held.WithVersion("v1"), Namespaced: true}
+// blocksFinalizerRemoval reports whether an object that is left has a finalizer which cannot come off without the webhook.
+func (a *asker) blocksFinalizerRemoval(ctx context.Context, d deletion, hook *refs.Admission, remaining schema.GroupResource) bool {
+	request := refs.Request{Operation: registrationv1.Update, Resource: remaining.WithVersion("v1"), Namespaced: true}
 	request.NamespaceLabels = labels.Merge(d.Labels, nil)
 	request.ObjectLabels, _ = refs.Satisfy(hook.Objects)
 	if !hook.MaySee(request) {
@@ -196,15 +199,15 @@ func (a *asker) guardsFinalizers(ctx context.Context, d deletion, hook *refs.Adm
 	}
 	ctx, cancel := context.WithTimeout(ctx, contentTimeout)
 	defer cancel()
-	if held.Group != "" {
-		if group, err := kube.GetJSON[metav1.APIGroup](ctx, a.Client, "/apis/"+held.Group, ""); err == nil {
+	if remaining.Group != "" {
+		if group, err := kube.GetJSON[metav1.APIGroup](ctx, a.Client, "/apis/"+remaining.Group, ""); err == nil {
 			request.Resource.Version = group.PreferredVersion.Version
 		}
 	}
 	left, err := kube.GetJSON[metav1.PartialObjectMetadataList](ctx, a.Client, resource.Path(request.Resource, d.Name),
 		"application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
 	if err != nil {
-		// The controller's word must do: that some of what is left has finalizers.
+		// Without the list, rely on the condition which says that some remaining objects have finalizers.
 		return hook.Objects.Empty() && slices.ContainsFunc(d.Status.Conditions, func(c corev1.NamespaceCondition) bool {
 			return c.Type == corev1.NamespaceFinalizersRemaining && c.Status == corev1.ConditionTrue
 		})

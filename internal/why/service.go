@@ -23,37 +23,39 @@ func (a *asker) aboutService(ctx context.Context, name string) ([]trace.Outcome,
 		return nil, err
 	}
 	a.notes = append(a.notes, notes...)
-	isIt := func(service types.NamespacedName) bool {
+	isService := func(service types.NamespacedName) bool {
 		return service.Namespace == query.Namespace && service.Name == name
 	}
-	if err := a.read(ctx, externalNames.Reaching(a.Selection.Kinds, query.Namespace, isIt)); err != nil {
+	if err := a.read(ctx, externalNames.Reaching(a.Selection.Kinds, query.Namespace, isService)); err != nil {
 		return nil, err
 	}
-	names := func(ref *refs.Reference) bool {
+	leadsToService := func(ref *refs.Reference) bool {
 		if ref == nil {
 			return false
 		}
 		// A mesh route takes the requests that are sent to its parent Service.
-		isParent := func(parent refs.Object) bool { return parent.Kind == refs.ServiceKind && isIt(parent.NamespacedName) }
-		return slices.ContainsFunc(ref.From.Parents, isParent) || slices.ContainsFunc(externalNames.Chain(ref.Service), isIt)
+		isParent := func(parent refs.Object) bool {
+			return parent.Kind == refs.ServiceKind && isService(parent.NamespacedName)
+		}
+		return slices.ContainsFunc(ref.From.Parents, isParent) || slices.ContainsFunc(externalNames.Chain(ref.Service), isService)
 	}
-	outcomes, err := a.query.Trace(ctx, names, a.progress)
+	outcomes, err := a.query.Trace(ctx, leadsToService, a.progress)
 	if err != nil {
 		return nil, err
 	}
 	// A fault on the way into a referrer keeps requests from the Service too.
 	outcomes = slices.DeleteFunc(outcomes, func(o trace.Outcome) bool { return o.Ref == nil && !failing(o) })
-	relying := len(slices.DeleteFunc(a.query.References(), func(ref *refs.Reference) bool { return !names(ref) }))
-	groups, err := a.query.TraceReferrers(ctx, func(r *refs.Referrer) bool { return r.Kind.Kind == state.Services.Kind && isIt(r.Key()) })
+	count := len(slices.DeleteFunc(a.query.References(), func(ref *refs.Reference) bool { return !leadsToService(ref) }))
+	negs, err := a.query.TraceReferrers(ctx, func(r *refs.Referrer) bool { return r.Kind.Kind == state.Services.Kind && isService(r.Key()) })
 	if err != nil {
 		return nil, err
 	}
-	outcomes = append(outcomes, groups...)
-	if len(groups) > 0 {
+	outcomes = append(outcomes, negs...)
+	if len(negs) > 0 {
 		a.say("%s asks for network endpoint groups, which load balancers may use.", query)
 	}
-	if relying > 0 || len(groups) > 0 {
-		a.say("%s is named by %s%s.", query, text.Count(relying, "reference"), a.asFarAsRead())
+	if count > 0 || len(negs) > 0 {
+		a.say("%s is named by %s%s.", query, text.Count(count, "reference"), a.asFarAsRead())
 		return outcomes, nil
 	}
 	if service, err := a.Client.Get(ctx, query); service == nil && err == nil {

@@ -179,11 +179,11 @@ func renaming(s *stage) {
 }
 
 func statusOfVMs(s *stage) {
-	vms := negspec.Status{Groups: map[int32]string{negspec.VMsPort: "k8s2-vms"}, Zones: neglab.Zones}
+	vms := negspec.Status{Groups: map[int32]string{negspec.L4PortKey: "k8s2-vms"}, Zones: neglab.Zones}
 	web := neglab.Service(s.namespace, "web", neglab.Exposed80)
 	web.Annotations[negspec.StatusAnnotation] = vms.String()
 	s.create(web)
-	s.states(web, negspec.Status{Groups: map[int32]string{negspec.VMsPort: "k8s2-vms", 80: nameOf(web, 80)}, Zones: neglab.Zones})
+	s.states(web, negspec.Status{Groups: map[int32]string{negspec.L4PortKey: "k8s2-vms", 80: nameOf(web, 80)}, Zones: neglab.Zones})
 	s.ask(web, "")
 	s.states(web, vms)
 }

@@ -130,5 +130,5 @@ func isGarbage(neg gce.Group, port int32, service *corev1.Service, last *service
 	}
 	// The status must stop naming the NEG first, or its readers would look for one that is gone.
 	status, _ := negspec.ParseStatus(service.Annotations[negspec.StatusAnnotation]) // A malformed status names nothing.
-	return !status.Names(port, neg.Name, neg.Zone)
+	return !status.HasGroup(port, neg.Name, neg.Zone)
 }

@@ -38,7 +38,7 @@ func newIngressBackends(classes []string) *ingressBackends {
 // set records an Ingress, or nil for one that is gone. If its backends have changed, it returns the old and the new.
 func (b *ingressBackends) set(name types.NamespacedName, ingress *networkingv1.Ingress) []backend {
 	var now []backend
-	if ingress != nil && negspec.Counts(ingress, b.classes...) {
+	if ingress != nil && negspec.IngressGetsNEGs(ingress, b.classes...) {
 		for _, ref := range ingresskind.Kind.Referrer(ingress).References {
 			if ref.HasService() {
 				now = append(now, backend{ref.Service, ref.Port})

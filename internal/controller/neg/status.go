@@ -39,7 +39,7 @@ func (r *run) syncStatus(ctx context.Context, name types.NamespacedName) (time.D
 			status = last.plan.StillValid(current)
 		}
 	}
-	wanted := status.WithVMsOf(current).String()
+	wanted := status.WithL4GroupOf(current).String()
 	wantsAnnotation := wanted != ""
 	if wanted == value && annotated == wantsAnnotation {
 		return 0, nil

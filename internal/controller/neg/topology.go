@@ -26,7 +26,7 @@ func (t *topology) set(name string, node *corev1.Node) bool {
 	var now negspec.Node
 	var located bool
 	if node != nil {
-		now, located = negspec.Locate(node)
+		now, located = negspec.ParseNode(node)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -56,7 +56,7 @@ func decode(ingress *networkingv1.Ingress, referrer *refs.Referrer) {
 		classIsObject: ingress.Spec.IngressClassName != nil && annotatedClass == "",
 		tls:           ingress.Spec.TLS,
 		annotations:   knownAnnotations(ingress.Annotations),
-		getsNEGs:      negspec.Counts(ingress),
+		getsNEGs:      negspec.IngressGetsNEGs(ingress),
 	}
 	referrer.Details = d
 	for _, address := range ingress.Status.LoadBalancer.Ingress {

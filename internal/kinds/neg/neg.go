@@ -55,7 +55,7 @@ func asksForNEGs(service *corev1.Service) bool {
 		return false
 	}
 	request, err := negspec.Parse(value)
-	return err != nil || !request.Declines()
+	return err != nil || !request.AsksForNothing()
 }
 
 func decode(service *corev1.Service, referrer *refs.Referrer) {

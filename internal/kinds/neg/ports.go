@@ -32,14 +32,14 @@ func selectPorts(p *trace.Pass, service *state.Service) (ports, *trace.Finding) 
 		return ports{}, invalidAnnotation(p, finding.ServicePortNotFound, err.Error())
 	}
 	// An Ingress that names an unknown port has a result of its own, and the controller keeps the NEGs that it has.
-	if selection.UnknownBackend != "" || selection.StrayKey != "" {
+	if selection.UnknownIngressPort != "" || selection.UnknownKey != "" {
 		possible = nil
 	}
 	selected := ports{selection.Ports, possible}
-	if selection.StrayKey == "" {
+	if selection.UnknownKey == "" {
 		return selected, nil
 	}
-	f := invalidAnnotation(p, finding.NEGAnnotationInvalid, selection.StrayKey)
+	f := invalidAnnotation(p, finding.NEGAnnotationInvalid, selection.UnknownKey)
 	if len(selection.Ports) > 0 {
 		f = f.WithVerdict(finding.AtRisk).WithConsequence("That key has no effect.")
 	}

@@ -55,7 +55,7 @@ func statusGaps(view *state.View, stated string, ports ports, endpoints []trace.
 
 func portGaps(groups map[int32]string, ports ports) (gaps []string) {
 	extra := maps.Clone(groups)
-	delete(extra, negspec.VMsPort)
+	delete(extra, negspec.L4PortKey)
 	for _, port := range ports.wanted {
 		if name := groups[port.Port]; name == "" {
 			gaps = append(gaps, fmt.Sprintf("it lacks port %d", port.Port))
@@ -80,7 +80,7 @@ type node struct {
 }
 
 var nodes = state.Define(state.Nodes, func(from *corev1.Node) *node {
-	place, _ := negspec.Locate(from)
+	place, _ := negspec.ParseNode(from)
 	ready := slices.ContainsFunc(from.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 	})

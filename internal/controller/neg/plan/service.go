@@ -176,10 +176,10 @@ func (b *builder) planRequested(annotation string) {
 		return
 	}
 	ports := selection.Ports
-	mistakes := slices.DeleteFunc([]string{selection.StrayKey, selection.UnknownBackend}, func(s string) bool { return s == "" })
+	mistakes := slices.DeleteFunc([]string{selection.UnknownKey, selection.UnknownIngressPort}, func(s string) bool { return s == "" })
 	if len(mistakes) > 0 {
 		b.out.Problem = errors.New(text.And(mistakes))
-		ports = b.withServing(ports, selection.StrayKey != "")
+		ports = b.withServing(ports, selection.UnknownKey != "")
 	}
 	b.want(ports)
 	b.keepRenamed()
