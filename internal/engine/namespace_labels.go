@@ -40,7 +40,8 @@ func (c *checker) keepOthersLabels(ctx context.Context, files *manifest.Files) e
 	return group.Wait()
 }
 
-// clientSideAppliers are the field managers that apply files without saying so. Like a server-side apply, they remove what the files no longer have.
+// clientSideAppliers are the field managers that apply files without saying so.
+// Like a server-side apply, they remove what the files no longer have.
 var clientSideAppliers = []string{"kubectl-client-side-apply", "helm", "argocd-controller"}
 
 func labelsNotApplied(live resource.Object) labels.Set {

@@ -117,7 +117,8 @@ func (j WaitJob) assessStatus(r *readiness, status Status, watchErr error) {
 	case watchErr != nil:
 		outcome = unverified(outcome, "It was "+string(outcome.Verdict)+" when plumb last saw the cluster.")
 	case outcome.Evidence != finding.EndToEnd && outcome.Skipped.RealCall.Text != "":
-		note := fmt.Sprintf("No end-to-end request was possible for %s: %s.", cmp.Or(outcome.Subject, outcome.Name), outcome.Skipped.RealCall.Why())
+		name := cmp.Or(outcome.Subject, outcome.Name)
+		note := fmt.Sprintf("No end-to-end request was possible for %s: %s.", name, outcome.Skipped.RealCall.Why())
 		r.notes = append(r.notes, text.Printable(note))
 	}
 	if holds {

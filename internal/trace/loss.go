@@ -18,7 +18,8 @@ func (p *Pass) CheckSimulatedServiceLoss(name types.NamespacedName) *Finding {
 	if loss == nil {
 		return nil
 	}
-	return Broken(finding.ServiceNotFound, "Service %s would be gone%s.", name, text.If(loss.To.Type != state.Services, ", with its namespace"))
+	withNamespace := text.If(loss.To.Type != state.Services, ", with its namespace")
+	return Broken(finding.ServiceNotFound, "Service %s would be gone%s.", name, withNamespace)
 }
 
 // CheckSimulatedEndpointLoss is nil unless the simulated removal took ready endpoints. Call it only if none that remains is ready.

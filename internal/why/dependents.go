@@ -72,7 +72,8 @@ func (a *asker) readDependents(ctx context.Context, blocking []trace.Outcome) *d
 	for _, ofKind := range a.query.Workloads(ctx) {
 		for _, named := range ofKind.Workloads {
 			w := named.Object
-			d.add(objectOf(named.Namespace, w.Kind, w.Name), workload{missingPods: w.MissingPods, podLabels: w.PodLabels, createError: w.CreateError})
+			self := objectOf(named.Namespace, w.Kind, w.Name)
+			d.add(self, workload{missingPods: w.MissingPods, podLabels: w.PodLabels, createError: w.CreateError})
 		}
 		d.setListed(ofKind.Kind, a.wasListed(resource.Query{Type: ofKind.Kind}, ofKind.Err))
 	}

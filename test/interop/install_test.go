@@ -64,7 +64,9 @@ func testWaitJob(t *testing.T, operator *backend) {
 	kubectl(t, "label", "mutatingwebhookconfiguration/widgets", "validatingwebhookconfiguration/widgets", "app.kubernetes.io/instance=policy")
 	operator.kubectl(t, "set", "env", "deployment/widgets", "ENABLE_WEBHOOKS=false")
 	operator.settle(t)
-	eventually(t, func(ctx context.Context) error { return contains(fmt.Sprint(operator.request(ctx)), "connection refused") })
+	eventually(t, func(ctx context.Context) error {
+		return contains(fmt.Sprint(operator.request(ctx)), "connection refused")
+	})
 
 	example, err := os.ReadFile(filepath.Join(root, "examples/wait-job.yaml"))
 	must(t, err)

@@ -31,7 +31,8 @@ func (c call) withAdvice(f *trace.Finding, replica probedReplica) *trace.Finding
 		served = replica.seen.Handshake.Chain
 	}
 	inMesh := pod != nil && pod.MeshSidecar != ""
-	inTLS := slices.Contains([]finding.Reason{finding.TLSHandshakeFailed, finding.CertificateNameMismatch, finding.CertificateUntrusted}, f.Reason)
+	handshakeReasons := []finding.Reason{finding.TLSHandshakeFailed, finding.CertificateNameMismatch, finding.CertificateUntrusted}
+	inTLS := slices.Contains(handshakeReasons, f.Reason)
 	switch {
 	case replica.Port == kubeletPort && !inMesh && mayBeKubelet(f.Reason, served):
 		f = f.Append("Port %d is also the kubelet's: where a pod shares its node's address, the kubelet answers in its place.", kubeletPort)
@@ -69,7 +70,8 @@ func (c call) usualFix(f *trace.Finding, podName string, pod *state.Pod, served 
 	case finding.NotTLS:
 		return trace.Fix{Advice: "Point the targetPort at the server's HTTPS port, or turn TLS on"}
 	case finding.CertificateExpired, finding.CertificateExpiring:
-		return trace.Fix{Advice: "Renew the certificate. If its Secret is already renewed, restart the pods so that they load it", Commands: restart}
+		const advice = "Renew the certificate. If its Secret is already renewed, restart the pods so that they load it"
+		return trace.Fix{Advice: advice, Commands: restart}
 	case finding.CertificateUntrusted:
 		return c.fixUntrusted(c.gatherTrustEvidence(pod, served, f.Is(finding.Degraded)), restart)
 	case finding.CertificateNameMismatch:

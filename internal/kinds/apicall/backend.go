@@ -140,7 +140,8 @@ func (c call) checkRouting() *trace.Finding {
 func (c call) nodeLocal() *trace.Finding {
 	const format = "Service %s has internalTrafficPolicy: Local, so its cluster IP leads the API server only to replicas " +
 		"on the node that it calls from."
-	return trace.Broken(finding.UnreachableFromAPIServer, format, c.ref.Service).WithFix("Set internalTrafficPolicy to Cluster", c.editService())
+	return trace.Broken(finding.UnreachableFromAPIServer, format, c.ref.Service).
+		WithFix("Set internalTrafficPolicy to Cluster", c.editService())
 }
 
 func (c call) headless() *trace.Finding {

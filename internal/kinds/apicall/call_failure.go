@@ -46,7 +46,8 @@ func (c call) explainCall(failure probe.Attempt, replicas []probedReplica) *trac
 
 	inHandshake := failure.Symptom >= probe.Dropped && !failure.Symptom.Answered()
 	// If the replicas speak TLS, plain text is from an egress tunnel that could not connect.
-	fromTunnel := failure.Symptom == probe.NotTLS && anySeen(replicas, func(seen *probe.Replica) bool { return seen.Proxied.Symptom.Answered() })
+	speakTLS := anySeen(replicas, func(seen *probe.Replica) bool { return seen.Proxied.Symptom.Answered() })
+	fromTunnel := failure.Symptom == probe.NotTLS && speakTLS
 	if fromTunnel || (inHandshake && anySeen(replicas, intercepted)) {
 		return blameNetwork(f.WithReason(finding.UnreachableFromAPIServer), replicas)
 	}

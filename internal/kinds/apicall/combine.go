@@ -179,7 +179,8 @@ func (c call) awaitedAmong(seen observations, uncertain []probedReplica, unverif
 		return c.Await(unverified)
 	}
 	whileStarting := []finding.Reason{finding.ConnectionRefused, finding.PodsNotReady, finding.UnreachableFromAPIServer}
-	starting := slices.DeleteFunc(slices.Clone(uncertain), func(r probedReplica) bool { return !slices.Contains(whileStarting, r.finding.Reason) })
+	hasOtherReason := func(r probedReplica) bool { return !slices.Contains(whileStarting, r.finding.Reason) }
+	starting := slices.DeleteFunc(slices.Clone(uncertain), hasOtherReason)
 	for _, r := range seen.replicas {
 		if reply := answer(r.seen); seen.calls.Passes == 0 && reply.Busy() {
 			r.finding = trace.Unverified(finding.BadResponse, "it is not ready for reviews (%s).", reply.Text)

@@ -107,7 +107,8 @@ func probedHop(name string, f *trace.Finding, attempt probe.Attempt, success str
 	if f != nil || success != "" {
 		return trace.NewHop(name, f, success)
 	}
-	return finding.Hop{Name: name, State: finding.Unseen, Detail: text.Printable("not seen" + text.If(attempt.Why() != "", ": "+attempt.Why()))}
+	detail := "not seen" + text.If(attempt.Why() != "", ": "+attempt.Why())
+	return finding.Hop{Name: name, State: finding.Unseen, Detail: text.Printable(detail)}
 }
 
 func (c call) describeCertificate(seen *probe.Replica) string {

@@ -110,7 +110,8 @@ func (e trustEvidence) issuerOf(chain []*x509.Certificate) *x509.Certificate {
 
 // bundleIsNewer reports whether a CA in the caBundle was issued after the served certificate.
 func (e trustEvidence) bundleIsNewer() bool {
-	return e.served != nil && slices.ContainsFunc(e.bundle, func(ca *x509.Certificate) bool { return ca.NotBefore.After(e.served[0].NotBefore) })
+	isNewer := func(ca *x509.Certificate) bool { return ca.NotBefore.After(e.served[0].NotBefore) }
+	return e.served != nil && slices.ContainsFunc(e.bundle, isNewer)
 }
 
 // signedBy reports whether a chain leads to one of the CAs, as of the time when the last of them all became valid.

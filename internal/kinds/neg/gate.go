@@ -35,7 +35,8 @@ func checkGate(p *trace.Pass, endpoints []trace.Replica) *trace.Finding {
 	names := slices.Sorted(maps.Keys(held))
 	first := held[names[0]]
 	const format = "Service %s has %s whose containers are ready: %s. Pod %s is %s."
-	f := trace.Broken(finding.PodsNotReady, format, name, text.Count(len(names), "held pod"), text.And(names), first.Name, first.NotReady.Message).
+	count := text.Count(len(names), "held pod")
+	f := trace.Broken(finding.PodsNotReady, format, name, count, text.And(names), first.Name, first.NotReady.Message).
 		WithReplicas(names).At("readiness gate").
 		WithFix("Check that a NEG controller runs, and that the load balancer's health check reaches the pod",
 			trace.PodObject(name.Namespace, first.Name).Describe())
