@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
@@ -83,4 +84,22 @@ func (l *Lab) wakeFinalizer(ctx context.Context, name string) error {
 		return nil
 	}
 	return l.Patch(ctx, crd, map[string]metav1.ObjectMeta{"metadata": {Annotations: map[string]string{"example.com/failed-at": crd.ResourceVersion}}})
+}
+
+// SchemalessCRD returns a namespaced kind that accepts any fields, to stand for a third party's. Its status is written with the rest.
+func SchemalessCRD(group, version, kind string) *apiextensionsv1.CustomResourceDefinition {
+	plural := strings.ToLower(kind) + "s"
+	anyFields := &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}
+	return &apiextensionsv1.CustomResourceDefinition{
+		ObjectMeta: metav1.ObjectMeta{Name: plural + "." + group},
+		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
+			Group: group,
+			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: kind, Plural: plural},
+			Scope: apiextensionsv1.NamespaceScoped,
+			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
+				Name: version, Served: true, Storage: true,
+				Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: anyFields},
+			}},
+		},
+	}
 }

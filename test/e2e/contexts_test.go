@@ -16,6 +16,7 @@ import (
 
 func TestSeveralContexts(t *testing.T) {
 	working, gone := cluster.NewApp("contexts-working", lab.Validating), withoutBackend(cluster.NewApp("contexts-gone", lab.Ingress))
+	gone.Annotations = map[string]string{"meta.helm.sh/release-name": "old"}
 	installApps(t, working, gone)
 	confirmWorking(t, working)
 

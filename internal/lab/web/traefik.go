@@ -3,12 +3,10 @@ package web
 import (
 	"context"
 	"fmt"
-	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -87,28 +85,10 @@ func prepareTraefik(ctx context.Context, l *lab.Lab) error {
 		"IngressRoute", "IngressRouteTCP", "IngressRouteUDP", "Middleware", "MiddlewareTCP",
 		"ServersTransport", "ServersTransportTCP", "TLSOption", "TLSStore", "TraefikService",
 	} {
-		crds = append(crds, traefikCRD(kind))
+		crds = append(crds, lab.SchemalessCRD(traefikGroup, "v1alpha1", kind))
 	}
 	if err := l.InstallCRDs(ctx, crds...); err != nil {
 		return err
 	}
 	return l.LoadImage(ctx, TraefikImage, "traefik")
-}
-
-// traefikCRD accepts any fields, since Traefik's package has no schemas.
-func traefikCRD(kind string) *apiextensionsv1.CustomResourceDefinition {
-	plural := strings.ToLower(kind) + "s"
-	anyFields := &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}
-	return &apiextensionsv1.CustomResourceDefinition{
-		ObjectMeta: metav1.ObjectMeta{Name: plural + "." + traefikGroup},
-		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-			Group: traefikGroup,
-			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: kind, Plural: plural},
-			Scope: apiextensionsv1.NamespaceScoped,
-			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
-				Name: "v1alpha1", Served: true, Storage: true,
-				Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: anyFields},
-			}},
-		},
-	}
 }
