@@ -20,6 +20,9 @@ rules:
   - apiGroups: ["networking.k8s.io"]
     resources: [ingressclasses, ingresses]
     verbs: [get, list]
+  - apiGroups: ["route.openshift.io"]
+    resources: [routes]
+    verbs: [get, list]
   # What they lead to.
   - apiGroups: [""]
     resources: [services, pods]

@@ -20,6 +20,9 @@ rules:
   - apiGroups: ["networking.k8s.io"]
     resources: [ingressclasses, ingresses]
     verbs: [watch]
+  - apiGroups: ["route.openshift.io"]
+    resources: [routes]
+    verbs: [watch]
   # What they lead to.
   - apiGroups: [""]
     resources: [services, pods]

@@ -8,6 +8,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/kinds/gateway"
 	"github.com/kubeplumb/plumb/internal/kinds/ingress"
 	"github.com/kubeplumb/plumb/internal/kinds/neg"
+	"github.com/kubeplumb/plumb/internal/kinds/openshift"
 	"github.com/kubeplumb/plumb/internal/trace"
 )
 
@@ -20,6 +21,7 @@ func All() trace.Kinds {
 		gateway.HTTPRoutes,
 		ingress.Kind,
 		apicall.MutatingWebhooks,
+		openshift.Routes,
 		gateway.TCPRoutes,
 		gateway.TLSRoutes,
 		gateway.UDPRoutes,

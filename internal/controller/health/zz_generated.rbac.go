@@ -7,3 +7,4 @@ package health
 // +kubebuilder:rbac:roleName=health,groups="apiregistration.k8s.io",resources=apiservices,verbs=list;watch
 // +kubebuilder:rbac:roleName=health,groups="gateway.networking.k8s.io",resources=gateways;grpcroutes;httproutes;listenersets;referencegrants;tcproutes;tlsroutes;udproutes,verbs=list;watch
 // +kubebuilder:rbac:roleName=health,groups="networking.k8s.io",resources=ingressclasses;ingresses,verbs=list;watch
+// +kubebuilder:rbac:roleName=health,groups="route.openshift.io",resources=routes,verbs=list;watch
