@@ -13,7 +13,7 @@ import (
 // Question is what [Why] explains.
 type Question struct{ parsed why.Question }
 
-// ParseQuestion takes a referring object as KIND/NAME, namespace/NAME, service/NAME,
+// ParseQuestion takes a referring object as KIND/NAME, namespace/NAME, service/NAME, an HTTP or HTTPS URL,
 // or the text of an error from the API server, kubectl, Helm or a log.
 func ParseQuestion(words ...string) (Question, error) {
 	parsed, err := why.Parse(kinds.All(), words)

@@ -65,7 +65,7 @@ func entries() []Entry {
 		},
 		{
 			Reason: CABundleInvalid, Stage: StageReferrer, Wait: NeedsFix,
-			Meaning: "The caBundle contains no valid certificate, so the API server cannot create a client.",
+			Meaning: "The caBundle, or the ConfigMap of a BackendTLSPolicy, contains no valid certificate, so the caller cannot verify the backend.",
 			Causes:  "A chart's placeholder that no injector replaced, or a value that was base64-encoded twice.",
 			Fix:     "Replace the caBundle with the PEM form of the CA, base64-encoded once.",
 		},
@@ -78,9 +78,10 @@ func entries() []Entry {
 		},
 		{
 			Reason: SecretNotFound, Stage: StageReferrer, Wait: Holds,
-			Meaning: "An Ingress or a Gateway's listener names a TLS Secret that does not exist. An entry that names no Secret is not a fault.",
-			Causes:  "The certificate has not been issued, or the Secret is in another namespace.",
-			Fix:     "Create the Secret, or correct the name in spec.tls or certificateRefs.",
+			Meaning: "An Ingress or a Gateway's listener names a Secret that does not exist, for TLS or in an annotation. A TLS entry that " +
+				"names no Secret is not a fault.",
+			Causes: "The certificate has not been issued, or the Secret is in another namespace.",
+			Fix:    "Create the Secret, or correct the name in spec.tls, certificateRefs or the annotation.",
 		},
 		{
 			Reason: IngressClassNotFound, Stage: StageReferrer, Wait: Holds,
@@ -103,6 +104,19 @@ func entries() []Entry {
 				"network plugin's pods.",
 			Fix: "Exclude those namespaces in the namespaceSelector, and nodes in the rules or matchConditions. A webhook cannot block a " +
 				"change to its own configuration.",
+		},
+		{
+			Reason: ReferenceNotFound, Stage: StageReferrer, Wait: Holds,
+			Meaning: "An annotation, a filter or a BackendTLSPolicy names a Middleware, a TLSOption or a ConfigMap that does not exist.",
+			Causes:  "It is not applied yet or is in another namespace, or a Traefik annotation lacks the form NAMESPACE-NAME@kubernetescrd.",
+			Fix:     "Create the object, or correct its name.",
+		},
+		{
+			Reason: RouteConflict, Stage: StageReferrer, Wait: Holds,
+			Meaning: "Another rule, of this object or of one in any namespace, claims the same host and match for a different backend. " +
+				"The rule that loses is Broken. If the winner is not known, both are Degraded. Canaries and deliberate merges are no conflict.",
+			Causes: "A copied manifest, a second release with the same values, or an old object that a rename left behind.",
+			Fix:    "Remove one of the two rules, or give each a host or path of its own.",
 		},
 		{
 			Reason: NoMatchingParent, Stage: StageParent, Wait: Holds,
@@ -133,10 +147,10 @@ func entries() []Entry {
 		},
 		{
 			Reason: RouteRejected, Stage: StageParent, Wait: Holds,
-			Meaning: "A route's current status says that its controller rejected it, one of its references or some of its rules, for a cause " +
-				"that the objects do not show.",
-			Causes: "A filter, a value or a kind of backend that the controller does not support.",
-			Fix:    "Fix the cause given by the status condition in the message.",
+			Meaning: "A controller says that it rejected or could not apply a route, a rule, a reference or a BackendTLSPolicy, or that its " +
+				"health check of a backend fails. Or a rule is of a sort that its controller is known never to serve.",
+			Causes: "A filter, a path pattern or a kind of backend that the controller does not support, or a canary without a main Ingress.",
+			Fix:    "Fix the cause that the message gives.",
 		},
 		{
 			Reason: NotReconciled, Stage: StageParent, Wait: Holds,
@@ -154,7 +168,7 @@ func entries() []Entry {
 		},
 		{
 			Reason: NoBackend, Stage: StageService, Wait: NeedsFix,
-			Meaning: "A route's rule has no backend, and no redirect or extension to answer instead, so matching requests fail.",
+			Meaning: "A route's rule has no backend with a weight above 0, and no redirect or extension to answer instead, so its requests fail.",
 			Causes:  "backendRefs is missing, or is indented into a rule of its own.",
 			Fix:     "Give the rule a backend. For a rule that is meant to reject requests, list this reason in the ignore annotation.",
 		},
@@ -280,9 +294,9 @@ func entries() []Entry {
 		},
 		{
 			Reason: CertificateUntrusted, Stage: StageTLS, Wait: Holds,
-			Meaning: "The served certificate does not chain to a CA in the caBundle.",
+			Meaning: "The served certificate does not chain to a CA in the caBundle, or a site's Secret lacks the intermediate of a public CA.",
 			Causes:  "A rotation updated only one side, each replica generates its own CA, or an intermediate is not served.",
-			Fix:     "Make the caBundle and the served certificate come from one CA, and restart stale replicas.",
+			Fix:     "Make the caBundle and the served certificate come from one CA, and restart stale replicas. For a site, store the full chain.",
 		},
 		{
 			Reason: CertificateInvalid, Stage: StageTLS, Wait: NeedsFix,

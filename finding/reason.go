@@ -13,6 +13,8 @@ const (
 	IngressClassNotFound Reason = "IngressClassNotFound"
 	NoAddress            Reason = "NoAddress"
 	SelfLockOut          Reason = "SelfLockOut"
+	ReferenceNotFound    Reason = "ReferenceNotFound"
+	RouteConflict        Reason = "RouteConflict"
 
 	NoMatchingParent           Reason = "NoMatchingParent"
 	NotAllowedByListeners      Reason = "NotAllowedByListeners"

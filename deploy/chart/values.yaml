@@ -15,7 +15,7 @@ replicas: 2
 # About how often each backend is probed.
 probeInterval: 1m
 
-# Lets health list Secrets, to check the certificates of Ingresses. Without it those are Unverified.
+# Lets health list Secrets and ConfigMaps, to check certificates and CAs. Without it those are Unverified.
 # RBAC cannot limit this to TLS Secrets.
 readSecrets: false
 

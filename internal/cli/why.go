@@ -25,18 +25,22 @@ const maxLogBytes = 4 << 20
 
 func newWhy(cluster *clusterFlags) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "why KIND/NAME | 'ERROR'",
-		Short: "Explain one object, or the error that you just got, hop by hop",
+		Use:   "why KIND/NAME | URL | 'ERROR'",
+		Short: "Explain one object, a URL, or the error that you just got, hop by hop",
 		Long: `Why finds the reference that an object or an error is about, and prints every hop
 with each replica. For a fault it adds recent warning events, a NetworkPolicy
 that may be the cause, what the fault is blocking now, and the fix.
 
+A URL is traced through the Ingress or route rule that wins for it, in any namespace.
 namespace/NAME says which dead APIService or webhook keeps a namespace Terminating.
 service/NAME shows everything that uses a Service. With no argument, or -, the error
 is read from standard input. It exits 1 if what it shows is Degraded or Broken.`,
 		Example: `  # The error that you just got
   kubectl apply -f app.yaml 2>&1 | plumb why
   plumb why 'failed calling webhook "validate.nginx.ingress.kubernetes.io"'
+
+  # A page that does not load
+  plumb why https://shop.example.com/cart
 
   # One object
   plumb why apiservice/v1beta1.metrics.k8s.io

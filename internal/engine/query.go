@@ -58,6 +58,18 @@ func (q *Query) Trace(ctx context.Context, only func(*refs.Reference) bool, prog
 	return append(outcomes, q.checker.unread...), err
 }
 
+// TraceWithin traces each referrer that chosen accepts, with only those of its references that only accepts.
+func (q *Query) TraceWithin(
+	ctx context.Context, chosen func(*refs.Referrer) bool, only func(*refs.Reference) bool, progress func(string),
+) ([]trace.Outcome, error) {
+	referrers := slices.DeleteFunc(slices.Clone(q.referrers), func(r selected) bool { return !chosen(r.Referrer) })
+	for i := range referrers {
+		referrers[i].filter = only
+	}
+	outcomes, err := q.checker.traceAll(ctx, referrers, progress)
+	return append(outcomes, q.checker.unread...), err
+}
+
 // TraceReferrers traces the whole of each referrer that only accepts.
 func (q *Query) TraceReferrers(ctx context.Context, only func(*refs.Referrer) bool) ([]trace.Outcome, error) {
 	chosen := slices.DeleteFunc(slices.Clone(q.referrers), func(r selected) bool { return !only(r.Referrer) })

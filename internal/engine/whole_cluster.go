@@ -29,7 +29,7 @@ type wholeCluster struct {
 func newWholeCluster(store *state.Store, watcher *live.Watcher) *wholeCluster {
 	store.AllSecretsOrNone()
 	store.ForgetLabels()
-	return &wholeCluster{store: store, watcher: watcher, podKinds: store.PodKinds(), podsIn: sets.New[string]()}
+	return &wholeCluster{store: store, watcher: watcher, podKinds: append(store.PodKinds(), state.PodWarnings), podsIn: sets.New[string]()}
 }
 
 // watchesTooMuch asks for a resync, which finds the watches that short-lived faults have left behind.

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"context"
+	"net/url"
 	"sync"
 
 	"github.com/kubeplumb/plumb/internal/kube"
@@ -31,6 +32,8 @@ type Options struct {
 	Discovery bool
 	// RequestIngress sends a request through each Ingress's address, for each host and path.
 	RequestIngress bool
+	// URL is the one that plumb why was asked about, or nil. It has a path, and no user or password.
+	URL *url.URL
 	// Retried is for a caller that looks again anyway: a call that fails is not repeated at once.
 	Retried bool
 	// Thorough is for a caller that needs every outcome more than a quick answer:

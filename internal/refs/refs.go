@@ -21,6 +21,8 @@ type Referrer struct {
 	Namespace, Name string
 	UID             types.UID
 	Labels          map[string]string
+	// Created is the creation time in Unix seconds. It is 0 for an object that a cluster has yet to create.
+	Created int64
 	// Ignore lists the entries of the ignore annotation.
 	Ignore []string
 	// Injector is the annotation that asks for the caBundle to be filled in, as key=value.
@@ -52,6 +54,9 @@ func NewReferrer(kind *resource.Type, object resource.Object) *Referrer {
 		Labels:    object.GetLabels(),
 		Ignore:    strings.Fields(strings.ReplaceAll(annotations[finding.IgnoreAnnotation], ",", " ")),
 		Origin:    originOf(object),
+	}
+	if created := object.GetCreationTimestamp(); !created.IsZero() {
+		referrer.Created = created.Unix()
 	}
 	if object.GetDeletionTimestamp() != nil {
 		referrer.Unusable = "is being deleted"

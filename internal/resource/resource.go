@@ -36,6 +36,8 @@ type Type struct {
 	Aggregated bool
 	// Versions is set for a kind that a cluster need not have. It lists those that plumb can read, best first.
 	Versions []string
+	// NotInFiles is set for a kind that is read only from a cluster. In manifests it is passed over.
+	NotInFiles bool
 	// Skip names protobuf fields that plumb never reads and that are costly to decode.
 	Skip Fields
 	// PageSize is the most objects that one list request asks for. Zero means the default.

@@ -41,7 +41,13 @@ func (s *Store) overlayReferrers(referrers []*refs.Referrer) {
 	}
 	for _, referrer := range referrers {
 		t, merge := s.referrers[referrer.Kind], merges[referrer.Kind]
-		if live := t.one(referrer.Namespace, referrer.Name); live != nil && merge != nil {
+		live := t.one(referrer.Namespace, referrer.Name)
+		// An apply keeps the age of an object that exists, and ignores any that a file gives.
+		referrer.Created = 0
+		if live != nil {
+			referrer.Created = live.Created
+		}
+		if live != nil && merge != nil {
 			merge(live, referrer)
 		}
 		t.pin(referrer.Namespace, referrer.Name, referrer.Name, referrer)

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
@@ -69,6 +70,8 @@ type NotReady struct {
 	Gate corev1.PodConditionType
 	// SchedulerMessage is set where Step is Scheduling.
 	SchedulerMessage string
+	// Creating is the pod's UID while the kubelet prepares its volumes and network. Only events say what holds that up.
+	Creating types.UID
 	// Message is for people, such as "CrashLoopBackOff in container api".
 	Message string
 }
@@ -222,7 +225,11 @@ func whyNotReady(pod *corev1.Pod) NotReady {
 		message := withDetail(cmp.Or(scheduled.Reason, "not scheduled"), scheduled.Message)
 		return NotReady{Step: Scheduling, SchedulerMessage: scheduled.Message, Message: message}
 	}
-	for _, container := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+	containers := slices.Concat(status.InitContainerStatuses, status.ContainerStatuses)
+	if len(containers) > 0 && !slices.ContainsFunc(containers, pastCreating) {
+		return NotReady{Step: ContainerStart, Creating: pod.UID, Message: cmp.Or(containerProblem(&containers[0]), "PodInitializing")}
+	}
+	for _, container := range containers {
 		if why := containerProblem(&container); why != "" {
 			return NotReady{Step: ContainerStart, Message: why}
 		}
@@ -243,6 +250,12 @@ func whyNotReady(pod *corev1.Pod) NotReady {
 	}
 	ready := podCondition(pod, corev1.PodReady)
 	return NotReady{Message: withDetail(cmp.Or(ready.Reason, "not ready"), ready.Message)}
+}
+
+// pastCreating reports whether the kubelet has got as far as trying to start a container.
+func pastCreating(container corev1.ContainerStatus) bool {
+	waiting := container.State.Waiting
+	return waiting == nil || (waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing")
 }
 
 func containerProblem(container *corev1.ContainerStatus) string {

@@ -1,6 +1,9 @@
 package state
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -52,4 +55,23 @@ func (v *View) PodTemplate(kind string, name types.NamespacedName) *corev1.Pod {
 	}
 	pod, _ := get(v, t, name)
 	return pod
+}
+
+// OnePodOfEachWorkload names an active pod of each workload, in any namespace, that a label selector matches. They are sorted.
+func (v *View) OnePodOfEachWorkload(selector string) []types.NamespacedName {
+	scope := resource.Scope{Selector: selector}
+	if v.Require(Pods, scope, Required) != nil {
+		return nil
+	}
+	type key struct{ selector string }
+	return Cached(v, key{selector}, func() []types.NamespacedName {
+		first := map[string]types.NamespacedName{}
+		for r := range v.store.pods.each(scope) {
+			workload := r.namespace + "/" + cmp.Or(r.value.Owner, r.name)
+			if held, found := first[workload]; !r.value.Inactive && (!found || r.name < held.Name) {
+				first[workload] = types.NamespacedName{Namespace: r.namespace, Name: r.name}
+			}
+		}
+		return slices.SortedFunc(maps.Values(first), func(a, b types.NamespacedName) int { return cmp.Compare(a.String(), b.String()) })
+	})
 }

@@ -91,7 +91,7 @@ func (s Schema) Types() map[schema.GroupKind]*resource.Type {
 	kinds := map[schema.GroupKind]*resource.Type{}
 	store := NewStore(s)
 	for kind := range store.tables {
-		if !store.isPodTemplate(kind) {
+		if !store.isPodTemplate(kind) && !kind.NotInFiles {
 			kinds[kind.GroupKind()] = kind
 		}
 	}

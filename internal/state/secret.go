@@ -2,10 +2,12 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/rsa"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/asn1"
 	"encoding/pem"
 	"slices"
 	"strings"
@@ -31,6 +33,8 @@ type Secret struct {
 	Leaf *x509.Certificate
 	// WrongKey is set when tls.key is the key of another certificate.
 	WrongKey bool
+	// MissingIssuer names the public CA's intermediate that signed the certificate, if tls.crt lacks it.
+	MissingIssuer string
 	// Empty is set when there is no tls.crt at all.
 	Empty bool
 	// Injectable is set when cert-manager may copy the Secret's CA into a caBundle.
@@ -61,9 +65,29 @@ func ParseKeyPair(chain, key []byte) *Secret {
 			DNSNames: leaf.DNSNames, IPAddresses: leaf.IPAddresses,
 		}
 		kept.WrongKey = !containsPublicKey(key, leaf) && isWrongKey(chain, key)
+		kept.MissingIssuer = missingIssuer(leaf, chain)
 		break
 	}
 	return kept
+}
+
+// publicPolicies is the CA/Browser Forum's arc for the certificates of public sites. It forbids a root to sign one directly.
+var publicPolicies = asn1.ObjectIdentifier{2, 23, 140, 1, 2}
+
+// missingIssuer is empty for the certificate of a private CA, whose clients may trust its issuer directly.
+func missingIssuer(leaf *x509.Certificate, chain []byte) string {
+	isPublic := func(policy asn1.ObjectIdentifier) bool {
+		return len(policy) > 0 && publicPolicies.Equal(policy[:len(policy)-1])
+	}
+	if !slices.ContainsFunc(leaf.PolicyIdentifiers, isPublic) {
+		return ""
+	}
+	for certificate := range refs.Certificates(chain) {
+		if bytes.Equal(certificate.RawSubject, leaf.RawIssuer) {
+			return ""
+		}
+	}
+	return cmp.Or(leaf.Issuer.CommonName, leaf.Issuer.String())
 }
 
 // containsPublicKey is a quick test that a key belongs to a certificate. Loading the key is slow,

@@ -26,12 +26,13 @@ type Store struct {
 	tables map[*resource.Type]anyTable
 
 	// These are the tables that the shared hops read. They are in tables too.
-	services   *table[*Service]
-	slices     *table[*Slice]
-	pods       *table[*Pod]
-	secrets    *table[*Secret]
-	namespaces *table[*namespace]
-	workloads  []*table[*Workload]
+	services    *table[*Service]
+	slices      *table[*Slice]
+	pods        *table[*Pod]
+	secrets     *table[*Secret]
+	namespaces  *table[*namespace]
+	podWarnings *table[*podWarning]
+	workloads   []*table[*Workload]
 	// podTemplates are by the name of the kind.
 	podTemplates map[string]*table[*corev1.Pod]
 	referrers    map[*resource.Type]*table[*refs.Referrer]
@@ -61,6 +62,7 @@ func NewStore(schema Schema) *Store {
 	s.pods = register(s, newTable(Pods, NewPod), func(p *Pod) labels.Set { return p.Labels })
 	s.secrets = register(s, newTable(Secrets, newSecret), nil)
 	s.namespaces = register(s, newTable(Namespaces, newNamespace), nil)
+	s.podWarnings = register(s, newTable(PodWarnings, newPodWarning), nil)
 	for _, workloads := range workloadTables() {
 		s.workloads = append(s.workloads, register(s, workloads, func(w *Workload) labels.Set { return w.PodLabels }))
 	}

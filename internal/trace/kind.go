@@ -2,6 +2,7 @@ package trace
 
 import (
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -37,6 +38,8 @@ type Kind struct {
 	FindPort func(*Pass, *refs.Reference, *state.Service) (corev1.ServicePort, *Finding)
 	// Requests returns the requests that reach a reference's backend from outside, or why none can be sent.
 	Requests func(*Pass, *refs.Reference) ([]probe.IngressRequest, *Finding)
+	// MatchURL returns the rules of the pass's referrer that are for a URL's host. It makes no probe and reports nothing.
+	MatchURL func(*Pass, *url.URL) []URLMatch
 
 	// ServiceField returns the field that holds a reference's Service name and namespace, for a patch that changes them.
 	// It returns the empty string if there is no such field.

@@ -148,7 +148,7 @@ func (p *Pass) podsNotReady(service types.NamespacedName, pods []*state.Pod) *Fi
 	var causes, all []string
 	podsByCause := map[string][]string{}
 	for _, pod := range pods {
-		cause := pod.NotReady.Message
+		cause := p.State.WhyNotReady(service.Namespace, pod)
 		if podsByCause[cause] == nil {
 			causes = append(causes, cause)
 		}

@@ -67,7 +67,7 @@ func (p *Pass) aboutToBeReplaced(b *Backend, pod *state.Pod, selected []*state.P
 	name, workload := b.Name(), workloads[at]
 	f := Unverified(finding.RolloutUnderWay, "Service %s still has pods that %s is about to replace.", name, workload)
 	if starting := slices.IndexFunc(selected, func(pod *state.Pod) bool { return !pod.Ready && !pod.Inactive }); starting >= 0 {
-		f = f.Append("%s: %s.", selected[starting].Name, selected[starting].NotReady.Message)
+		f = f.Append("%s: %s.", selected[starting].Name, p.State.WhyNotReady(b.Name().Namespace, selected[starting]))
 	}
 	f = f.At(workload.String()).WithFix("Follow the rollout", Kubectl(Reads, name.Namespace, "rollout", "status", workload.String()))
 	return p.Await(p.markIfStuck(f, workload))

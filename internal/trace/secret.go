@@ -23,6 +23,9 @@ func (p *Pass) CheckTLSSecret(name types.NamespacedName, hosts []string) *Findin
 		return p.SecretToBeIssued(name, hosts)
 	}
 	f := CheckSecret(secret, name, hosts, p.Now)
+	if !f.Is(finding.Broken) && secret.MissingIssuer != "" {
+		return MissingIntermediate(secret, "Secret "+name.String())
+	}
 	if f == nil {
 		return nil
 	}
@@ -32,6 +35,14 @@ func (p *Pass) CheckTLSSecret(name types.NamespacedName, hosts []string) *Findin
 		return f.WithFix(advice, Kubectl(Reads, name.Namespace, "get", "events"))
 	}
 	return f.WithFix("Put a current certificate for " + cmp.Or(text.And(hosts), "the hosts that it serves") + ", and its key, in the Secret")
+}
+
+// MissingIntermediate is the finding for a site's chain that stops short of its public CA. Where names what holds it.
+func MissingIntermediate(secret *state.Secret, where string) *Finding {
+	const format = "The chain in %s lacks %q, the intermediate that signed its certificate."
+	return Broken(finding.CertificateUntrusted, format, where, text.Clip(secret.MissingIssuer)).WithVerdict(finding.Degraded).At(where).
+		WithConsequence("Most browsers fetch it, but curl, apps and other servers get a certificate error.").
+		WithFix("Store the full chain: the certificate, and then its intermediates")
 }
 
 // CheckSecret checks a Secret that has been read. It is nil if it does not exist. The message may start in lower case.

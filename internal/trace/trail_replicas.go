@@ -57,7 +57,7 @@ func (p *Pass) withUnreadyPods(b *Backend, replicas []finding.Replica) []finding
 	}
 	causes := map[string]string{}
 	for _, pod := range pods {
-		causes[pod.Name] = text.Printable(cmp.Or(pod.NotReady.Message, "ready, but not an endpoint of this port"))
+		causes[pod.Name] = text.Printable(cmp.Or(p.State.WhyNotReady(b.Name().Namespace, pod), "ready, but not an endpoint of this port"))
 	}
 	for i, replica := range replicas {
 		if len(replica.Hops) == 0 {

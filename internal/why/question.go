@@ -3,6 +3,7 @@ package why
 import (
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -22,15 +23,25 @@ type Question struct {
 	namespace string
 	service   string
 	mentions  mentions
+	url       *url.URL
 }
 
-// Parse reads the arguments as objects, or else as the words of an error.
+// Parse reads the arguments as objects or a URL, or else as the words of an error.
 func Parse(kinds trace.Kinds, args []string) (Question, error) {
 	words := strings.Join(args, " ")
 	fields := strings.Fields(words)
 	if len(fields) == 0 {
 		return parseError(words)
 	}
+	if len(fields) == 1 && isURL(fields[0]) {
+		target, err := parseURL(fields[0])
+		return Question{url: target}, err
+	}
+	return parseObjects(kinds, fields, words)
+}
+
+// parseObjects falls back on reading the words as an error.
+func parseObjects(kinds trace.Kinds, fields []string, words string) (Question, error) {
 	kind, name, slashed := strings.Cut(fields[0], "/")
 	if !slashed && len(fields) == 2 {
 		name = fields[1]

@@ -46,6 +46,8 @@ func Ask(ctx context.Context, job engine.Job, question Question, everywhere bool
 		err = errors.New("a Service is in one namespace: give it with -n, not -A")
 	case question.service != "":
 		outcomes, err = a.aboutService(ctx, question.service)
+	case question.url != nil:
+		outcomes, err = a.aboutURL(ctx, question.url)
 	case len(question.mentions) > 0:
 		outcomes, err = a.aboutError(ctx, question.mentions)
 	default:

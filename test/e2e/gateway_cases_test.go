@@ -114,6 +114,10 @@ func (c routeCase) manifests() []string {
 		spec += "hostnames: [" + c.hosts + "], "
 	}
 	route := func(rule string) string {
+		// The cases share listeners, so each has a path of its own, or they would conflict.
+		if c.kind == "" && !strings.Contains(rule, "matches:") {
+			rule = "matches: [{path: {value: /" + c.name + "}}], " + rule
+		}
 		return gatewayManifest(cmp.Or(c.kind, "HTTPRoute"), "gw-app/"+c.name, spec+"rules: [{"+rule+"}]", status)
 	}
 	if c.edited {

@@ -86,6 +86,8 @@ rules:
   - events
   verbs:
   - create
+  - list
+  - watch
 - apiGroups:
   - ""
   resources:
@@ -150,6 +152,7 @@ rules:
 - apiGroups:
   - gateway.networking.k8s.io
   resources:
+  - backendtlspolicies
   - gateways
   - grpcroutes
   - httproutes
@@ -188,6 +191,23 @@ rules:
   - route.openshift.io
   resources:
   - routes
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - traefik.containo.us
+  resources:
+  - middlewares
+  - tlsoptions
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - traefik.io
+  resources:
+  - middlewares
+  - tlsoptions
+  - tlsstores
   verbs:
   - list
   - watch
@@ -348,6 +368,7 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - configmaps
   - secrets
   verbs:
   - list

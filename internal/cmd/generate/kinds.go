@@ -43,7 +43,10 @@ func resourcesByGroup() map[string]sets.Set[string] {
 	for _, kind := range kinds.All().Watchable() {
 		add(kind.Type)
 		for _, needed := range kind.Needs {
-			add(needed.Resource())
+			// Those of the core group may hold anything, and are granted with Secrets.
+			if needed.Resource().Group != "" {
+				add(needed.Resource())
+			}
 		}
 	}
 	return groups

@@ -7,25 +7,46 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/probe"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/text"
 	"github.com/kubeplumb/plumb/internal/trace"
 )
 
 // checkBackends checks each backend by itself. It includes those out of scope, since they share rules and a status with the others.
-func checkBackends(p *trace.Pass) []trace.Result {
+// Rules has the finding of each rule.
+func checkBackends(p *trace.Pass, rules []*trace.Finding) []trace.Result {
+	if takesNoRequests(p) {
+		defer p.SuspendProbes()()
+	}
 	results := make([]trace.Result, len(p.Referrer.References))
 	for i, ref := range p.Referrer.References {
-		results[i] = checkBackend(p, ref)
+		b := backendOf(ref)
+		earlier := rules[b.rule.index]
+		if b.role == mirrors && !earlier.StopsRequests() {
+			earlier = nil
+		}
+		results[i] = checkBackend(p, ref, earlier)
 	}
 	return results
 }
 
-// checkBackend puts the hop that only routes have, the ReferenceGrant, before the usual ones.
-func checkBackend(p *trace.Pass, ref *refs.Reference) trace.Result {
+// takesNoRequests reports whether the route has parents, and each of them has a fault that makes a request pointless.
+func takesNoRequests(p *trace.Pass) bool {
+	parents := routeOf(p.Referrer).parents
+	if p.Probes.Settings().Level == probe.None || len(parents) == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(parents, func(to parent) bool {
+		return !slices.ContainsFunc(attach(p, to).check("", nil), func(r trace.Result) bool { return r.Finding.StopsRequests() })
+	})
+}
+
+// checkBackend puts the finding of its rule, its ReferenceGrant and its BackendTLSPolicy before the usual ones.
+func checkBackend(p *trace.Pass, ref *refs.Reference, ofRule *trace.Finding) trace.Result {
 	b, self := backendOf(ref), objectOf(p.Referrer)
 	if b.role == missing {
-		return trace.Result{Ref: ref, Finding: noBackend(p, ref)}
+		return trace.Result{Ref: ref, Finding: trace.Worse(ofRule, noBackend(p, ref))}
 	}
 	refused, err := lacksGrant(p.State, self, b.Object)
 	if ref.Unused != "" {
@@ -34,7 +55,7 @@ func checkBackend(p *trace.Pass, ref *refs.Reference) trace.Result {
 	if refused {
 		return withoutGrant(p, ref)
 	}
-	result := p.CheckTraffic(ref)
+	result := p.CheckTrafficAfter(ref, trace.Worse(ofRule, checkBackendTLS(p, ref)))
 	if err == nil || result.Finding.AtLeast(finding.Unverified) {
 		return result
 	}
@@ -91,12 +112,12 @@ func noBackend(p *trace.Pass, ref *refs.Reference) *trace.Finding {
 		At("no backend").WithFix(advice, p.EditReferrer())
 }
 
-// weigh adjusts the findings of backends whose rule has another backend that works.
-func weigh(backends []trace.Result) []trace.Result {
+// weigh adjusts the findings of backends whose rule has another backend that works, and has no fault that stops them all.
+func weigh(backends []trace.Result, rules []*trace.Finding) []trace.Result {
 	working := map[*rule]bool{}
 	for _, result := range backends {
-		if answers(result) {
-			working[backendOf(result.Ref).rule] = true
+		if r := backendOf(result.Ref).rule; answers(result) && !rules[r.index].Is(finding.Broken) {
+			working[r] = true
 		}
 	}
 	weighed := slices.Clone(backends)

@@ -46,7 +46,7 @@ func (a attachment) checkCertificates(owner *gateway, l servingListener) *trace.
 			hostsByVerdict[f.Verdict] = append(hostsByVerdict[f.Verdict], host)
 		}
 	}
-	if !worst.AtLeast(finding.AtRisk) {
+	if !worst.AtLeast(finding.AtRisk) || worst.Consequence != "" {
 		return worst
 	}
 	hosts := cmp.Or(text.And(hostsByVerdict[worst.Verdict]), "the route's hosts")

@@ -4,6 +4,9 @@ import (
 	"slices"
 
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/kubeplumb/plumb/internal/kinds/conflict"
+	"github.com/kubeplumb/plumb/internal/refs"
 )
 
 // controller is what one Gateway controller does differently from the Gateway API's own description.
@@ -11,6 +14,8 @@ import (
 type controller struct {
 	// id is the controllerName that it writes in a route's status.
 	id string
+	// name is what its users call it. It is set where a message needs it.
+	name string
 
 	// reportsUnusedBackends is set if it says ResolvedRefs=False of a backend of weight 0, and still serves the others.
 	reportsUnusedBackends bool
@@ -18,6 +23,12 @@ type controller struct {
 	listensOnPodPorts bool
 	// certificateOption is a listener's TLS option that names a certificate outside the cluster. Its certificateRefs are then not read.
 	certificateOption gatewayv1.AnnotationKey
+	// ignoresAge is set if the oldest route need not win where several match alike.
+	ignoresAge bool
+	// lacksFilters are those for which it answers 500, although its status accepts the route.
+	lacksFilters []gatewayv1.HTTPRouteFilterType
+	// appliedCondition is a condition of its own in a route's status, which says whether the route has reached the proxy.
+	appliedCondition string
 }
 
 // controllers is all that plumb assumes about particular Gateway controllers. CONTRIBUTING.md says how to add one.
@@ -25,6 +36,16 @@ var controllers = []controller{{
 	id:                    "traefik.io/gateway-controller",
 	reportsUnusedBackends: true,
 	listensOnPodPorts:     true,
+	name:                  "Traefik",
+	ignoresAge:            true,
+	lacksFilters:          []gatewayv1.HTTPRouteFilterType{gatewayv1.HTTPRouteFilterRequestMirror},
+}, {
+	id:               "konghq.com/kic-gateway-controller",
+	appliedCondition: "Programmed",
+}, {
+	// GKE.
+	id:               "networking.gke.io/gateway",
+	appliedCondition: "Reconciled",
 }, {
 	// AWS VPC Lattice.
 	id:                "application-networking.k8s.aws/gateway-api-controller",
@@ -37,6 +58,30 @@ func (s parentStatus) writer() controller {
 		return controllers[at]
 	}
 	return controller{}
+}
+
+// writerFor returns the controller that has written the route's status under a parent.
+func (r *route) writerFor(parent refs.Object) controller {
+	if at := slices.IndexFunc(r.statuses, func(s parentStatus) bool { return s.parent.Object == parent }); at >= 0 {
+		return r.statuses[at].writer()
+	}
+	return controller{}
+}
+
+// precedence is the API's, as far as the controller follows it.
+func (c controller) precedence() conflict.Precedence {
+	return conflict.Precedence{FirstRule: true, Oldest: !c.ignoresAge, TieByName: 1}
+}
+
+// applied returns the current condition that says whether a route has reached the proxy, or an empty one.
+// It does not ask who wrote it, since controllers have copied these conditions, and some let users choose their ID.
+func (s parentStatus) applied() condition {
+	for _, c := range controllers {
+		if found := s.conditions.current(c.appliedCondition); found.Type != "" {
+			return found
+		}
+	}
+	return condition{}
 }
 
 // hasOutsideCertificate reports whether a listener's options name a certificate that is not in a Secret.

@@ -18,6 +18,11 @@ func decodeHTTPRoute(object *gatewayv1.HTTPRoute, referrer *refs.Referrer) {
 	for i, written := range orOneEmpty(object.Spec.Rules) {
 		matches := orOneEmpty(written.Matches)
 		r := &rule{referrer: referrer, index: i, subject: host + pathOf(matches[0]), matchID: httpMatchID(matches), paths: plainPaths(matches)}
+		r.matches, r.redirects = httpMatches(matches), redirects(written.Filters)
+		for _, filter := range written.Filters {
+			r.noteFilter(filter.Type, filter.ExtensionRef)
+		}
+		addRule(r)
 		for j, to := range written.BackendRefs {
 			ref := r.addWeighted(j, to.BackendRef)
 			r.addHTTPFilters(ref.Field, to.Filters, ref.Unused)
@@ -26,7 +31,7 @@ func decodeHTTPRoute(object *gatewayv1.HTTPRoute, referrer *refs.Referrer) {
 			}
 		}
 		extension := r.addHTTPFilters(r.field(), written.Filters, "")
-		if len(written.BackendRefs) == 0 && !redirects(written.Filters) {
+		if len(written.BackendRefs) == 0 && !r.redirects {
 			r.addMissing(extension)
 		}
 	}
@@ -90,7 +95,11 @@ func decodeGRPCRoute(object *gatewayv1.GRPCRoute, referrer *refs.Referrer) {
 	host := decodeRoute(referrer, object, spec, object.Status.RouteStatus).firstHost()
 	for i, written := range orOneEmpty(object.Spec.Rules) {
 		matches := orOneEmpty(written.Matches)
-		r := &rule{referrer: referrer, index: i, subject: host, matchID: grpcMatchID(matches)}
+		r := &rule{referrer: referrer, index: i, subject: host, matchID: grpcMatchID(matches), matches: grpcMatches(matches)}
+		for _, filter := range written.Filters {
+			r.noteFilter(gatewayv1.HTTPRouteFilterType(filter.Type), filter.ExtensionRef)
+		}
+		addRule(r)
 		if method := matches[0].Method; method != nil {
 			r.subject += "/" + ptr.Deref(method.Service, "*") + "/" + ptr.Deref(method.Method, "*")
 		}
@@ -148,6 +157,11 @@ func decodeUDPRoute(object *gatewayv1.UDPRoute, referrer *refs.Referrer) {
 func decodeStreamRules[R gatewayv1.TCPRouteRule | gatewayv1.TLSRouteRule | gatewayv1.UDPRouteRule](referrer *refs.Referrer, rules []R) {
 	for i, written := range orOneEmpty(rules) {
 		r := &rule{referrer: referrer, index: i, subject: text.And(routeOf(referrer).hostnames)}
+		// Controllers differ on what further rules of a TLSRoute mean, so only the first claims its hosts.
+		if i == 0 && routeOf(referrer).protocol == gatewayv1.TLSProtocolType {
+			r.matches = make([]match, 1)
+		}
+		addRule(r)
 		backends := gatewayv1.TCPRouteRule(written).BackendRefs
 		for j, to := range backends {
 			r.addWeighted(j, to)

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/kubeplumb/plumb/internal/kinds/traefik"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/state"
@@ -15,24 +16,31 @@ import (
 // The kinds of route. A cluster need not have them.
 var (
 	GRPCRoutes = routeKind("GRPCRoute", "grpcroutes", decodeGRPCRoute)
-	HTTPRoutes = routeKind("HTTPRoute", "httproutes", decodeHTTPRoute)
+	HTTPRoutes = withURLs(routeKind("HTTPRoute", "httproutes", decodeHTTPRoute))
 	TCPRoutes  = routeKind("TCPRoute", "tcproutes", decodeTCPRoute)
 	TLSRoutes  = routeKind("TLSRoute", "tlsroutes", decodeTLSRoute)
 	UDPRoutes  = routeKind("UDPRoute", "udproutes", decodeUDPRoute)
 )
 
 func routeKind[T any, O resource.PointerTo[T]](kind, plural string, decode func(O, *refs.Referrer)) *trace.Kind {
+	needs := append([]state.Definition{gateways, listenerSets, grants, backendTLSPolicies, caBundles}, traefik.Middlewares.Definitions()...)
 	return &trace.Kind{
-		Type:         apiType[T, O](kind, plural),
-		Doc:          "Each backend and its ReferenceGrant; each parent, its listeners and their certificates; the status.",
+		Type: apiType[T, O](kind, plural),
+		Doc: "Each rule, for conflicts; each backend, its ReferenceGrant and BackendTLSPolicy; each parent, its listeners and their certificates; " +
+			"the status.",
 		Decode:       trace.DecodeAs(decode),
 		Check:        check,
 		Consequence:  consequence,
-		Needs:        []state.Definition{gateways, listenerSets, grants},
+		Needs:        needs,
 		Requests:     requests,
 		ServiceField: func(ref *refs.Reference) string { return ref.Field },
 		Files:        trace.FileHooks{Persists: persists, Outdated: outdated},
 	}
+}
+
+func withURLs(kind *trace.Kind) *trace.Kind {
+	kind.MatchURL = matchURL
+	return kind
 }
 
 // apiType describes a kind of the Gateway API. In the fields that plumb reads, every version has the JSON of v1.
@@ -48,8 +56,9 @@ func apiType[T any, O resource.PointerTo[T]](kind, plural string) *resource.Type
 
 // check gives each backend a result. A parent, a listener or a status gets one only if something is wrong with it.
 func check(p *trace.Pass, _ *refs.Referrer) {
-	backends := checkBackends(p)
-	for _, result := range weigh(backends) {
+	rules := checkRules(p)
+	backends := checkBackends(p, rules)
+	for _, result := range append(weigh(backends, rules), withoutBackendInUse(p, rules)...) {
 		p.Report(result)
 	}
 	for _, result := range checkParents(p, backends) {

@@ -17,6 +17,7 @@ type route struct {
 	protocol  gatewayv1.ProtocolType
 	hostnames []string
 	parents   []parent
+	rules     []*rule
 	// statuses are for parents past and present.
 	statuses []parentStatus
 	// defaultGateways is set where Gateways that the route does not name may take it.

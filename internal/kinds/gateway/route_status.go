@@ -123,7 +123,24 @@ func (a attachment) rejection(status parentStatus, backends []trace.Result) *tra
 		dropped := a.controllerSays(status, finding.RouteRejected, partial)
 		f = trace.Worse(f, dropped.WithVerdict(finding.Degraded).WithConsequence("Some of the route's rules are not in force."))
 	}
-	return f
+	if resolution.isFalse() {
+		return f
+	}
+	return trace.Worse(f, a.notApplied(status))
+}
+
+// notApplied is for a route that its controller has accepted, and has not got into the proxy.
+func (a attachment) notApplied(status parentStatus) *trace.Finding {
+	c := status.applied()
+	notYet := c.Reason == "Pending" || strings.HasSuffix(c.Reason, "InProgress")
+	switch {
+	case c.Type == "" || c.isTrue():
+		return nil
+	case c.isFalse() && !notYet:
+		return a.controllerSays(status, finding.RouteRejected, c).
+			WithConsequence("The route, as it is now, is not in force under " + a.parent.Object.String() + ".")
+	}
+	return a.controllerSays(status, finding.NotReconciled, c).WithVerdict(finding.Unverified)
 }
 
 func (a attachment) controllerSays(status parentStatus, reason finding.Reason, c condition) *trace.Finding {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/kubeplumb/plumb/internal/kinds/traefik"
 	"github.com/kubeplumb/plumb/internal/refs"
 )
 
@@ -47,6 +48,28 @@ type rule struct {
 	paths []string
 	// totalWeight is the sum of its backends' weights.
 	totalWeight int
+
+	matches    []match
+	references []*refs.Reference
+	// filters are the types of the rule's own filters, and middlewares the Traefik Middlewares that they name.
+	filters     []gatewayv1.HTTPRouteFilterType
+	middlewares []string
+	// redirects is set if a filter of the rule does, and extended if one is a controller's own, which may answer by itself.
+	redirects, extended bool
+}
+
+// addRule adds a rule to its route.
+func addRule(r *rule) {
+	route := routeOf(r.referrer)
+	route.rules = append(route.rules, r)
+}
+
+// noteFilter takes one of the rule's own filters.
+func (r *rule) noteFilter(filter gatewayv1.HTTPRouteFilterType, extension *gatewayv1.LocalObjectReference) {
+	r.filters, r.extended = append(r.filters, filter), r.extended || extension != nil
+	if extension != nil && extension.Group == traefik.Group && extension.Kind == "Middleware" {
+		r.middlewares = append(r.middlewares, string(extension.Name))
+	}
 }
 
 func (r *rule) field() string { return indexed("spec.rules", r.index) }
@@ -67,6 +90,7 @@ func (r *rule) addBackend(field string, role role, to gatewayv1.BackendObjectRef
 		ref.Opaque = fmt.Sprintf("The backend is %s %s, which only the route's controller understands.", object.Kind, object.NamespacedName)
 	}
 	r.referrer.Add(ref, r.matchID, object.Kind.Group, object.Kind.Kind, object.Namespace, object.Name, ref.Port.String())
+	r.references = append(r.references, ref)
 	return ref
 }
 
@@ -101,6 +125,7 @@ func (r *rule) addMissing(extension *gatewayv1.LocalObjectReference) {
 		ref.Opaque = fmt.Sprintf(format, extension.Kind, extension.Name)
 	}
 	r.referrer.Add(ref, r.matchID)
+	r.references = append(r.references, ref)
 }
 
 // orOneEmpty gives a route without rules one rule without a backend, and a rule without matches one that matches all.

@@ -40,6 +40,11 @@ func whyNoAddress(p *trace.Pass) (field string, _ *trace.Finding) {
 		return "", nil
 	}
 	f := compareWithOthers(p, ingress.class)
+	if ingress.class == "" && f.Is(finding.Unverified) {
+		if noClass := withoutClass(p); noClass != nil {
+			return "spec.ingressClassName", noClass
+		}
+	}
 	if unread != "" {
 		f = f.Append("%s", unread)
 	}

@@ -66,9 +66,32 @@ func classNotFound(p *trace.Pass, name string, all []*class) *trace.Finding {
 	if len(all) == 0 {
 		return f.Append("The cluster has none.").WithFix("Install an Ingress controller, with an IngressClass of that name")
 	}
-	names := make([]string, len(all))
-	for i, other := range all {
-		names[i] = other.name
+	return f.Append("The cluster has %s.", text.And(classNames(all))).
+		WithFix("Use a class that exists, or install this one's controller", p.EditReferrer())
+}
+
+// withoutClass explains the missing address of an Ingress that names no class. It is nil if there is a default class.
+// The finding is Unverified, since some controllers take such Ingresses, and some publish no address.
+func withoutClass(p *trace.Pass) *trace.Finding {
+	all, err := allClasses(p)
+	if err != nil || classOf(detailsOf(p.Referrer), all) != nil {
+		return nil
 	}
-	return f.Append("The cluster has %s.", text.And(names)).WithFix("Use a class that exists, or install this one's controller", p.EditReferrer())
+	f := trace.Unverified(finding.NoAddress, "It has no address. It names no class, and no IngressClass is the default.").At("no class")
+	switch len(all) {
+	case 0:
+		return f.Append("The cluster has none.").WithFix("Install an Ingress controller, and name its class in spec.ingressClassName")
+	case 1:
+		setClass := trace.PatchOperation{Op: "add", Path: "/spec/ingressClassName", Value: all[0].name}
+		return f.WithFix("Name the cluster's only class, "+all[0].name, trace.ReferrerObject(p.Referrer).JSONPatch(setClass))
+	}
+	return f.WithFix("Set spec.ingressClassName to "+text.Or(classNames(all)), p.EditReferrer())
+}
+
+func classNames(all []*class) []string {
+	names := make([]string, len(all))
+	for i, one := range all {
+		names[i] = one.name
+	}
+	return names
 }

@@ -31,6 +31,12 @@ type details struct {
 	// customized is set if any annotation may change what the controller does.
 	customized bool
 	getsNEGs   bool
+	// sharesRules is set if an annotation lets the rules share a host and path with others on purpose.
+	sharesRules bool
+	// mayRedirect is set if an annotation makes some controller answer without calling the backend.
+	mayRedirect bool
+	// unhealthyBackends are the load balancer's names for those that fail its health check.
+	unhealthyBackends []string
 }
 
 // rule is the host and path that lead to a backend.
@@ -40,6 +46,8 @@ type rule struct {
 	isDefault  bool
 	// indirect is set where the Service is named in an annotation, not in the backend's field.
 	indirect bool
+	// order is the index of the rule's first reference.
+	order int
 }
 
 func detailsOf(referrer *refs.Referrer) *details { return referrer.Details.(*details) }
@@ -65,6 +73,7 @@ func decode(ingress *networkingv1.Ingress, referrer *refs.Referrer) {
 	for key := range ingress.Annotations {
 		d.customized = d.customized || !isBookkeeping(key)
 	}
+	d.noteAnnotations(ingress.Annotations)
 
 	if backend := ingress.Spec.DefaultBackend; backend != nil {
 		addBackend(ingress, referrer, "spec.defaultBackend", rule{isDefault: true}, *backend)
@@ -90,7 +99,7 @@ func addBackend(ingress *networkingv1.Ingress, referrer *refs.Referrer, field st
 		subject = cmp.Or(match.host, "*") + match.path
 	}
 	targets := indirectBackends(ingress, backend)
-	match.indirect = len(targets) > 0
+	match.indirect, match.order = len(targets) > 0, len(referrer.References)
 	if !match.indirect {
 		targets = []*refs.Reference{directBackend(ingress.Namespace, backend)}
 	}

@@ -21,9 +21,11 @@ func merge(live, fromFile *refs.Referrer) {
 	}
 }
 
-// persists is true for a missing address, unless the files give the Ingress to another controller.
+// persists is true for a missing address or a failing health check, unless the files give the Ingress to another controller.
 func persists(live, withFiles trace.Outcome) bool {
-	return live.Ref == nil && live.Reason == finding.NoAddress && detailsOf(live.From).class == detailsOf(withFiles.From).class
+	noAddress := live.Ref == nil && live.Reason == finding.NoAddress
+	sameBackend := live.FromStatus && live.ID == withFiles.ID
+	return (noAddress || sameBackend) && detailsOf(live.From).class == detailsOf(withFiles.From).class
 }
 
 var legacyVersions = &trace.LegacyVersions{

@@ -7,6 +7,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/kinds/traefik"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/state"
@@ -25,37 +26,55 @@ var Type = &resource.Type{
 
 // Kind checks Ingresses.
 var Kind = &trace.Kind{
-	Type:          Type,
-	Doc:           "Each path's backend and the default backend, the class, the address, and the Secret of each `tls` entry.",
-	Decode:        trace.DecodeAs(decode),
-	Check:         check,
-	Consequence:   consequence,
-	Needs:         []state.Definition{classes},
+	Type: Type,
+	Doc: "Each path's backend and the default backend, conflicts, the class, the address, the Secret of each `tls` entry, " +
+		"and the objects that well-known annotations name.",
+	Decode:      trace.DecodeAs(decode),
+	Check:       check,
+	Consequence: consequence,
+	Needs: slices.Concat(
+		[]state.Definition{classes, traefik.TLSStores}, traefik.Middlewares.Definitions(), traefik.TLSOptions.Definitions()),
 	SameNamespace: true,
 	FindPort:      findPort,
 	Requests:      requests,
+	MatchURL:      matchURL,
 	ServiceField:  serviceField,
 	Removal:       removal,
-	Files:         trace.FileHooks{Legacy: legacyVersions, Merge: merge, Persists: persists},
+	Files:         trace.FileHooks{Legacy: legacyVersions, Annotations: annotationKeys, Merge: merge, Persists: persists},
 }
 
-// check gives each backend a result. The address and the TLS entries get one only if something is wrong with them.
+// check gives each backend a result. The address, the TLS entries and the annotations get one only if something is wrong with them.
 func check(p *trace.Pass, referrer *refs.Referrer) {
-	faults := slices.Concat(checkAddress(p), checkTLS(p))
+	faults := slices.Concat(checkAddress(p), checkTLS(p), checkAnnotations(p))
+	if slices.ContainsFunc(faults, func(fault trace.Result) bool { return fault.Finding.StopsRequests() }) {
+		defer p.SuspendProbes()()
+	}
 	var trail *trace.Trail
 	if p.Hops {
 		trail = &trace.Trail{Entry: entryHops(detailsOf(referrer), faults)}
 	}
 	for _, ref := range referrer.References {
 		if p.InScope(ref) {
-			result := p.CheckTraffic(ref)
+			result := checkBackend(p, ref)
 			result.Trail = trail
 			p.Report(result)
 		}
 	}
-	for _, fault := range faults {
+	for _, fault := range append(faults, checkHostsCovered(p)...) {
 		p.Report(fault)
 	}
+}
+
+// checkBackend checks a reference's rule, and then its backend.
+func checkBackend(p *trace.Pass, ref *refs.Reference) trace.Result {
+	ofRule := checkRule(p, ref)
+	if result, isRedirect := redirected(p, ref); isRedirect {
+		result.Finding = trace.Worse(result.Finding, ofRule)
+		return result
+	}
+	result := p.CheckTrafficAfter(ref, trace.Worse(ofRule, checkLoadBalancerHealth(p, ref)))
+	result.Finding = mayBePlaceholder(p, result)
+	return result
 }
 
 // entryHops shows the address and the TLS entries that have no fault.

@@ -12,6 +12,9 @@ import (
 	"github.com/kubeplumb/plumb/internal/trace"
 )
 
+// tlsDetails is the Details of an outcome about the certificate of some hosts.
+type tlsDetails struct{ hosts []string }
+
 func tlsField(index int) string { return "spec.tls[" + strconv.Itoa(index) + "]" }
 
 // checkTLS returns a result for each TLS entry whose Secret has a fault.
@@ -22,7 +25,9 @@ func checkTLS(p *trace.Pass) (faults []trace.Result) {
 			continue
 		}
 		f = f.ForClientsOf(cmp.Or(text.And(entry.Hosts), "its hosts"))
-		faults = append(faults, trace.Result{Field: tlsField(i), Subject: text.And(entry.Hosts), Key: entry.SecretName, Finding: f})
+		faults = append(faults, trace.Result{
+			Field: tlsField(i), Subject: text.And(entry.Hosts), Key: entry.SecretName, Finding: f, Details: tlsDetails{entry.Hosts},
+		})
 	}
 	return faults
 }
@@ -49,5 +54,25 @@ func checkSecret(p *trace.Pass, entry networkingv1.IngressTLS) *trace.Finding {
 		const format = "%s That need not matter: %s, which plumb does not check."
 		return trace.Unverified(f.Reason, format, f.Message, controller.certificatesFrom).At(f.Location)
 	}
+	if f.Reason == finding.SecretNotFound {
+		return unlessCoveredOtherwise(p, controller, entry.Hosts, f)
+	}
 	return f
+}
+
+// unlessCoveredOtherwise softens a missing Secret if the controller has another certificate for each of its hosts.
+func unlessCoveredOtherwise(p *trace.Pass, controller identified, hosts []string, f *trace.Finding) *trace.Finding {
+	var other types.NamespacedName
+	for _, host := range hosts {
+		var found bool
+		other, found = otherCertificate(p, controller, host)
+		if !found {
+			return f
+		}
+	}
+	if len(hosts) == 0 {
+		return f
+	}
+	const format = "%s That need not matter: %s falls back on Secret %s, which is valid for the host."
+	return trace.Unverified(f.Reason, format, f.Message, controller.name, other).At(f.Location)
 }

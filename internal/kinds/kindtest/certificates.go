@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"strconv"
+	"strings"
 	"text/template"
 	"time"
 
@@ -58,8 +59,23 @@ func issue(variant, host string) *tls.Certificate {
 		return trustedCA.Issue(lab.For("other.example.com"))
 	case "client-only":
 		return trustedCA.Issue(lab.For(host), lab.UsableFor(x509.ExtKeyUsageClientAuth))
+	case "public", "public-alone", "private-alone":
+		return fromIntermediate(variant, host)
 	case "untrusted":
 		return otherCA.Issue(lab.For(host))
 	}
 	return trustedCA.Issue(lab.For(host))
+}
+
+// fromIntermediate leaves the intermediate out of the chain of a variant that ends in -alone.
+func fromIntermediate(variant, host string) *tls.Certificate {
+	issued := trustedCA.Intermediate("R3").Issue(lab.For(host), func(c *x509.Certificate) {
+		if domainValidated, err := x509.ParseOID("2.23.140.1.2.1"); err == nil && strings.HasPrefix(variant, "public") {
+			c.Policies = []x509.OID{domainValidated}
+		}
+	})
+	if strings.HasSuffix(variant, "-alone") {
+		issued.Certificate = issued.Certificate[:1]
+	}
+	return issued
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/kubeplumb/plumb/internal/probe"
 	"github.com/kubeplumb/plumb/internal/resource"
+	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/trace"
 )
 
@@ -71,6 +72,11 @@ func load(t *testing.T, kinds trace.Kinds, file string) *fixture {
 		backends:  map[types.NamespacedName]*Backend{},
 	}
 	known, decoder := kinds.Schema().Types(), yamlv3.NewDecoder(&content)
+	for _, kind := range state.NewStore(kinds.Schema()).Types() {
+		if kind.NotInFiles {
+			known[kind.GroupKind()] = kind
+		}
+	}
 	for {
 		var document yamlv3.Node
 		err := decoder.Decode(&document)
@@ -117,8 +123,11 @@ func (f *fixture) add(known map[schema.GroupKind]*resource.Type, document *yamlv
 	return nil
 }
 
-// findKind goes by the kind's name alone, so that a fixture can leave out the apiVersion.
+// findKind goes by the kind's name alone, so that a fixture can leave out the apiVersion where no other kind has that name.
 func findKind(known map[schema.GroupKind]*resource.Type, meta metav1.TypeMeta) *resource.Type {
+	if exact := known[meta.GroupVersionKind().GroupKind()]; exact != nil {
+		return exact
+	}
 	for _, kind := range known {
 		if kind.Kind == meta.Kind {
 			return kind

@@ -59,6 +59,12 @@ func Run(t *testing.T, kinds trace.Kinds, file string) (reasons []finding.Reason
 	return reasons
 }
 
+// Store returns the objects of a fixture, for a test that asks its own questions of them.
+func Store(t *testing.T, kinds trace.Kinds, file string) *state.Store {
+	t.Helper()
+	return load(t, kinds, file).store(kinds)
+}
+
 // store holds the fixture's objects, and knows that there are no others.
 func (f *fixture) store(kinds trace.Kinds) *state.Store {
 	store := state.NewStore(kinds.Schema())

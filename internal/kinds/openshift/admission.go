@@ -23,7 +23,7 @@ func checkAdmission(p *trace.Pass) (results []trace.Result) {
 		const advice = "Check that the routeSelector and namespaceSelector of some IngressController match the Route"
 		return []trace.Result{{Field: statusField, Finding: f.At("no status").WithFix(advice, p.DescribeReferrer())}}
 	}
-	admitted := slices.ContainsFunc(r.routers, r.admittedBy)
+	admitted := r.admitted()
 	for _, router := range r.routers {
 		f := r.checkRouter(router)
 		if f.Is(finding.Broken) {
@@ -47,12 +47,19 @@ func (r *route) checkRouter(router RouterStatus) *trace.Finding {
 		return nil
 	case corev1.ConditionFalse:
 		const format = "Router %s says Admitted=False (%s: %q)."
-		return trace.Broken(finding.RouteRejected, format, router.RouterName, text.Clip(condition.Reason), text.Clip(condition.Message)).
+		reason := finding.RouteRejected
+		if condition.Reason == hostAlreadyClaimed {
+			reason = finding.RouteConflict
+		}
+		return trace.Broken(reason, format, router.RouterName, text.Clip(condition.Reason), text.Clip(condition.Message)).
 			At("Admitted=False").WithConsequence("The Route gets no traffic through router " + router.RouterName + ".")
 	}
 	return trace.Unverified(finding.NotReconciled, "Router %s has not yet decided on the Route as it is now.", router.RouterName).
 		At("status not current")
 }
+
+// admitted reports whether any router has admitted the Route.
+func (r *route) admitted() bool { return slices.ContainsFunc(r.routers, r.admittedBy) }
 
 func (r *route) admittedBy(router RouterStatus) bool {
 	return r.admission(router).Status == corev1.ConditionTrue

@@ -20,7 +20,7 @@ func checkCertificate(p *trace.Pass) []trace.Result {
 	if r.secret != "" {
 		field, f = "spec.tls.externalCertificate", p.CheckTLSSecret(types.NamespacedName{Namespace: p.Referrer.Namespace, Name: r.secret}, hosts)
 	}
-	if f == nil {
+	if f == nil || (f.Reason == finding.CertificateUntrusted && r.hasChain) {
 		return nil
 	}
 	return []trace.Result{{Field: field, Subject: r.host, Finding: f.ForClientsOf(cmp.Or(r.host, "its host"))}}
@@ -37,6 +37,9 @@ func checkInline(p *trace.Pass, r *route, hosts []string) *trace.Finding {
 		f = trace.Broken(finding.CertificateInvalid, "%s does not belong to its key.", what)
 	default:
 		f = trace.CheckCertificate(r.certificate.Leaf, what, hosts, p.Now)
+		if !f.Is(finding.Broken) && r.certificate.MissingIssuer != "" && !r.hasChain {
+			return trace.MissingIntermediate(r.certificate, "spec.tls")
+		}
 	}
 	if f == nil {
 		return nil

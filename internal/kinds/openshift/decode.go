@@ -25,9 +25,15 @@ type route struct {
 	routers    []RouterStatus
 	// writtenHost is spec.host as it stands, which the routers repeat in their statuses.
 	writtenHost string
+	// judged is set for a Route from a file that the cluster has already, with the same host and path.
+	judged bool
 
 	// termination is edge, reencrypt or passthrough, or empty for plain HTTP.
 	termination string
+	// takesHTTP is set if a Route with TLS also answers or redirects plain HTTP.
+	takesHTTP bool
+	// hasChain is set if the Route gives intermediates beside its certificate.
+	hasChain bool
 	// certificate is the inline one, and secret the name of an external one. Without either, the router's default is used.
 	certificate *state.Secret
 	secret      string
@@ -66,6 +72,8 @@ func hostOf(object *Route) string {
 
 func (r *route) readTLS(tls *TLS) {
 	r.termination = strings.ToLower(tls.Termination)
+	r.takesHTTP = tls.InsecureEdgeTerminationPolicy == "Allow" || tls.InsecureEdgeTerminationPolicy == "Redirect"
+	r.hasChain = tls.CACertificate != ""
 	switch {
 	case r.termination == passthrough:
 	case tls.ExternalCertificate != nil && tls.ExternalCertificate.Name != "":

@@ -13,17 +13,20 @@ import (
 	"github.com/kubeplumb/plumb/internal/trace"
 )
 
+// Type is the Route kind.
+var Type = &resource.Type{
+	GroupVersionResource: schema.GroupVersionResource{Group: "route.openshift.io", Version: "v1", Resource: "routes"},
+	Kind:                 "Route",
+	Namespaced:           true,
+	New:                  func() resource.Object { return &Route{} },
+	Versions:             []string{"v1"},
+	Ambiguous:            true,
+	Aggregated:           true,
+}
+
 // Routes checks Routes.
 var Routes = &trace.Kind{
-	Type: &resource.Type{
-		GroupVersionResource: schema.GroupVersionResource{Group: "route.openshift.io", Version: "v1", Resource: "routes"},
-		Kind:                 "Route",
-		Namespaced:           true,
-		New:                  func() resource.Object { return &Route{} },
-		Versions:             []string{"v1"},
-		Ambiguous:            true,
-		Aggregated:           true,
-	},
+	Type: Type,
 	Doc: "OpenShift's Route: `to` and each of `alternateBackends`, on the port that `targetPort` names; the certificate; " +
 		"each router's `Admitted` condition. A backend without endpoints beside one that works is AtRisk, since the router passes it over. " +
 		"Tested against a CRD of the same shape, not against OpenShift.",
@@ -32,16 +35,21 @@ var Routes = &trace.Kind{
 	Consequence:   consequence,
 	SameNamespace: true,
 	FindPort:      findPort,
+	MatchURL:      matchURL,
 	ServiceField:  func(ref *refs.Reference) string { return ref.Field },
-	Files:         trace.FileHooks{Persists: persists},
+	Files:         trace.FileHooks{Merge: merge, Persists: persists},
 }
 
 // check gives each backend a result. The weights, the certificate and the routers get one only if something is wrong with them.
 func check(p *trace.Pass, _ *refs.Referrer) {
+	admission := checkAdmission(p)
+	if slices.ContainsFunc(admission, func(result trace.Result) bool { return result.Finding.Is(finding.Broken) }) {
+		defer p.SuspendProbes()()
+	}
 	for _, result := range checkBackends(p) {
 		p.Report(result)
 	}
-	for _, result := range slices.Concat(checkWeights(p), checkCertificate(p), checkAdmission(p)) {
+	for _, result := range slices.Concat(checkWeights(p), checkCertificate(p), checkConflict(p), admission) {
 		p.Report(result)
 	}
 }

@@ -54,6 +54,9 @@ type TLS struct {
 	Certificate         string                       `json:"certificate"`
 	Key                 string                       `json:"key"`
 	ExternalCertificate *corev1.LocalObjectReference `json:"externalCertificate"`
+
+	CACertificate                 string `json:"caCertificate"`
+	InsecureEdgeTerminationPolicy string `json:"insecureEdgeTerminationPolicy"`
 }
 
 // RouteStatus has an entry for each router that has seen the Route.

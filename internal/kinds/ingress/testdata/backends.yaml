@@ -9,9 +9,9 @@ spec:
       http:
         paths:
           - {path: /web, backend: {service: {name: web, port: {number: 80}}}} # want Healthy
-          - {path: /web, backend: {service: {name: web, port: {name: https}}}} # want Healthy
+          - {path: /secure, backend: {service: {name: web, port: {name: https}}}} # want Healthy
           - {path: /wbe, backend: {service: {name: wbe, port: {number: 80}}}} # want Broken ServiceNotFound "if you meant web" "/spec/rules/0/http/paths/2/backend/service/name" !"delete"
-          - {path: /web, backend: {service: {name: web, port: {number: 81}}}} # want Broken ServicePortNotFound "80 (http) and 443 (https)"
+          - {path: /no-port, backend: {service: {name: web, port: {number: 81}}}} # want Broken ServicePortNotFound "80 (http) and 443 (https)"
           - {path: /web, backend: {service: {name: web, port: {number: 8080}}}} # want Broken ServicePortNotFound "Change the port in the reference to 80"
           - {path: /crashing, backend: {service: {name: crashing, port: {number: 80}}}} # want Broken PodsNotReady "CrashLoopBackOff in container app"
           - {path: /some, backend: {service: {name: some, port: {number: 80}}}} # want Healthy

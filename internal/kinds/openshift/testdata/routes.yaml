@@ -135,3 +135,27 @@ spec:
   to: {name: web}
   tls: {termination: edge, externalCertificate: {name: absent}} # want Broken SecretNotFound
 status: {ingress: [{routerName: default, conditions: [{type: Admitted, status: "True"}]}]}
+---
+kind: Route
+metadata: {name: claimed}
+spec: {host: a.example.com, to: {name: web}}
+status:
+  ingress: # want Broken RouteConflict "route any-port"
+    - routerName: default
+      conditions: [{type: Admitted, status: "False", reason: HostAlreadyClaimed, message: route any-port already exposes it and is older}]
+---
+kind: Route
+metadata: {name: short-chain}
+spec:
+  host: short.example.com
+  to: {name: web}
+  tls: {termination: edge, <<pem "public-alone" "short.example.com">>} # want Degraded CertificateUntrusted "R3"
+status: {ingress: [{routerName: default, conditions: [{type: Admitted, status: "True"}]}]}
+---
+kind: Route
+metadata: {name: chain-beside}
+spec:
+  host: beside.example.com
+  to: {name: web}
+  tls: {termination: edge, caCertificate: the intermediate, <<pem "public-alone" "beside.example.com">>}
+status: {ingress: [{routerName: default, conditions: [{type: Admitted, status: "True"}]}]}
