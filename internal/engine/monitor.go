@@ -150,8 +150,9 @@ func (m *Monitor) watchSelection(unread map[ObjectSelector]error) (byName []reso
 func (m *Monitor) traceUnits(now time.Time, changes live.Changes, resync bool) (wanted []resource.Query) {
 	in := m.job.input(m.store)
 	withHints := now.Sub(m.started) >= m.schedule.HintsAfter
+	hosts := m.store.TakeChangedHosts()
 	for _, u := range m.units {
-		changed := u.referrerChanged || slices.ContainsFunc(u.reads, changes.Affect)
+		changed := u.referrerChanged || slices.ContainsFunc(u.reads, changes.Affect) || hosts.HasAny(u.reads...)
 		if changed {
 			u.changedAt = now
 		}

@@ -23,6 +23,8 @@ type ReferrerKind struct {
 	OnService func(*corev1.Service) bool
 	// Merge, if set, copies to a referrer from a file what its live version would keep after an apply.
 	Merge func(live, fromFile *refs.Referrer)
+	// Hosts, if set, returns those by which other referrers may look for this one.
+	Hosts func(*refs.Referrer) []string
 }
 
 // Definition is a [Stored] of any type.

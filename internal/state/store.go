@@ -38,6 +38,8 @@ type Store struct {
 	referrers    map[*resource.Type]*table[*refs.Referrer]
 
 	notInstalled map[*resource.Type]bool
+	// changedHosts is nil unless a monitor asks for it.
+	changedHosts sets.Set[Read]
 
 	// These are set when files are laid over the store.
 	offline          bool
@@ -70,6 +72,9 @@ func NewStore(schema Schema) *Store {
 	for _, kind := range schema.Referrers {
 		if kind.OnService == nil {
 			s.referrers[kind.Type] = register(s, newTable(kind.Type, kind.Decode), func(r *refs.Referrer) labels.Set { return r.Labels })
+		}
+		if kind.Hosts != nil {
+			s.referrers[kind.Type].changed = func(r *refs.Referrer) { s.noteChangedHosts(kind.Type, kind.Hosts(r)) }
 		}
 	}
 	for _, definition := range schema.Others {

@@ -64,6 +64,8 @@ type table[T any] struct {
 	labels func(T) labels.Set
 	// fromFile, if set, is called on each object that comes from a file.
 	fromFile func(T)
+	// changed, if set, is called on each object that is added or removed.
+	changed func(T)
 
 	namespaces map[string]*bucket[T]
 	outcomes   map[resource.Scope]error
@@ -122,6 +124,9 @@ func (t *table[T]) put(r row[T]) {
 		t.namespaces[r.namespace] = b
 	}
 	b.byKey[r.key] = append(b.byKey[r.key], entry[T]{r.name, r.value})
+	if t.changed != nil {
+		t.changed(r.value)
+	}
 	if r.key != r.name {
 		b.keyOf[r.name] = r.key
 	}
@@ -138,6 +143,11 @@ func (t *table[T]) remove(namespace, name string) {
 		key = name
 	}
 	delete(b.keyOf, name)
+	for _, e := range b.byKey[key] {
+		if t.changed != nil && e.name == name {
+			t.changed(e.value)
+		}
+	}
 	b.byKey[key] = slices.DeleteFunc(b.byKey[key], func(e entry[T]) bool { return e.name == name })
 	if len(b.byKey[key]) == 0 {
 		delete(b.byKey, key)

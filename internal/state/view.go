@@ -45,6 +45,8 @@ const (
 type Read struct {
 	Kind      *resource.Type
 	Namespace string
+	// Host, if set, narrows the read to the referrers that have it. See [View.RequireHosts].
+	Host string
 }
 
 // View starts a pass over the store.
@@ -66,7 +68,11 @@ func (v *View) TakeReads() []Read {
 
 // Record notes a read that went around the view's methods, such as one of a [Cached] index.
 func (v *View) Record(kind *resource.Type, namespace string) {
-	if read := (Read{kind, namespace}); !slices.Contains(v.reads, read) {
+	v.record(Read{Kind: kind, Namespace: namespace})
+}
+
+func (v *View) record(read Read) {
+	if !slices.Contains(v.reads, read) {
 		v.reads = append(v.reads, read)
 	}
 }

@@ -38,6 +38,8 @@ type Kind struct {
 	FindPort func(*Pass, *refs.Reference, *state.Service) (corev1.ServicePort, *Finding)
 	// Requests returns the requests that reach a reference's backend from outside, or why none can be sent.
 	Requests func(*Pass, *refs.Reference) ([]probe.IngressRequest, *Finding)
+	// Hosts returns those that a referrer names, for a kind whose check calls [state.View.RequireHosts].
+	Hosts func(*refs.Referrer) []string
 	// MatchURL returns the rules of the pass's referrer that are for a URL's host. It makes no probe and reports nothing.
 	MatchURL func(*Pass, *url.URL) []URLMatch
 
@@ -152,7 +154,7 @@ func (ks Kinds) SpeltAs(spelling string) (*Kind, error) {
 func (ks Kinds) Schema() (schema state.Schema) {
 	for _, kind := range ks {
 		schema.Referrers = append(schema.Referrers, state.ReferrerKind{
-			Type: kind.Type, Decode: kind.Referrer, OnService: kind.OnService, Merge: kind.Files.Merge,
+			Type: kind.Type, Decode: kind.Referrer, OnService: kind.OnService, Merge: kind.Files.Merge, Hosts: kind.Hosts,
 		})
 		for _, needed := range kind.Needs {
 			if !slices.Contains(schema.Others, needed) {

@@ -16,12 +16,12 @@ import (
 	"github.com/kubeplumb/plumb/internal/trace"
 )
 
-// ReadOthers asks for every referrer of the pass's kind, since a rule in any namespace can take a host.
+// ReadOthers asks for every referrer of the pass's kind, since a rule in any namespace can take one of the hosts.
 // Where that is refused, it notes so and asks for those of the referrer's own namespace.
 // It reports whether the store has them all. The finding is set only until the read is in.
-func ReadOthers(p *trace.Pass) (complete bool, reading *trace.Finding) {
+func ReadOthers(p *trace.Pass, hosts ...string) (complete bool, reading *trace.Finding) {
 	kind := p.Kind.Type
-	err := p.State.Require(kind, resource.Scope{}, state.Required)
+	err := p.State.RequireHosts(kind, hosts...)
 	if err == nil {
 		return !p.State.Offline(), nil
 	}

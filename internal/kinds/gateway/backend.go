@@ -107,7 +107,8 @@ func noBackend(p *trace.Pass, ref *refs.Reference) *trace.Finding {
 	if routeOf(p.Referrer).inMesh() {
 		return trace.Unverified("", "The rule has no backend. Some meshes then send its requests to the parent Service, and some fail them.")
 	}
-	const advice = "Give the rule a backend. If it is meant to turn requests away, list NoBackend in the annotation " + finding.IgnoreAnnotation
+	const advice = "Give the rule a backend. If it is meant to turn requests away, list NoBackend in the annotation " +
+		finding.IgnoreAnnotation
 	return trace.Broken(finding.NoBackend, "The rule has no backend, and no filter that answers in place of one.").
 		At("no backend").WithFix(advice, p.EditReferrer())
 }

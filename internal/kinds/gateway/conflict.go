@@ -23,6 +23,9 @@ type claimKey struct {
 	host, matchID string
 }
 
+// hostsOf has the empty host for a route that names none.
+func hostsOf(referrer *refs.Referrer) []string { return orOneEmpty(routeOf(referrer).hostnames) }
+
 // eachClaim calls visit for each parent, host and match of a rule.
 func (r *rule) eachClaim(visit func(claimKey, match)) {
 	route := routeOf(r.referrer)
@@ -31,7 +34,7 @@ func (r *rule) eachClaim(visit func(claimKey, match)) {
 		if !to.isGateway() || repeated {
 			continue
 		}
-		for _, host := range orOneEmpty(route.hostnames) {
+		for _, host := range hostsOf(r.referrer) {
 			for _, m := range r.matches {
 				visit(claimKey{r.referrer.Kind, to.Object, host, m.id}, m)
 			}

@@ -78,7 +78,9 @@ func redirects(filters []gatewayv1.HTTPRouteFilter) bool {
 }
 
 // addHTTPFilters adds the backends that filters name, and returns the first extension among them.
-func (r *rule) addHTTPFilters(under string, filters []gatewayv1.HTTPRouteFilter, unused string) (extension *gatewayv1.LocalObjectReference) {
+func (r *rule) addHTTPFilters(
+	under string, filters []gatewayv1.HTTPRouteFilter, unused string,
+) (extension *gatewayv1.LocalObjectReference) {
 	for i, filter := range filters {
 		field := indexed(under+".filters", i)
 		r.addMirror(field, filter.RequestMirror, unused)
@@ -129,7 +131,9 @@ func grpcMatchID(matches []gatewayv1.GRPCRouteMatch) string {
 	return refs.NewID(ids...)
 }
 
-func (r *rule) addGRPCFilters(under string, filters []gatewayv1.GRPCRouteFilter, unused string) (extension *gatewayv1.LocalObjectReference) {
+func (r *rule) addGRPCFilters(
+	under string, filters []gatewayv1.GRPCRouteFilter, unused string,
+) (extension *gatewayv1.LocalObjectReference) {
 	for i, filter := range filters {
 		r.addMirror(indexed(under+".filters", i), filter.RequestMirror, unused)
 		extension = cmp.Or(extension, filter.ExtensionRef)

@@ -26,11 +26,12 @@ func routeKind[T any, O resource.PointerTo[T]](kind, plural string, decode func(
 	needs := append([]state.Definition{gateways, listenerSets, grants, backendTLSPolicies, caBundles}, traefik.Middlewares.Definitions()...)
 	return &trace.Kind{
 		Type: apiType[T, O](kind, plural),
-		Doc: "Each rule, for conflicts; each backend, its ReferenceGrant and BackendTLSPolicy; each parent, its listeners and their certificates; " +
-			"the status.",
+		Doc: "Each rule, for conflicts; each backend, its ReferenceGrant and BackendTLSPolicy; " +
+			"each parent, its listeners and their certificates; the status.",
 		Decode:       trace.DecodeAs(decode),
 		Check:        check,
 		Consequence:  consequence,
+		Hosts:        hostsOf,
 		Needs:        needs,
 		Requests:     requests,
 		ServiceField: func(ref *refs.Reference) string { return ref.Field },

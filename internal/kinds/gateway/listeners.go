@@ -66,13 +66,15 @@ func (a attachment) noListener(owner *gateway, otherHosts, refusals []string) *t
 	if len(otherHosts) > 0 {
 		slices.Sort(otherHosts)
 		const format = "%s takes such routes for %s, not %s."
-		return trace.Broken(finding.NoMatchingListenerHostname, format, a.parent, text.And(slices.Compact(otherHosts)), text.Or(a.route.hostnames)).
+		taken := text.And(slices.Compact(otherHosts))
+		return trace.Broken(finding.NoMatchingListenerHostname, format, a.parent, taken, text.Or(a.route.hostnames)).
 			At("no listener for the host").WithFix("Correct the route's hostnames, or add a listener for them", a.EditReferrer())
 	}
 	if len(refusals) > 0 {
 		const format = "%s does not allow %ss from namespace %s: %s."
 		return trace.Broken(finding.NotAllowedByListeners, format, owner.Object, a.Kind.Kind, a.Referrer.Namespace, text.And(refusals)).
-			At("not allowed").WithFix("Name another listener, or allow the route in the listener's allowedRoutes", kubectlObject(owner.Object).Edit())
+			At("not allowed").
+			WithFix("Name another listener, or allow the route in the listener's allowedRoutes", kubectlObject(owner.Object).Edit())
 	}
 	var existing []string
 	for _, l := range owner.listeners {

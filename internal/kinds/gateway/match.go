@@ -28,7 +28,8 @@ type match struct {
 func httpMatches(written []gatewayv1.HTTPRouteMatch) []match {
 	matches := make([]match, len(written))
 	for i, w := range written {
-		m := match{path: pathOf(w), pathType: pathTypeOf(w), method: ptr.Deref(w.Method, ""), hasHeaders: len(w.Headers) > 0, query: w.QueryParams}
+		m := match{path: pathOf(w), pathType: pathTypeOf(w), method: ptr.Deref(w.Method, "")}
+		m.hasHeaders, m.query = len(w.Headers) > 0, w.QueryParams
 		var conditions []string
 		for _, header := range w.Headers {
 			conditions = append(conditions, matchCondition(strings.ToLower(string(header.Name))+":", header.Type, header.Value))

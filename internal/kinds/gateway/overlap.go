@@ -77,7 +77,8 @@ func checkSoleRoute(owner *gateway, l *listener) *trace.Finding {
 	if !takesOneRoute || l.attachedRoutes < 2 {
 		return nil
 	}
-	return trace.Unverified("", "Listener %s of %s has %d routes, and only the oldest gets its traffic.", l.name, owner.Object, l.attachedRoutes)
+	const format = "Listener %s of %s has %d routes, and only the oldest gets its traffic."
+	return trace.Unverified("", format, l.name, owner.Object, l.attachedRoutes)
 }
 
 // ownHosts leaves out the hosts that go to a more specific listener on the same port.

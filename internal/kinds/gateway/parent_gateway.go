@@ -111,7 +111,8 @@ func (a attachment) getGateway(name refs.Object) (*gateway, *trace.Finding) {
 	f := a.notFound(finding.NoMatchingParent, name)
 	// A parentRef that lacks its namespace most likely meant the only one of that name.
 	if namespaces := stored.NamespacesWith(a.State, name.Name); len(namespaces) == 1 {
-		f = f.Append("There is a %s.", refs.Object{Kind: name.Kind, NamespacedName: types.NamespacedName{Namespace: namespaces[0], Name: name.Name}})
+		meant := types.NamespacedName{Namespace: namespaces[0], Name: name.Name}
+		f = f.Append("There is a %s.", refs.Object{Kind: name.Kind, NamespacedName: meant})
 	}
 	return nil, f
 }

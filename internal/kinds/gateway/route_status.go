@@ -144,7 +144,8 @@ func (a attachment) notApplied(status parentStatus) *trace.Finding {
 }
 
 func (a attachment) controllerSays(status parentStatus, reason finding.Reason, c condition) *trace.Finding {
-	f := trace.Broken(reason, "Under %s, the controller %s says %s.", a.parent.Object, status.controller, c).At(c.Type + "=" + string(c.Status))
+	f := trace.Broken(reason, "Under %s, the controller %s says %s.", a.parent.Object, status.controller, c).
+		At(c.Type + "=" + string(c.Status))
 	if reason == finding.RefNotPermitted && a.parent.inMesh() {
 		return trace.Unverified("", "%s Some meshes say so and pass the traffic anyway.", f.Message)
 	}

@@ -18,7 +18,7 @@ func checkRules(p *trace.Pass) []*trace.Finding {
 	route := routeOf(p.Referrer)
 	var reading *trace.Finding
 	if route.canConflict() {
-		_, reading = conflict.ReadOthers(p)
+		_, reading = conflict.ReadOthers(p, hostsOf(p.Referrer)...)
 	}
 	findings := make([]*trace.Finding, len(route.rules))
 	for i, r := range route.rules {

@@ -68,7 +68,8 @@ func compareWithOthers(p *trace.Pass, class string) *trace.Finding {
 	case err != nil:
 		return trace.Unverified(finding.NoAddress, "No controller has given this Ingress %s an address. Some publish none.", ofClass)
 	}
-	return trace.Unverified(finding.NoAddress, "No Ingress %s has an address. Either no controller serves them, or it publishes none.", ofClass)
+	const format = "No Ingress %s has an address. Either no controller serves them, or it publishes none."
+	return trace.Unverified(finding.NoAddress, format, ofClass)
 }
 
 // addressedClasses returns the classes of which some Ingress has an address.

@@ -139,9 +139,11 @@ var controllers = []controller{{
 	secretsAnnotation: "projectcontour.io/tls-cert-namespace",
 	secretsDelegation: "TLSCertificateDelegation",
 }, {
-	name:               "Kong",
-	ids:                []string{"ingress-controllers.konghq.com/kong"},
-	sharingAnnotations: []string{"konghq.com/headers.", "konghq.com/methods", "konghq.com/protocols", "konghq.com/snis", "konghq.com/override"},
+	name: "Kong",
+	ids:  []string{"ingress-controllers.konghq.com/kong"},
+	sharingAnnotations: []string{
+		"konghq.com/headers.", "konghq.com/methods", "konghq.com/protocols", "konghq.com/snis", "konghq.com/override",
+	},
 }, {
 	name:               "Skipper",
 	classNames:         []string{"skipper"},

@@ -89,7 +89,9 @@ func decode(ingress *networkingv1.Ingress, referrer *refs.Referrer) {
 
 // isBookkeeping reports whether an annotation is known not to change how requests are handled.
 func isBookkeeping(key string) bool {
-	prefixes := []string{classAnnotation, "meta.helm.sh/", "kubectl.kubernetes.io/", "argocd.argoproj.io/", "cert-manager.io/", "kubeplumb.io/"}
+	prefixes := []string{
+		classAnnotation, "meta.helm.sh/", "kubectl.kubernetes.io/", "argocd.argoproj.io/", "cert-manager.io/", "kubeplumb.io/",
+	}
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 
@@ -119,7 +121,8 @@ func directBackend(namespace string, backend networkingv1.IngressBackend) *refs.
 	if service == nil || service.Name == "" {
 		return &refs.Reference{Invalid: true, Opaque: "names no backend: v1 takes service.name, and v1beta1 serviceName"}
 	}
-	ref := &refs.Reference{Service: types.NamespacedName{Namespace: namespace, Name: service.Name}, Port: intstr.FromInt32(service.Port.Number)}
+	ref := &refs.Reference{Service: types.NamespacedName{Namespace: namespace, Name: service.Name}}
+	ref.Port = intstr.FromInt32(service.Port.Number)
 	if service.Port.Name != "" {
 		ref.Port = intstr.FromString(service.Port.Name)
 	}

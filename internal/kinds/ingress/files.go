@@ -67,7 +67,8 @@ func convertBackend(old networkingv1beta1.IngressBackend) networkingv1.IngressBa
 	if old.ServiceName == "" {
 		return networkingv1.IngressBackend{Resource: old.Resource}
 	}
-	service := &networkingv1.IngressServiceBackend{Name: old.ServiceName, Port: networkingv1.ServiceBackendPort{Number: old.ServicePort.IntVal}}
+	service := &networkingv1.IngressServiceBackend{Name: old.ServiceName}
+	service.Port.Number = old.ServicePort.IntVal
 	if old.ServicePort.Type == intstr.String {
 		service.Port.Name = old.ServicePort.StrVal
 	}

@@ -44,7 +44,7 @@ func checkLoadBalancerHealth(p *trace.Pass, ref *refs.Reference) *trace.Finding 
 		return nil
 	}
 	const format = "The load balancer's health check fails for Service %s: the controller lists %s as UNHEALTHY."
-	const advice = "Make the pods answer the health check with 200. It asks for / unless a readiness probe or a BackendConfig names another path"
+	const advice = "Make the pods answer the health check with 200. Its path is /, unless a readiness probe or a BackendConfig sets one"
 	return trace.Broken(finding.RouteRejected, format, ref.Service, unhealthy[at]).At("health check").Relayed().
 		WithFix(advice, p.DescribeReferrer())
 }

@@ -9,11 +9,23 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
 	"github.com/kubeplumb/plumb/internal/trace"
 )
+
+// hostsOf returns those of an Ingress's rules and TLS entries.
+func hostsOf(referrer *refs.Referrer) (hosts []string) {
+	for _, ref := range referrer.References {
+		hosts = append(hosts, ruleOf(ref).host)
+	}
+	for _, entry := range detailsOf(referrer).tls {
+		hosts = append(hosts, entry.Hosts...)
+	}
+	return hosts
+}
 
 // listsHost reports whether a TLS entry's hosts have a host, or the wildcard for it.
 func listsHost(hosts []string, host string) bool {
@@ -98,8 +110,8 @@ type classHost struct{ class, host string }
 const maxSecretsPerHost = 4
 
 // secretsListing returns some Secrets of the TLS entries that list a host or its wildcard, among the Ingresses of the pass's class.
-// The check of a rule is what asks for those Ingresses.
 func secretsListing(p *trace.Pass, host string) []types.NamespacedName {
+	_ = p.State.RequireHosts(Type, host, wildcardFor(host))
 	type key struct{}
 	index := state.Cached(p.State, key{}, func() map[classHost][]types.NamespacedName {
 		index := map[classHost][]types.NamespacedName{}

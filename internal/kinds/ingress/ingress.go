@@ -37,6 +37,7 @@ var Kind = &trace.Kind{
 	SameNamespace: true,
 	FindPort:      findPort,
 	Requests:      requests,
+	Hosts:         hostsOf,
 	MatchURL:      matchURL,
 	ServiceField:  serviceField,
 	Removal:       removal,

@@ -19,7 +19,7 @@ func checkRule(p *trace.Pass, ref *refs.Reference) *trace.Finding {
 	if ruleOf(ref).isDefault {
 		return nil
 	}
-	complete, reading := conflict.ReadOthers(p)
+	complete, reading := conflict.ReadOthers(p, ruleOf(ref).host)
 	if reading != nil {
 		return reading
 	}
@@ -94,7 +94,8 @@ func checkCanary(p *trace.Pass, ref *refs.Reference, complete bool) *trace.Findi
 		})
 	}
 	match := ruleOf(ref)
-	// An Ingress's default backend stands at / of its hosts.
+	// An Ingress's default backend stands at / of its hosts, and is filed under the empty one.
+	_ = p.State.RequireHosts(Type, "")
 	if hasMain(match.claimKey()) || (match.path == "/" && hasMain(claimKey{isDefault: true})) {
 		return nil
 	}

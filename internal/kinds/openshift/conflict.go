@@ -27,7 +27,7 @@ func checkConflict(p *trace.Pass) []trace.Result {
 	if !p.Referrer.FromFile() || r.host == "" || r.judged {
 		return nil
 	}
-	_, f := conflict.ReadOthers(p)
+	_, f := conflict.ReadOthers(p, r.host)
 	if f == nil {
 		f = claimsOf(p.State).check(p)
 	}
@@ -75,7 +75,8 @@ func (cs claims) check(p *trace.Pass) *trace.Finding {
 	}
 	if c := precedence.Find(hostClaim(p.Referrer), cs.hosts[r.host]); c != nil {
 		const format = "Route %s also has the host %s. By default, a router gives a host to the namespace of its oldest Route alone."
-		return trace.Unverified(finding.RouteConflict, format, c.Other.From.Key(), r.host).At("conflict with Route " + c.Other.From.Key().String())
+		return trace.Unverified(finding.RouteConflict, format, c.Other.From.Key(), r.host).
+			At("conflict with Route " + c.Other.From.Key().String())
 	}
 	return nil
 }

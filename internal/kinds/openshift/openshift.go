@@ -35,6 +35,7 @@ var Routes = &trace.Kind{
 	Consequence:   consequence,
 	SameNamespace: true,
 	FindPort:      findPort,
+	Hosts:         func(r *refs.Referrer) []string { return []string{routeOf(r).host} },
 	MatchURL:      matchURL,
 	ServiceField:  func(ref *refs.Reference) string { return ref.Field },
 	Files:         trace.FileHooks{Merge: merge, Persists: persists},

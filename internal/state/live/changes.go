@@ -17,10 +17,10 @@ func (c Changes) add(kind *resource.Type, namespace string) {
 	c[kind].Insert(namespace)
 }
 
-// Affect reports whether the answer to a read may have changed.
+// Affect reports whether the answer to a read may have changed. For a read by host, the store knows that.
 func (c Changes) Affect(read state.Read) bool {
 	namespaces := c[read.Kind]
-	if len(namespaces) == 0 {
+	if len(namespaces) == 0 || read.Host != "" {
 		return false
 	}
 	return read.Namespace == "" || namespaces.Has(read.Namespace) || namespaces.Has("")
