@@ -33,7 +33,7 @@ func TestTheRuleThatWinsForAURL(t *testing.T) {
 		"http://a.b.example.com/":             "catch-all own-default",
 		"http://traefik.test/apis":            "by-letter",
 		"http://traefik.test/":                "own-default",
-		"http://balancer.test/img/a.png":      "glob",
+		"http://balancer.test/img/logos/a":    "glob",
 		"http://app.routes.test/":             "app",
 		"http://app.routes.test/v1/a":         "v1",
 		"http://app.routes.test/v1/a?beta=1":  "beta",

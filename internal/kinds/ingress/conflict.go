@@ -3,7 +3,6 @@ package ingress
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
 
@@ -87,13 +86,17 @@ func checkConflict(p *trace.Pass, ref *refs.Reference) *trace.Finding {
 		return f
 	}
 	claims := claimsByProxy(p, key)
+	own, stored := claims.of[ref]
+	if !stored {
+		return nil
+	}
 	_, met := proxiesOf(p.Referrer, controller)
 	var rivals []conflict.Claim
 	for _, in := range met {
 		rivals = append(rivals, claims.byProxy[in]...)
 	}
 	controller.precedence.Sort(rivals)
-	c := controller.precedence.Find(claims.of[ref], rivals)
+	c := controller.precedence.Find(own, rivals)
 	if c == nil {
 		return nil
 	}
@@ -141,7 +144,7 @@ func claimsByProxy(p *trace.Pass, k claimKey) claims {
 		backends, byPrecedence := backendsOf(p, rules), map[conflict.Precedence][]conflict.Claim{}
 		for i, ref := range rules {
 			controller := identifyOther(p, ref.From)
-			claim := conflict.Claim{From: ref.From, Field: strings.TrimSuffix(ref.Field, ".backend"), Order: ruleOf(ref).order}
+			claim := conflict.Claim{From: ref.From, Field: ruleField(ref), Order: ruleOf(ref).order}
 			claim.Backend = cmp.Or(controller.redirectOf(detailsOf(ref.From)), backends[i])
 			found.of[ref] = claim
 			byPrecedence[controller.precedence] = append(byPrecedence[controller.precedence], claim)

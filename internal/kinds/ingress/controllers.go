@@ -57,6 +57,8 @@ type controller struct {
 	// With patternsByHost, that holds for every Ingress of the host.
 	patternAnnotations []string
 	patternsByHost     bool
+	// pathsInOrder is set if it tries Exact paths, then Prefix ones by length, and then the others as they are written.
+	pathsInOrder bool
 	// prefixByLetter is set if the Prefix /cart also matches /carts.
 	prefixByLetter bool
 	// keepsHosts is set if a request that matches no path of its host never goes on to the rules of a wildcard.
@@ -125,6 +127,7 @@ var controllers = []controller{{
 	certificatesFrom: "the AWS Load Balancer Controller takes certificates from ACM",
 
 	ownLoadBalancer:     true,
+	pathsInOrder:        true,
 	listenerAnnotations: []string{albPrefix + "listen-ports"},
 	sharingAnnotations:  []string{albPrefix + "conditions.", albPrefix + "group.order"},
 }, {

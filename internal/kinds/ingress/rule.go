@@ -14,6 +14,9 @@ import (
 	"github.com/kubeplumb/plumb/internal/trace"
 )
 
+// ruleField is the field of the path that has a reference.
+func ruleField(ref *refs.Reference) string { return strings.TrimSuffix(ref.Field, ".backend") }
+
 // checkRule returns what keeps a rule's requests from its backend, or nil.
 func checkRule(p *trace.Pass, ref *refs.Reference) *trace.Finding {
 	if ruleOf(ref).isDefault {
@@ -23,7 +26,9 @@ func checkRule(p *trace.Pass, ref *refs.Reference) *trace.Finding {
 	if reading != nil {
 		return reading
 	}
-	return trace.Worse(checkConflict(p, ref), trace.Worse(checkPattern(p, ref, complete), checkCanary(p, ref, complete)))
+	lost := trace.Worse(checkOrder(p, ref), checkConflict(p, ref))
+	neverServed := trace.Worse(checkPattern(p, ref, complete), checkCanary(p, ref, complete))
+	return trace.Worse(lost, neverServed)
 }
 
 // checkPattern finds a path such as /* under a controller that takes it letter by letter.

@@ -41,7 +41,7 @@ func matchURL(p *trace.Pass, target *url.URL) (matches []trace.URLMatch) {
 		}
 		controller := identify(p)
 		m := trace.URLMatch{
-			References: []*refs.Reference{ref}, Field: strings.TrimSuffix(ref.Field, ".backend"), Subject: ref.Subject,
+			References: []*refs.Reference{ref}, Field: ruleField(ref), Subject: ref.Subject,
 			Entry: entryOf(ingress, controller), AnyHost: host == anyHost, Concerns: concerns(target),
 		}
 		switch {
@@ -49,6 +49,9 @@ func matchURL(p *trace.Pass, target *url.URL) (matches []trace.URLMatch) {
 			m.Rank, m.AnyHost = []int{bestHost, defaultBackendRank}, bestHost <= anyHost
 		case takesPath(p, controller, match, target.Path):
 			m.Rank = []int{host, len(match.path), trace.RankOf(match.pathType == networkingv1.PathTypeExact)}
+			if controller.pathsInOrder {
+				m.Rank = append([]int{host}, match.orderRank()...)
+			}
 		case controller.keepsHosts:
 			m.Misses, m.Rank = true, []int{host, missRank}
 		default:
@@ -84,7 +87,7 @@ func hostRank(match *rule, host string) int {
 }
 
 func takesPath(p *trace.Pass, controller identified, match *rule, path string) bool {
-	specific := match.pathType != networkingv1.PathTypeExact && match.pathType != networkingv1.PathTypePrefix
+	specific := match.isSpecific()
 	switch {
 	case (specific || controller.patternsByHost) && usesPatterns(p, controller, p.Referrer, match.host):
 		return matchesPattern("(?i)^(?:"+match.path+")", path)

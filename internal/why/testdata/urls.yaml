@@ -68,6 +68,7 @@ spec:
       http:
         paths:
           - {path: "/img/*", pathType: ImplementationSpecific, backend: {service: {name: glob}}}
+          - {path: "/img/logos/*", pathType: ImplementationSpecific, backend: {service: {name: hidden}}}
 ---
 kind: Gateway
 metadata: {name: edge}

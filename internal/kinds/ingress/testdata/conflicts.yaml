@@ -278,3 +278,30 @@ spec:
         paths:
           - {path: "/.*", pathType: ImplementationSpecific, backend: {service: {name: blue, port: {number: 80}}}} # want Healthy
 status: {loadBalancer: {ingress: [{ip: 192.0.2.1}]}}
+---
+kind: Ingress
+metadata: {name: in-order}
+spec:
+  ingressClassName: alb
+  rules:
+    - host: h.example.com
+      http:
+        paths:
+          - {path: "/img/*", pathType: ImplementationSpecific, backend: {service: {name: green, port: {number: 80}}}} # want Healthy
+          - {path: "/*", pathType: ImplementationSpecific, backend: {service: {name: blue, port: {number: 80}}}} # want Healthy
+          - {path: "/api/*", pathType: ImplementationSpecific, backend: {service: {name: green, port: {number: 80}}}} # want Broken RouteConflict "paths[1]" "type Prefix"
+          - {path: "/docs", pathType: Prefix, backend: {service: {name: green, port: {number: 80}}}} # want Healthy
+          - {path: "/a/*", pathType: ImplementationSpecific, backend: {service: {name: blue, port: {number: 80}}}} # want Healthy
+status: {loadBalancer: {ingress: [{ip: 192.0.2.5}]}}
+---
+kind: Ingress
+metadata: {name: by-length}
+spec:
+  ingressClassName: gce
+  rules:
+    - host: h.example.com
+      http:
+        paths:
+          - {path: "/*", pathType: ImplementationSpecific, backend: {service: {name: blue, port: {number: 80}}}} # want Healthy
+          - {path: "/api/*", pathType: ImplementationSpecific, backend: {service: {name: green, port: {number: 80}}}} # want Healthy
+status: {loadBalancer: {ingress: [{ip: 192.0.2.6}]}}
