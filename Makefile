@@ -11,7 +11,7 @@ LAB = PATH="$(CURDIR)/bin:$$PATH" bin/lab
 
 # Build
 
-.PHONY: build controller image release generate
+.PHONY: build controller image cli-image release generate
 
 build:
 	go build -o bin/plumb ./cmd/plumb
@@ -19,12 +19,19 @@ build:
 controller:
 	go build $(CONTROLLER_TAGS) -o bin/plumb-controller ./cmd/plumb-controller
 
-# make image IMAGE=registry.example/plumb-controller:0.1.0 PUSH=true; see docs/controller.md.
-IMAGE ?= plumb-controller:$(VERSION)
+# make image IMAGE=registry.example/plumb-controller:0.1.0 ARCHES='amd64 arm64' PUSH=true; see docs/install.md.
 PUSH ?= false
-image:
-	CGO_ENABLED=0 GOOS=linux go build $(CONTROLLER_TAGS) -trimpath -ldflags='-s -w -X github.com/kubeplumb/plumb/internal/version.stamp=v$(VERSION)' -o bin/image/plumb-controller ./cmd/plumb-controller
-	GOARCH= go -C deploy/tools run ./image -binary="$(CURDIR)/bin/image/plumb-controller" -output="$(CURDIR)/bin/plumb-controller.tar" -tag="$(IMAGE)" -push=$(PUSH)
+image: PROGRAM := plumb-controller
+image: TAGS := $(CONTROLLER_TAGS)
+image: ARCHES ?= $(shell go env GOARCH)
+cli-image: PROGRAM := plumb
+cli-image: ARCHES ?= amd64 arm64
+IMAGE ?= $(PROGRAM):$(VERSION)
+image cli-image:
+	for arch in $(ARCHES); do CGO_ENABLED=0 GOOS=linux GOARCH=$$arch go build $(TAGS) -trimpath \
+		-ldflags='-s -w -X github.com/kubeplumb/plumb/internal/version.stamp=v$(VERSION)' -o bin/image/$$arch/ ./cmd/$(PROGRAM) || exit; done
+	GOARCH= go -C deploy/tools run ./image -output="$(CURDIR)/bin/$(PROGRAM).tar" -tag="$(IMAGE)" -push=$(PUSH) \
+		$(foreach arch,$(ARCHES),"$(CURDIR)/bin/image/$(arch)/$(PROGRAM)")
 
 # make release BASE_URL=https://downloads.example/plumb; see docs/install.md.
 BASE_URL ?= https://downloads.example/plumb

@@ -6,11 +6,15 @@ image:
   repository: plumb-controller
   # Defaults to the chart's appVersion.
   tag: ""
+  # Pins the image, as in sha256:0123…; make image prints it.
+  digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
 # Every replica traces and serves metrics. One holds the lease and writes.
 replicas: 2
+# Lets a drain evict only one replica at a time.
+podDisruptionBudget: true
 
 # About how often each backend is probed.
 probeInterval: 1m
@@ -34,7 +38,11 @@ neg:
   # Takes over the NEGs that ingress-gce made. Leave it on for as long as any of them exists.
   adoptIngressGCE: false
 
+# For the controller's container and pod, as in a pod's spec.
 extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
 
 serviceAccount:
   annotations: {}
@@ -46,6 +54,7 @@ resources:
   limits:
     memory: 512Mi
 
+podLabels: {}
 podAnnotations: {}
 priorityClassName: ""
 nodeSelector: {}

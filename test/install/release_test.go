@@ -104,6 +104,6 @@ func unpack(t *testing.T, archive string) string {
 func TestTheImageHasTheChartsVersion(t *testing.T) {
 	tag, here := release(t), place{dir: checkout}
 	expectIn(t, here.run(t, 0, "make", "image"), "\nplumb-controller:"+strings.TrimPrefix(tag, "v")+"@sha256:")
-	controller := filepath.Join(checkout, "bin/image/plumb-controller")
+	controller := filepath.Join(checkout, "bin/image", runtime.GOARCH, "plumb-controller")
 	expectIn(t, here.run(t, 0, controller, "--version"), "plumb-controller version "+tag+" (go")
 }

@@ -25,12 +25,10 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- toYaml (uniq $rules) }}
 {{- end }}
 
-{{/* What the controller's pod and the cleanup's have in common. */}}
+{{/* What the controller's pod and the cleanup's have in common. It names no user: the image has one, and OpenShift assigns its own. */}}
 {{- define "plumb.pod" -}}
 securityContext:
   runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
   seccompProfile:
     type: RuntimeDefault
 {{- range $key, $value := pick .Values "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" }}
@@ -41,7 +39,8 @@ securityContext:
 {{- end }}
 
 {{- define "plumb.container" -}}
-image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+{{- $image := printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) -}}
+image: {{ compact (list $image .Values.image.digest) | join "@" | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 resources: {{- toYaml .Values.resources | nindent 2 }}
 securityContext:

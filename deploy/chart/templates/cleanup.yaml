@@ -50,6 +50,10 @@ items:
       # Far beyond Helm's timeout, so that a pod which is slow to be scheduled or pulled still runs.
       activeDeadlineSeconds: 3600
       template:
+        {{- with .Values.podLabels }}
+        metadata:
+          labels: {{- toYaml . | nindent 12 }}
+        {{- end }}
         spec:
           serviceAccountName: {{ $name }}
           restartPolicy: Never

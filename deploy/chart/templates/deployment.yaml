@@ -1,3 +1,11 @@
+{{- $env := default list .Values.extraEnv }}
+{{- $mounts := default list .Values.extraVolumeMounts }}
+{{- $volumes := default list .Values.extraVolumes }}
+{{- if and (has "neg" .Values.controllers) .Values.neg.credentialsSecret }}
+{{- $env = prepend $env (dict "name" "GOOGLE_APPLICATION_CREDENTIALS" "value" "/var/run/secrets/google/credentials.json") }}
+{{- $mounts = prepend $mounts (dict "name" "google" "mountPath" "/var/run/secrets/google" "readOnly" true) }}
+{{- $volumes = prepend $volumes (dict "name" "google" "secret" (dict "secretName" .Values.neg.credentialsSecret)) }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -10,7 +18,7 @@ spec:
     matchLabels: {{- include "plumb.selector" . | nindent 6 }}
   template:
     metadata:
-      labels: {{- include "plumb.labels" . | nindent 8 }}
+      labels: {{- merge (include "plumb.labels" . | fromYaml) (default dict .Values.podLabels) | toYaml | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -50,7 +58,12 @@ spec:
           readinessProbe:
             httpGet: {path: /readyz, port: health}
             timeoutSeconds: 5
-      {{- if and (has "neg" .Values.controllers) .Values.neg.credentialsSecret }}
-          {{- include "plumb.neg.mount" . | nindent 10 }}
-      {{- include "plumb.neg.volume" . | nindent 6 }}
+          {{- with $env }}
+          env: {{- toYaml . | nindent 12 }}
+          {{- end }}
+          {{- with $mounts }}
+          volumeMounts: {{- toYaml . | nindent 12 }}
+          {{- end }}
+      {{- with $volumes }}
+      volumes: {{- toYaml . | nindent 8 }}
       {{- end }}

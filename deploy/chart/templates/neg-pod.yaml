@@ -11,16 +11,3 @@
 {{- toYaml $args }}
 {{- end }}
 {{- end }}
-
-{{- define "plumb.neg.mount" -}}
-env:
-  - {name: GOOGLE_APPLICATION_CREDENTIALS, value: /var/run/secrets/google/credentials.json}
-volumeMounts:
-  - {name: google, mountPath: /var/run/secrets/google, readOnly: true}
-{{- end }}
-
-{{- define "plumb.neg.volume" -}}
-volumes:
-  - name: google
-    secret: {secretName: {{ quote .Values.neg.credentialsSecret }}}
-{{- end }}

@@ -1,5 +1,5 @@
-// Command image packs a static plumb-controller into a container image, with
-// no daemon and no base image. The same binary always gives the same digest.
+// Command image packs a static program into a container image, with no daemon and no base image.
+// Its arguments are the program's binaries, one for each architecture. The same binaries always give the same digest.
 package main
 
 import (
@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
@@ -20,40 +22,70 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 	"golang.org/x/crypto/x509roots/fallback/bundle"
 )
 
 func main() {
-	binary := flag.String("binary", "", "the program, built for Linux with CGO_ENABLED=0")
 	tag := flag.String("tag", "", "the image's name")
-	output := flag.String("output", "", "the archive to write")
+	output := flag.String("output", "", "the archive to write; with several binaries, each gets its architecture before .tar")
 	push := flag.Bool("push", false, "also push the image, with the credentials that Docker or Podman would use")
 	flag.Parse()
-	if err := run(*binary, *tag, *output, *push); err != nil {
+	if err := run(flag.Args(), *tag, *output, *push); err != nil {
 		fmt.Fprintln(os.Stderr, "image:", err)
 		os.Exit(1)
 	}
 }
 
-func run(binary, tagName, output string, push bool) error {
+func run(binaries []string, tagName, output string, push bool) error {
 	tag, err := name.NewTag(tagName)
 	if err != nil {
 		return err
 	}
-	image, err := pack(binary)
-	if err != nil {
-		return err
+	if len(binaries) == 0 {
+		return errors.New("name at least one binary")
 	}
-	if err := tarball.WriteToFile(output, tag, image); err != nil {
-		return err
-	}
-	if push {
-		if err := remote.Write(tag, image, remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
+	var image v1.Image
+	index := mutate.IndexMediaType(empty.Index, types.DockerManifestList)
+	for _, binary := range binaries {
+		image, err = pack(binary)
+		if err != nil {
+			return err
+		}
+		config, err := image.ConfigFile()
+		if err != nil {
+			return err
+		}
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: config.Platform()}})
+		archive := output
+		if len(binaries) > 1 {
+			archive = strings.TrimSuffix(output, ".tar") + "-" + config.Architecture + ".tar"
+		}
+		if err := tarball.WriteToFile(archive, tag, image); err != nil {
 			return err
 		}
 	}
-	digest, err := image.Digest()
-	fmt.Printf("%s@%s\n", tagName, digest)
+	if len(binaries) == 1 {
+		return publish(tag, image, push)
+	}
+	return publish(tag, index, push)
+}
+
+// manifest is an image, or an index of images.
+type manifest interface {
+	remote.Taggable
+	Digest() (v1.Hash, error)
+}
+
+// publish prints the digest that the tag has once it is pushed.
+func publish(tag name.Tag, content manifest, push bool) error {
+	if push {
+		if err := remote.Push(tag, content, remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
+			return err
+		}
+	}
+	digest, err := content.Digest()
+	fmt.Printf("%s@%s\n", tag, digest)
 	return err
 }
 
@@ -76,7 +108,7 @@ func pack(binary string) (v1.Image, error) {
 	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
 		OS: "linux", Architecture: settings["GOARCH"], RootFS: v1.RootFS{Type: "layers"},
 		Config: v1.Config{
-			Entrypoint: []string{"/plumb-controller"}, User: "65532:65532",
+			Entrypoint: []string{"/" + filepath.Base(binary)}, User: "65532:65532",
 			Labels: map[string]string{"org.opencontainers.image.source": "https://github.com/kubeplumb/plumb", "org.opencontainers.image.licenses": "Apache-2.0"},
 		},
 	})
@@ -110,7 +142,7 @@ func files(binary string) (v1.Layer, error) {
 	}
 	err = errors.Join(
 		add("etc/", 0o755, nil), add("etc/ssl/", 0o755, nil), add("etc/ssl/certs/", 0o755, nil),
-		add("etc/ssl/certs/ca-certificates.crt", 0o644, roots), add("plumb-controller", 0o755, program), writer.Close())
+		add("etc/ssl/certs/ca-certificates.crt", 0o644, roots), add(filepath.Base(binary), 0o755, program), writer.Close())
 	if err != nil {
 		return nil, err
 	}

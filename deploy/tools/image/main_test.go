@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/registry"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
@@ -43,7 +44,7 @@ func TestImageIsPushedAndRepeatable(t *testing.T) {
 	defer server.Close()
 	t.Setenv("DOCKER_CONFIG", t.TempDir())
 	binary, tag, archive := build(t, "linux"), server.Listener.Addr().String()+"/plumb:test", filepath.Join(t.TempDir(), "image.tar")
-	if err := run(binary, tag, archive, true); err != nil {
+	if err := run([]string{binary}, tag, archive, true); err != nil {
 		t.Fatal(err)
 	}
 	pulled := must(remote.Image(must(name.NewTag(tag))))
@@ -68,5 +69,29 @@ func TestImageIsPushedAndRepeatable(t *testing.T) {
 func TestOtherSystemsAreRefused(t *testing.T) {
 	if _, err := pack(build(t, "freebsd")); err == nil {
 		t.Error("packed a program that is not for Linux")
+	}
+}
+
+func TestOneTagServesEachArchitecture(t *testing.T) {
+	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	defer server.Close()
+	t.Setenv("DOCKER_CONFIG", t.TempDir())
+	architectures, tag, dir := []string{"amd64", "arm64"}, server.Listener.Addr().String()+"/plumb:test", t.TempDir()
+	var binaries []string
+	for _, architecture := range architectures {
+		t.Setenv("GOARCH", architecture)
+		binaries = append(binaries, build(t, "linux"))
+	}
+	if err := run(binaries, tag, filepath.Join(dir, "plumb.tar"), true); err != nil {
+		t.Fatal(err)
+	}
+	for _, architecture := range architectures {
+		pulled := must(remote.Image(must(name.NewTag(tag)), remote.WithPlatform(v1.Platform{OS: "linux", Architecture: architecture})))
+		saved := must(tarball.ImageFromPath(filepath.Join(dir, "plumb-"+architecture+".tar"), nil))
+		for _, image := range []v1.Image{pulled, saved} {
+			if config := must(image.ConfigFile()); config.Architecture != architecture || config.Config.Entrypoint[0] != "/program" {
+				t.Errorf("for %s, got %s and %q", architecture, config.Architecture, config.Config.Entrypoint)
+			}
+		}
 	}
 }
