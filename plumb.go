@@ -39,6 +39,9 @@ type Options struct {
 	Probe ProbeLevel
 	// DialExternal lets plumb connect, from where it runs, to the hosts that webhook URLs and ExternalName Services name.
 	DialExternal bool
+	// RequestIngress also sends a GET for each host and path from here to the address of its Ingress or route.
+	// That tests the load balancer as this machine sees it.
+	RequestIngress bool
 	// Hops makes each result carry its Trace: every hop and replica, passed or failed. It adds no request.
 	Hops bool
 
@@ -66,6 +69,7 @@ const (
 	// ProbeConnect also connects to each replica and verifies its certificate.
 	ProbeConnect ProbeLevel = "connect"
 	// ProbeCall also sends each replica what the API server would, and has the API server make a real call.
+	// It sends a HEAD request for each host of an Ingress or a route, through its controller.
 	ProbeCall ProbeLevel = "call"
 )
 
@@ -130,7 +134,7 @@ func (o Options) parse() (job engine.Job, err error) {
 		return job, fmt.Errorf("unknown probe level %q: use none, connect or call", level)
 	}
 	home := o.namespace()
-	job.Probes = probe.Options{Level: probe.Level(level), DialExternal: o.DialExternal, Home: home}
+	job.Probes = probe.Options{Level: probe.Level(level), Apps: true, DialExternal: o.DialExternal, RequestIngress: o.RequestIngress, Home: home}
 	job.Hops, job.Commands = o.Hops, trace.CommandStyle(o.Commands)
 
 	namespace, servicesIn := "", ""

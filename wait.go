@@ -33,8 +33,7 @@ type WaitOptions struct {
 	FailFast bool
 	// AllowNoAddress is for controllers that publish no address for an Ingress or a Gateway, or no status for a route.
 	AllowNoAddress bool
-	// RequestIngress also waits until a GET of each host and path gets an answer.
-	// The request is sent from here to the address of the Ingress, or of an HTTPRoute's Gateway.
+	// RequestIngress is the same as the field of [Options]. The wait lasts until those requests get an answer.
 	RequestIngress bool
 }
 
@@ -120,13 +119,13 @@ func (o WaitOptions) parse() (engine.WaitJob, error) {
 		Job: base, Timeout: cmp.Or(o.Timeout, DefaultTimeout), Once: o.Once, FailFast: o.FailFast, AllowNoAddress: o.AllowNoAddress,
 		Progress: o.reportUnmet,
 	}
-	job.Probes.RequestIngress = o.RequestIngress
+	job.Probes.RequestIngress = o.RequestIngress || o.Options.RequestIngress
 	switch {
 	case err != nil:
 		return job, err
 	case o.Timeout < 0:
 		return job, errors.New("the timeout is negative")
-	case o.RequestIngress && o.AllowNoAddress:
+	case job.Probes.RequestIngress && o.AllowNoAddress:
 		return job, errors.New("a request through an Ingress needs its address, so the two options exclude each other")
 	case len(o.Objects) == 0 && o.Selector == "" && len(o.Named) == 0:
 		return job, errors.New("nothing to wait for: give KIND/NAME, a label selector or a file")

@@ -167,6 +167,18 @@ func entries() []Entry {
 			Fix:    "Check the Gateway's gatewayClassName, and that its controller runs.",
 		},
 		{
+			Reason: ControllerNotReady, Stage: StageController, Wait: Holds,
+			Meaning: "The ingress controller or gateway has no ready replica, or some of its replicas do not answer.",
+			Causes:  "It is scaled to zero, crashing or unscheduled. Its address stays in every status all the same.",
+			Fix:     "Bring the controller's pods back. Every host that it serves recovers with them.",
+		},
+		{
+			Reason: RouteNotServed, Stage: StageController, Wait: Holds,
+			Meaning: "The controller answers as it does for a host that it does not know, while the backend itself answers differently.",
+			Causes:  "The controller has not loaded the rule yet, or has rejected it, as for a missing middleware or a bad annotation.",
+			Fix:     "Look in the controller's log for the object's name.",
+		},
+		{
 			Reason: NoBackend, Stage: StageService, Wait: NeedsFix,
 			Meaning: "A route's rule has no backend with a weight above 0, and no redirect or extension to answer instead, so its requests fail.",
 			Causes:  "backendRefs is missing, or is indented into a rule of its own.",
@@ -250,6 +262,25 @@ func entries() []Entry {
 			Causes: "A firewall or NetworkPolicy, a pod network that the control plane is not on, a tunnel without agents, an HTTP proxy in " +
 				"the API server's environment, a process bound to localhost, or a cluster IP that is not routed.",
 			Fix: "Let the control plane reach the pods on the target port, which is often not the Service's port.",
+		},
+		{
+			Reason: UnreachableFromController, Stage: StageConnection, Wait: Holds,
+			Meaning: "The replica answers plumb, and a request through the controller does not get to it.",
+			Causes:  "The app listens on localhost only, or a firewall, a mesh or the pod network is in the way.",
+			Fix:     "Make the app listen on 0.0.0.0, or open the way from the controller's pods to its port.",
+		},
+		{
+			Reason: BlockedByNetworkPolicy, Stage: StageConnection, Wait: Holds,
+			Meaning: "NetworkPolicies do not let the controller's pods reach the replica. It is Unverified unless a request fails too, " +
+				"since not every network plugin enforces them.",
+			Causes: "A default-deny policy, and no rule for the controller's namespace or for the pods' own port.",
+			Fix:    "Add a rule that admits the controller's pods to the targetPort, or lets them out to it.",
+		},
+		{
+			Reason: UnexpectedTLS, Stage: StageTLS, Wait: NeedsFix,
+			Meaning: "The replica speaks TLS on a port to which the controller sends plain HTTP.",
+			Causes:  "The targetPort is the app's HTTPS port, or the annotation or BackendTLSPolicy that asks for TLS is missing.",
+			Fix:     "Point the Service at the app's plain port, or tell the controller to use TLS.",
 		},
 		{
 			Reason: NotTLS, Stage: StageTLS, Wait: NeedsFix,

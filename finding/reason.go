@@ -24,6 +24,9 @@ const (
 	NotReconciled              Reason = "NotReconciled"
 	NoStatus                   Reason = "NoStatus"
 
+	ControllerNotReady Reason = "ControllerNotReady"
+	RouteNotServed     Reason = "RouteNotServed"
+
 	NoBackend           Reason = "NoBackend"
 	RefNotPermitted     Reason = "RefNotPermitted"
 	ServiceNotFound     Reason = "ServiceNotFound"
@@ -37,10 +40,13 @@ const (
 	ScaledToZero          Reason = "ScaledToZero"
 	RolloutUnderWay       Reason = "RolloutUnderWay"
 
-	ConnectionRefused        Reason = "ConnectionRefused"
-	UnreachableFromAPIServer Reason = "UnreachableFromAPIServer"
+	ConnectionRefused         Reason = "ConnectionRefused"
+	UnreachableFromAPIServer  Reason = "UnreachableFromAPIServer"
+	UnreachableFromController Reason = "UnreachableFromController"
+	BlockedByNetworkPolicy    Reason = "BlockedByNetworkPolicy"
 
 	NotTLS                  Reason = "NotTLS"
+	UnexpectedTLS           Reason = "UnexpectedTLS"
 	TLSHandshakeFailed      Reason = "TLSHandshakeFailed"
 	CertificateExpired      Reason = "CertificateExpired"
 	CertificateNotYetValid  Reason = "CertificateNotYetValid"

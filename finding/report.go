@@ -24,6 +24,10 @@ type Summary struct {
 	Degraded   int `json:"degraded"`
 	Broken     int `json:"broken"`
 	Ignored    int `json:"ignored"`
+	// FromObjects counts the Healthy results with a backend that no probe has reached.
+	FromObjects int `json:"fromObjects"`
+	// Probe is the probe level of the run: none, connect or call.
+	Probe string `json:"probe,omitempty"`
 	// Answer is the overall answer of plumb why, in sentences.
 	Answer []string `json:"answer,omitempty"`
 	// Notes say what plumb could not read or probe, and what it would need.
@@ -49,8 +53,16 @@ func NewReport(results []Result, notes []string) *Report {
 		} else {
 			*summary.counter(results[i].Verdict)++
 		}
+		if r := &results[i]; r.Verdict == Healthy && r.Evidence == Objects && r.Target != nil {
+			summary.FromObjects++
+		}
 	}
 	return &Report{APIVersion: "kubeplumb.io/v1alpha1", Kind: "Report", Summary: summary, Results: results}
+}
+
+// AllServe reports whether every result is Healthy, and every backend was tried with a request.
+func (s Summary) AllServe() bool {
+	return s.Healthy == s.Total && s.FromObjects == 0 && s.Probe == "call"
 }
 
 // Fails reports whether any result has the threshold verdict or a worse one: see [Result.Fails].

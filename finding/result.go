@@ -7,6 +7,12 @@ const IgnoreAnnotation = "kubeplumb.io/ignore"
 // ProbeAnnotation on a referring object, or on the Namespace of its Service, lowers the probe level to "none" or "connect".
 const ProbeAnnotation = "kubeplumb.io/probe"
 
+// ProbePathAnnotation on an Ingress or a route gives the path that plumb requests, in place of the rules' own.
+const ProbePathAnnotation = "kubeplumb.io/probe-path"
+
+// ControllerServiceAnnotation on an IngressClass or a Gateway names its controller's Service, as NAMESPACE/NAME.
+const ControllerServiceAnnotation = "kubeplumb.io/controller-service"
+
 // ClusterKind is the Kind of the Unverified result for a cluster that could not be checked, in a report of several.
 const ClusterKind = "Cluster"
 

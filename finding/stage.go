@@ -5,7 +5,7 @@ import "sync"
 // Stage is the step of the trace that gives a reason.
 type Stage int
 
-// The stages, in the order of the trace.
+// The stages. Those up to StageAnswer are in the order of the trace. StageController comes before StageService.
 const (
 	StageReferrer Stage = iota
 	StageParent
@@ -16,11 +16,12 @@ const (
 	StageAnswer
 	StageNEG
 	StageAccess
+	StageController
 )
 
 // String is the stage's name, which is also the Hop of its reasons' entries.
 func (s Stage) String() string {
-	return [...]string{"referrer", "parent", HopService, HopEndpoints, HopConnection, HopTLS, HopAnswer, "NEG", "access"}[s]
+	return [...]string{"referrer", "parent", HopService, HopEndpoints, HopConnection, HopTLS, HopAnswer, "NEG", "access", HopController}[s]
 }
 
 // OfReplica reports whether each replica goes through the stage by itself.

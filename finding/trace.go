@@ -24,6 +24,7 @@ type Hop struct {
 // The hops that most references have. Connection, TLS and answer are checked for each replica.
 const (
 	HopBundle     = "caBundle"
+	HopController = "controller"
 	HopService    = "Service"
 	HopPort       = "port"
 	HopEndpoints  = "endpoints"
@@ -31,6 +32,7 @@ const (
 	HopTLS        = "TLS"
 	HopAnswer     = "answer"
 	HopCall       = "real call"
+	HopRequest    = "request"
 )
 
 // HopState says how a hop went.

@@ -58,6 +58,6 @@ const (
 	Objects Evidence = "objects"
 	// Probe means that plumb observed the replicas.
 	Probe Evidence = "probe"
-	// EndToEnd means that the API server made the real call.
+	// EndToEnd means that the API server made the real call, or that an app answered a request through its controller.
 	EndToEnd Evidence = "end-to-end"
 )

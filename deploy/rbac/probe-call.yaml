@@ -19,7 +19,7 @@ rules:
     resources: [backendtlspolicies, gateways, grpcroutes, httproutes, listenersets, referencegrants, tcproutes, tlsroutes, udproutes]
     verbs: [get, list]
   - apiGroups: ["networking.k8s.io"]
-    resources: [ingressclasses, ingresses]
+    resources: [ingressclasses, ingresses, networkpolicies]
     verbs: [get, list]
   - apiGroups: ["route.openshift.io"]
     resources: [routes]
@@ -60,7 +60,7 @@ rules:
   # Whether a webhook that fails open was skipped in a dry run.
   - nonResourceURLs: [/metrics]
     verbs: [get]
-  # To tell a misspelt node from an idle one, in plumb impact.
+  # To find a controller that listens on the nodes' own ports, and to tell a misspelt node from an idle one in plumb impact.
   - apiGroups: [""]
     resources: [nodes]
-    verbs: [get]
+    verbs: [get, list]

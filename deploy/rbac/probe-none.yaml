@@ -18,7 +18,7 @@ rules:
     resources: [backendtlspolicies, gateways, grpcroutes, httproutes, listenersets, referencegrants, tcproutes, tlsroutes, udproutes]
     verbs: [get, list]
   - apiGroups: ["networking.k8s.io"]
-    resources: [ingressclasses, ingresses]
+    resources: [ingressclasses, ingresses, networkpolicies]
     verbs: [get, list]
   - apiGroups: ["route.openshift.io"]
     resources: [routes]
@@ -48,7 +48,7 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get, list]
-  # To tell a misspelt node from an idle one, in plumb impact.
+  # To find a controller that listens on the nodes' own ports, and to tell a misspelt node from an idle one in plumb impact.
   - apiGroups: [""]
     resources: [nodes]
-    verbs: [get]
+    verbs: [get, list]

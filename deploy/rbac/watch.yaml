@@ -18,7 +18,7 @@ rules:
     resources: [backendtlspolicies, gateways, grpcroutes, httproutes, listenersets, referencegrants, tcproutes, tlsroutes, udproutes]
     verbs: [watch]
   - apiGroups: ["networking.k8s.io"]
-    resources: [ingressclasses, ingresses]
+    resources: [ingressclasses, ingresses, networkpolicies]
     verbs: [watch]
   - apiGroups: ["route.openshift.io"]
     resources: [routes]
@@ -44,3 +44,7 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
+  # A controller may listen on the nodes' own ports.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [watch]

@@ -93,7 +93,9 @@ func (c *clusterFlags) checkContexts(ctx context.Context, all bool, options plum
 		slices.Sort(merged.failed)
 		err = fmt.Errorf("could not check %s; the report says why", text.And(merged.failed))
 	}
-	return finding.NewReport(merged.results, merged.notes), err
+	report := finding.NewReport(merged.results, merged.notes)
+	report.Summary.Probe = string(options.Probe)
+	return report, err
 }
 
 // checkContext checks one of several contexts.

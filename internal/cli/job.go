@@ -35,6 +35,8 @@ func newJobFlags(cmd *cobra.Command, cluster *clusterFlags, options *plumb.Optio
 		"How far to go beyond reading objects: none, connect or call")
 	flags.BoolVar(&j.options.DialExternal, "dial-external", false,
 		"Connect from here to the hosts that webhook URLs and ExternalName Services name")
+	flags.BoolVar(&j.options.RequestIngress, "request-ingress", false,
+		"Also send a GET from here to the address of each Ingress or route, for each host and path")
 	flags.StringVarP(&j.output, "output", "o", "text", "Format of the report: "+strings.Join(formats, ", "))
 	completeFlag(cmd, "probe", string(plumb.ProbeNone), string(plumb.ProbeConnect), string(plumb.ProbeCall))
 	completeFlag(cmd, "output", formats...)

@@ -44,8 +44,6 @@ it lacks a permission or cannot reach the cluster.`,
 	flags.BoolVar(&options.FailFast, "fail-fast", false, "Exit 1 at a fault that will not heal by itself")
 	flags.BoolVar(&options.AllowNoAddress, "allow-no-address", false,
 		"Do not wait for an Ingress's or a Gateway's address, or for a route's first status, for controllers that publish none")
-	flags.BoolVar(&options.RequestIngress, "request-ingress", false,
-		"Also wait until an HTTP request from here to an Ingress's or an HTTPRoute's address works, for each host and path")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		config, err := prepareWait(cmd.Context(), job, &options, args, *files)

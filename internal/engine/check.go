@@ -37,6 +37,7 @@ func newChecker(job Job, essential func(*resource.Type) bool) *checker {
 // Check traces the selection once, and tells progress what it is doing. With ErrForbidden there may be a report too.
 func Check(ctx context.Context, job Job, progress func(string)) (*finding.Report, error) {
 	job.Selection = job.Selection.withServiceKinds()
+	job.Probes.EveryReplica = !slices.ContainsFunc(job.Selection.Selectors, func(selector ObjectSelector) bool { return selector.Name == "" })
 	c := newChecker(job, state.Essential)
 	progress("reading the cluster")
 	if err := c.readSelection(ctx); err != nil {
@@ -90,6 +91,7 @@ func (c *checker) traceEach(ctx context.Context, referrers []selected, progress 
 	outcomes, final := make([][]trace.Outcome, len(referrers)), make([]bool, len(referrers))
 	for ctx.Err() == nil {
 		in, probes := c.input(c.store), round.View()
+		in.FewReplicas = hasFewReplicas(c.store, slices.Values(referrers))
 		var wanted []state.Want
 		probing := 0
 		for i, referrer := range referrers {

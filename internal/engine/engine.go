@@ -7,7 +7,11 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/kube"
@@ -35,13 +39,39 @@ type Job struct {
 	// Commands says how to write the commands in a fix.
 	Commands trace.CommandStyle
 
+	// FaultsOnly leaves out the checks that can only raise a doubt.
+	FaultsOnly bool
+
 	// waiting is set by Wait.
 	waiting bool
 }
 
 // input returns the trace's input over a store as it is now. The caller adds the probes.
 func (j Job) input(store *state.Store) trace.Input {
-	return trace.Input{State: store.View(), Now: j.Client.Now(), Waiting: j.waiting, Hops: j.Hops, Commands: j.Commands}
+	return trace.Input{
+		State: store.View(), Now: j.Client.Now(), Waiting: j.waiting, Hops: j.Hops, FaultsOnly: j.FaultsOnly, Commands: j.Commands,
+	}
+}
+
+// fewReplicas is the most replicas of apps that a run may have for each of them to be looked at.
+const fewReplicas = 50
+
+// hasFewReplicas counts the replicas that have been read so far.
+func hasFewReplicas(store *state.Store, referrers iter.Seq[selected]) bool {
+	counted, total := sets.New[types.NamespacedName](), 0
+	for referrer := range referrers {
+		for _, ref := range referrer.References {
+			if ref.Call != nil || counted.Has(ref.Service) || !referrer.includes(ref) {
+				continue
+			}
+			counted.Insert(ref.Service)
+			total += max(1, store.CountEndpoints(ref.Service))
+			if total > fewReplicas {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // pass is the output of one trace of one referrer.
@@ -94,5 +124,7 @@ func (j Job) report(notes []string, groups ...[]trace.Outcome) *finding.Report {
 			results, notes = append(results, outcome.Result), append(notes, outcome.Notes...)
 		}
 	}
-	return finding.NewReport(results, notes)
+	report := finding.NewReport(results, notes)
+	report.Summary.Probe = string(j.Probes.Level)
+	return report
 }

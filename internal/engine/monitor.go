@@ -149,6 +149,8 @@ func (m *Monitor) watchSelection(unread map[ObjectSelector]error) (byName []reso
 // traceUnits traces those whose inputs have changed, or all for a resync. It returns the objects that they want watched.
 func (m *Monitor) traceUnits(now time.Time, changes live.Changes, resync bool) (wanted []resource.Query) {
 	in := m.job.input(m.store)
+	// A monitor that never stops watches pods only while a fault needs them.
+	in.FewReplicas = m.whole == nil && hasFewReplicas(m.store, m.selected)
 	withHints := now.Sub(m.started) >= m.schedule.HintsAfter
 	hosts := m.store.TakeChangedHosts()
 	for _, u := range m.units {
@@ -161,6 +163,15 @@ func (m *Monitor) traceUnits(now time.Time, changes live.Changes, resync bool) (
 		}
 	}
 	return wanted
+}
+
+// selected yields the referrer of each unit.
+func (m *Monitor) selected(yield func(selected) bool) {
+	for _, u := range m.units {
+		if !yield(u.selected) {
+			return
+		}
+	}
 }
 
 func (m *Monitor) traceUnit(u *unit, in trace.Input, withHints bool) (wanted []resource.Query) {

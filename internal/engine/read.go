@@ -27,7 +27,7 @@ func (c *checker) readReferrers(ctx context.Context) error {
 	for _, selector := range c.Selection.Selectors {
 		add(selector.Kind.Type, selector.Scope)
 		// All of a scope's referrers need most of its Services, so those need not wait to be asked for.
-		if selector.Kind.SameNamespace && selector.Name == "" && selector.Selector == "" {
+		if selector.Kind.SameNamespace && selector.Name == "" && selector.Selector == "" && !selector.servicesLater {
 			add(state.Services, selector.Scope)
 			add(state.EndpointSlices, selector.Scope)
 		}

@@ -32,6 +32,8 @@ type ObjectSelector struct {
 	resource.Scope
 	// Implied is set where the user named no kind, so that one which is not installed is skipped.
 	Implied bool
+	// servicesLater is set where few of the objects will be traced, so that their Services are not read ahead.
+	servicesLater bool
 }
 
 func (o ObjectSelector) query() resource.Query {
@@ -62,6 +64,18 @@ func (s Selection) withServiceKinds() Selection {
 	for _, selector := range s.Selectors {
 		if selector.Implied && selector.Kind.SameNamespace {
 			s.services = &selector.Scope
+		}
+	}
+	return s
+}
+
+// WithControllers widens the kinds that a controller serves to all namespaces.
+func (s Selection) WithControllers() Selection {
+	s.Selectors = slices.Clone(s.Selectors)
+	for _, kind := range s.Kinds {
+		if kind.Frontends != nil && kind.SameNamespace {
+			s.Selectors = slices.DeleteFunc(s.Selectors, func(selector ObjectSelector) bool { return selector.Kind == kind })
+			s.add(ObjectSelector{Kind: kind, Implied: true, servicesLater: true})
 		}
 	}
 	return s

@@ -26,12 +26,13 @@ type step struct {
 }
 
 var (
-	stepObjects   = step{1, "the objects to exist"}
-	stepRules     = step{1, "the webhook's rules"}
-	stepAddress   = step{2, "an address"}
-	stepAttached  = step{2, "the route to be attached"}
-	stepEndpoints = step{2, "ready endpoints"}
-	stepBackends  = step{Steps, "the backends to serve"}
+	stepObjects    = step{1, "the objects to exist"}
+	stepRules      = step{1, "the webhook's rules"}
+	stepAddress    = step{2, "an address"}
+	stepAttached   = step{2, "the route to be attached"}
+	stepController = step{2, "the controller to serve the rule"}
+	stepEndpoints  = step{2, "ready endpoints"}
+	stepBackends   = step{Steps, "the backends to serve"}
 )
 
 func (s step) unmet(outcome trace.Outcome) Unmet {
@@ -48,6 +49,8 @@ func stepOf(outcome trace.Outcome) step {
 		return stepObjects
 	case outcome.Reason == finding.NoAddress || outcome.Reason == finding.IngressClassNotFound:
 		return stepAddress
+	case stage == finding.StageController:
+		return stepController
 	case stage == finding.StageParent:
 		return stepAttached
 	case calledByAPIServer(outcome) && (stage == finding.StageService || stage == finding.StageEndpoints):
@@ -73,7 +76,7 @@ func NeedsFix(outcome trace.Outcome) bool {
 func mayBeReissued(outcome trace.Outcome) bool {
 	stage := outcome.Reason.Stage()
 	ofCertificate := stage == finding.StageTLS || stage == finding.StageReferrer
-	if !ofCertificate || outcome.Reason == "" || outcome.Reason == finding.NotTLS {
+	if !ofCertificate || outcome.Reason == "" || outcome.Reason == finding.NotTLS || outcome.Reason == finding.UnexpectedTLS {
 		return false
 	}
 	return !calledByAPIServer(outcome) || outcome.From.Injector != "" || outcome.Ref.Call.Placeholder

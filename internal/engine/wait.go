@@ -52,7 +52,7 @@ type waiter struct {
 
 // Wait returns nil once everything in the selection serves. It always returns the last report that it had, and what was unmet.
 func Wait(ctx context.Context, job WaitJob) (*finding.Report, []Unmet, error) {
-	job.waiting, job.Probes.Thorough = true, true
+	job.waiting, job.Probes.Thorough, job.Probes.EveryReplica = true, true, true
 	w := &waiter{WaitJob: job, last: &readiness{undecided: true}, started: time.Now()}
 	err := w.wait(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {

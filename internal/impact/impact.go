@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/engine"
 	"github.com/kubeplumb/plumb/internal/probe"
@@ -14,6 +16,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
 	"github.com/kubeplumb/plumb/internal/trace"
+	"github.com/kubeplumb/plumb/internal/trace/traffic"
 )
 
 // prediction is one removal under study.
@@ -22,12 +25,14 @@ type prediction struct {
 	removal       *state.Removal
 	externalNames engine.ExternalNames
 	query         *engine.Query
+	// controlled holds the referrers whose controller the removal may touch.
+	controlled sets.Set[*refs.Referrer]
 }
 
 // Predict takes a job whose selection has only its Kinds. With ErrForbidden there may be a report too.
 func Predict(ctx context.Context, job engine.Job, removal *state.Removal) (*finding.ImpactReport, error) {
 	// What is not gone yet cannot be probed, and the two sides must be seen alike.
-	job.Probes.Level, job.Hops = probe.None, false
+	job.Probes.Level, job.Hops, job.FaultsOnly = probe.None, false, true
 	p := &prediction{Job: job, removal: removal}
 	notes, err := p.read(ctx)
 	if err != nil {
@@ -68,13 +73,17 @@ func (p *prediction) read(ctx context.Context) (notes []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Selection = p.externalNames.Reaching(p.Selection.Kinds, p.removal.Within(), p.removal.MayTouch)
+	// A controller serves Ingresses and routes of every namespace.
+	p.Selection = p.externalNames.Reaching(p.Selection.Kinds, p.removal.Within(), p.removal.MayTouch).WithControllers()
 	p.query, err = engine.NewQuery(ctx, p.Job, nil)
 	return append(notes, removalNotes...), err
 }
 
 // changes returns the outcomes that the removal touches.
 func (p *prediction) changes(ctx context.Context) ([]trace.Outcome, error) {
+	if err := p.findControlled(ctx); err != nil {
+		return nil, err
+	}
 	before, err := p.query.TraceReferrers(ctx, p.mayTouch)
 	if err != nil {
 		return nil, err
@@ -85,6 +94,22 @@ func (p *prediction) changes(ctx context.Context) ([]trace.Outcome, error) {
 		return nil, err
 	}
 	return append(p.compare(before, after), p.lostServices()...), nil
+}
+
+// findControlled finds the referrers whose controller the removal may touch.
+func (p *prediction) findControlled(ctx context.Context) error {
+	_, err := p.query.Read(ctx, func(view *state.View) {
+		in := p.query.Input()
+		in.State, p.controlled = view, sets.New[*refs.Referrer]()
+		for _, referrer := range p.query.Referrers() {
+			trace.RunCheck(in, p.Selection.Kinds.Of(referrer), referrer, func(pass *trace.Pass, _ *refs.Referrer) {
+				if traffic.MayLoseController(pass, p.removal) {
+					p.controlled.Insert(referrer)
+				}
+			})
+		}
+	})
+	return err
 }
 
 // goesAlong reports whether a referrer is deleted with its namespace.
@@ -109,6 +134,9 @@ func (p *prediction) deletedAlong() (notes []string) {
 func (p *prediction) mayTouch(referrer *refs.Referrer) bool {
 	if p.goesAlong(referrer) {
 		return false
+	}
+	if p.controlled.Has(referrer) {
+		return true
 	}
 	// A parent, or its certificate, may be in any namespace.
 	touchesParent := func(parent refs.Object) bool {

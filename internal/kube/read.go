@@ -167,6 +167,8 @@ func (c *Client) collection(served schema.GroupVersionResource, query resource.Q
 		request.Param("labelSelector", kind.NameLabel+"="+query.Name)
 	case query.Name != "":
 		request.Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", query.Name).String())
+	case query.Node != "":
+		request.Param("fieldSelector", fields.OneTermEqualSelector("spec.nodeName", query.Node).String())
 	case kind.ListFilter != "":
 		request.Param("fieldSelector", kind.ListFilter)
 	}

@@ -135,6 +135,9 @@ func (r Request) readReply(response *http.Response) (*Reply, error) {
 	return reply, err
 }
 
+// Header returns the value of one of the reply's headers.
+func (r *Reply) Header(name string) string { return r.header.Get(name) }
+
 // OK reports whether the status code is 2xx.
 func (r *Reply) OK() bool { return r.Code/100 == 2 }
 

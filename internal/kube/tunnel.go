@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/moby/spdystream"
@@ -26,9 +27,25 @@ type ForwardError struct{ Message string }
 
 func (e *ForwardError) Error() string { return e.Message }
 
-// Forward opens one port-forward connection to a pod. Ending ctx closes it.
-// client-go's dialers take no context, and its forwarder needs a local listener.
+// Tunnel is a port-forward session with one pod. It carries any number of connections.
+type Tunnel struct {
+	socket  net.Conn
+	session *spdystream.Connection
+	dialled atomic.Int64
+}
+
+// Forward opens a tunnel with one connection. Ending ctx closes both.
 func (c *Client) Forward(ctx context.Context, namespace, pod string, port int32) (net.Conn, error) {
+	tunnel, err := c.OpenTunnel(ctx, namespace, pod)
+	if err != nil {
+		return nil, err
+	}
+	return tunnel.Dial(ctx, port)
+}
+
+// OpenTunnel starts a port-forward session. Ending ctx closes it.
+// client-go's dialers take no context, and its forwarder needs a local listener.
+func (c *Client) OpenTunnel(ctx context.Context, namespace, pod string) (*Tunnel, error) {
 	var socket net.Conn
 	closeAtEnd := func() { context.AfterFunc(ctx, func() { _ = socket.Close() }) }
 	traced := func(got func()) context.Context {
@@ -58,22 +75,38 @@ func (c *Client) Forward(ctx context.Context, namespace, pod string, port int32)
 		return nil, err
 	}
 	go session.Serve(spdystream.NoOpStreamHandler)
-	errorStream, dataStream, err := openStreams(ctx, session, port)
+	return &Tunnel{socket: socket, session: session}, nil
+}
+
+// Dial connects to a port of the pod. Closing the connection ends only its sending side. Ending ctx drops it.
+func (t *Tunnel) Dial(ctx context.Context, port int32) (net.Conn, error) {
+	errorStream, dataStream, err := t.openStreams(ctx, port)
 	if err != nil {
 		return nil, err
 	}
-	return &streamConn{Conn: socket, stream: newForwardedStream(session, errorStream, dataStream)}, nil
+	return &streamConn{Conn: t.socket, stream: newForwardedStream(t.session, errorStream, dataStream)}, nil
+}
+
+// Closed reports whether the session has ended. Some nodes end it as soon as one of its connections fails.
+func (t *Tunnel) Closed() bool {
+	select {
+	case <-t.session.CloseChan():
+		return true
+	default:
+		return false
+	}
 }
 
 // openStreams opens the two streams of a port-forward connection. Ending ctx resets them.
-func openStreams(ctx context.Context, session *spdystream.Connection, port int32) (errorStream, dataStream *spdystream.Stream, _ error) {
+func (t *Tunnel) openStreams(ctx context.Context, port int32) (errorStream, dataStream *spdystream.Stream, _ error) {
+	id := strconv.FormatInt(t.dialled.Add(1), 10)
 	var streams []*spdystream.Stream
 	for _, kind := range []string{corev1.StreamTypeError, corev1.StreamTypeData} {
 		headers := http.Header{}
 		headers.Set(corev1.StreamType, kind)
 		headers.Set(corev1.PortHeader, strconv.Itoa(int(port)))
-		headers.Set(corev1.PortForwardRequestIDHeader, "0")
-		stream, err := session.CreateStream(headers, nil, false)
+		headers.Set(corev1.PortForwardRequestIDHeader, id)
+		stream, err := t.session.CreateStream(headers, nil, false)
 		if err != nil {
 			return nil, nil, err
 		}

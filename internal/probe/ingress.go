@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/kubeplumb/plumb/internal/kube"
@@ -70,12 +71,27 @@ func (v IngressRequest) send(ctx context.Context, now func() time.Time) *Attempt
 	if reply == nil {
 		return new(classifyTransport(err.Error()))
 	}
+	if location, err := url.Parse(reply.Header("Location")); err == nil && !v.TLS && reply.Code/100 == 3 {
+		if location.Scheme == "https" && strings.EqualFold(location.Hostname(), v.Host) {
+			return v.overTLS(location).send(ctx, now)
+		}
+	}
 	// A controller answers 404 until it has loaded the rule.
 	notLoaded := reply.Code == http.StatusNotFound && !v.Fallback
 	if notLoaded || reply.Code >= http.StatusInternalServerError {
 		return &Attempt{Symptom: Errored, Text: fmt.Sprintf("%d %s", reply.Code, http.StatusText(reply.Code)), Status: reply.Code}
 	}
 	return &Attempt{Symptom: Worked}
+}
+
+// overTLS is the same request, sent where a redirect to HTTPS points.
+func (v IngressRequest) overTLS(location *url.URL) IngressRequest {
+	port, err := strconv.ParseInt(location.Port(), 10, 32)
+	if err != nil {
+		port = 443
+	}
+	v.TLS, v.Port, v.OtherPort = true, int32(port), 0
+	return v
 }
 
 // dial connects to Port, or else to OtherPort.

@@ -5,6 +5,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeplumb/plumb/internal/memo"
 	"github.com/kubeplumb/plumb/internal/sleep"
 )
 
@@ -37,6 +40,11 @@ type limiter struct {
 	latency                   latencySampler
 	// apiServers is how many the cluster has, or zero until that is read. It is kept here so that it is read once for all rounds.
 	apiServers atomic.Int32
+
+	// These keep the requests to apps few.
+	budget     budget
+	pacer      pacer
+	perBackend memo.Map[types.NamespacedName, chan struct{}]
 }
 
 func newLimiter(owner *Round) *limiter {

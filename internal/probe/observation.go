@@ -36,6 +36,7 @@ const (
 	Unreachable
 	Refused
 	TimedOut
+	// Dropped is a connection that was closed or reset before any reply.
 	Dropped
 
 	NotTLS
@@ -54,7 +55,7 @@ const (
 	Unfinished
 	// Errored is an error or a redirect in reply.
 	Errored
-	// Stale means that aggregated discovery lists the API as failed.
+	// Stale is the word with which aggregated discovery marks an API that it could not reach.
 	Stale
 	// Worked is a good answer, or a finished handshake.
 	Worked

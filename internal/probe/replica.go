@@ -83,7 +83,7 @@ func (r *Round) observeReplica(ref *refs.Reference, at Address) *Replica {
 // change the request's path: an endpoint's targetRef is not validated.
 func podPath(at Address) (string, bool) {
 	valid := kube.Nameable(resource.Scope{Namespace: at.Namespace, Name: at.Pod}) && !strings.Contains(at.Pod, ":")
-	return fmt.Sprintf("/api/v1/namespaces/%s/pods/https:%s:%d/proxy/", at.Namespace, at.Pod, at.Port), valid
+	return fmt.Sprintf("/api/v1/namespaces/%s/pods/%s%s:%d/proxy/", at.Namespace, text.If(!at.plainHTTP, "https:"), at.Pod, at.Port), valid
 }
 
 // viaProxy sends a call through pods/proxy, and also reports whether the pod is gone.

@@ -30,6 +30,10 @@ type Options struct {
 	Direct bool
 	// Discovery adds the calls to aggregated APIs to level Connect.
 	Discovery bool
+	// Apps allows probes of the apps behind Ingresses and routes, and of their controllers.
+	Apps bool
+	// EveryReplica sends each request through all of a controller's replicas. Otherwise requests are spread over them.
+	EveryReplica bool
 	// RequestIngress sends a request through each Ingress's address, for each host and path.
 	RequestIngress bool
 	// URL is the one that plumb why was asked about, or nil. It has a path, and no user or password.
@@ -71,6 +75,8 @@ type Round struct {
 	freshness  memo.Map[int, freshness]
 	dials      memo.Map[dialKey, proxied]
 	metrics    metricsReader
+	appProbes  memo.Map[appProbeKey, AppReplica]
+	proxies    memo.Map[ControllerReplica, *controllerProxy]
 	// others returns a round for each further connection on which real calls are repeated.
 	others func() []*Round
 
@@ -79,6 +85,7 @@ type Round struct {
 	endToEnds       map[endToEndKey]*EndToEnd
 	ingressRequests map[ingressKey]*Attempt
 	services        map[serviceKey]*Handshake
+	visits          map[visitKey]*Visited
 	rejections      []rejection
 	// generations has the webhooks that were called.
 	generations    map[webhookKey]generation
@@ -95,6 +102,7 @@ func NewRound(ctx context.Context, client *kube.Client, options Options, observe
 		endToEnds:       map[endToEndKey]*EndToEnd{},
 		ingressRequests: map[ingressKey]*Attempt{},
 		services:        map[serviceKey]*Handshake{},
+		visits:          map[visitKey]*Visited{},
 		generations:     map[webhookKey]generation{},
 	}
 	r.others = sync.OnceValue(r.onOtherConnections)

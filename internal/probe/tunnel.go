@@ -153,20 +153,27 @@ func (r *Round) dial(ctx context.Context, cancel context.CancelCauseFunc, at Add
 		return nil, Attempt{Symptom: Inconclusive, Text: clientError(causeOf(ctx, err)).Text}
 	}
 	var conn net.Conn
-	err := r.retryThrottled(func() (err error) {
+	skipReason := r.portForward(ctx, cancel, at.Namespace, func() (err error) {
+		conn, err = r.client.Forward(ctx, at.Namespace, at.Pod, at.Port)
+		return err
+	})
+	return conn, skipReason
+}
+
+// portForward runs open, which must use ctx, and cancels that if it takes too long. It returns the zero value if open worked.
+func (r *Round) portForward(ctx context.Context, cancel context.CancelCauseFunc, namespace string, open func() error) Attempt {
+	err := r.retryThrottled(func() error {
 		opening, opened := context.WithCancel(ctx)
 		defer opened()
-		r.cancelOnTimeout(opening, cancel, baselineKey{namespace: at.Namespace, method: http.MethodPost}, dialTimeout)
-		conn, err = r.client.Forward(ctx, at.Namespace, at.Pod, at.Port)
-		return causeOf(ctx, err)
+		r.cancelOnTimeout(opening, cancel, baselineKey{namespace: namespace, method: http.MethodPost}, dialTimeout)
+		return causeOf(ctx, open())
 	})
 	var refusal *apierrors.StatusError
 	switch {
 	case err == nil:
-		return conn, Attempt{}
+		return Attempt{}
 	case errors.As(err, &refusal):
-		return nil, r.refusal(refusal.ErrStatus, "create pods/portforward")
-	default:
-		return nil, Attempt{Symptom: ClientError, Text: "port-forward: " + clientError(err).Text}
+		return r.refusal(refusal.ErrStatus, "create pods/portforward")
 	}
+	return Attempt{Symptom: ClientError, Text: "port-forward: " + clientError(err).Text}
 }

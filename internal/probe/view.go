@@ -15,6 +15,8 @@ type Address struct {
 	Port           int32
 	// clusterIP is set when Host is a Service's.
 	clusterIP bool
+	// plainHTTP makes pods/proxy speak no TLS.
+	plainHTTP bool
 }
 
 // replicaKey holds all that makes two references' probes of a replica differ.

@@ -27,6 +27,8 @@ type Referrer struct {
 	Ignore []string
 	// Injector is the annotation that asks for the caBundle to be filled in, as key=value.
 	Injector string
+	// ProbePath is the value of the probe-path annotation.
+	ProbePath string
 	// Origin is nil unless annotations or owners say who installed the object.
 	Origin     *Origin
 	References []*Reference
@@ -54,6 +56,7 @@ func NewReferrer(kind *resource.Type, object resource.Object) *Referrer {
 		Labels:    object.GetLabels(),
 		Ignore:    strings.Fields(strings.ReplaceAll(annotations[finding.IgnoreAnnotation], ",", " ")),
 		Origin:    originOf(object),
+		ProbePath: strings.TrimSpace(annotations[finding.ProbePathAnnotation]),
 	}
 	if created := object.GetCreationTimestamp(); !created.IsZero() {
 		referrer.Created = created.Unix()

@@ -169,8 +169,10 @@ func (p *page) summary(report *finding.Report) {
 	switch {
 	case summary.Total == 0:
 		p.line(p.Verdict(finding.Idle, "Nothing in scope names a Service."))
-	case summary.Healthy == summary.Total:
+	case summary.AllServe():
 		p.line(p.Verdict(worst, "All healthy:"), " ", kinds(report.Results))
+	case summary.Healthy == summary.Total:
+		p.line(p.Verdict(worst, "No fault found:"), " ", kinds(report.Results))
 	default:
 		p.line(p.Verdict(worst, strings.Join(counts, ", ")))
 	}
@@ -181,9 +183,26 @@ func (p *page) summary(report *finding.Report) {
 	if summary.Total > 0 {
 		p.line("  ", p.faint(evidence(report.Results)))
 	}
+	if untried := untried(summary); untried != "" {
+		p.line("  ", p.wrap(untried, 2))
+	}
 	for _, note := range summary.Notes {
 		p.line("  ", p.wrap(note, 2))
 	}
+}
+
+// untried says how many of the Healthy results no request has confirmed, and why. It is empty if there are none.
+func untried(summary finding.Summary) string {
+	judged := fmt.Sprintf("%d of the %d Healthy judged from objects alone", summary.FromObjects, summary.Healthy)
+	switch {
+	case summary.FromObjects > 0 && summary.Probe == "none":
+		return judged + ", since nothing was probed."
+	case summary.FromObjects > 0:
+		return judged + text.If(len(summary.Notes) > 0, ", as the notes explain") + "."
+	case summary.Healthy > 0 && summary.Probe == "connect":
+		return "No request was sent, since the probe level is connect."
+	}
+	return ""
 }
 
 // countVerdicts returns the worst verdict other than Idle, and phrases such as "2 Broken", worst first.

@@ -73,7 +73,9 @@ func (p *page) trace(c cause) {
 	}
 	trace := cmp.Or(first.Trace, &finding.Trace{})
 	// The replicas are printed after the hops that are decided from objects, and before the API server's own call.
-	before := slices.IndexFunc(trace.Hops, func(h finding.Hop) bool { return h.Name == finding.HopCall || h.Name == finding.HopConnection })
+	before := slices.IndexFunc(trace.Hops, func(h finding.Hop) bool {
+		return h.Name == finding.HopCall || h.Name == finding.HopRequest || h.Name == finding.HopConnection
+	})
 	if before <= 0 {
 		before = len(trace.Hops)
 	}

@@ -92,6 +92,8 @@ type Scope struct {
 	Namespace, Name string
 	// Selector is a label selector.
 	Selector string
+	// Node selects pods by the node that they run on.
+	Node string
 }
 
 // Query is a scope of one kind.

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 
 	corev1 "k8s.io/api/core/v1"
@@ -76,18 +77,25 @@ func selectedNames(selector labels.Selector) []string {
 	return nil
 }
 
-// ProbeLimit combines a reference's own limit with the annotation on its Service's namespace, if that may be read.
+// ProbeLimit combines a reference's own limit with the annotations on its referrer's and its Service's namespaces.
 // The only error is ErrUnread.
 func (v *View) ProbeLimit(ref *refs.Reference) (refs.ProbeLimit, error) {
-	if !ref.HasService() {
-		return ref.Limit, nil
+	ofService, serviceErr := v.NamespaceProbeLimit(ref.Service.Namespace)
+	ofReferrer, referrerErr := v.NamespaceProbeLimit(ref.From.Namespace)
+	return ref.Limit.Stricter(ofService).Stricter(ofReferrer), cmp.Or(serviceErr, referrerErr)
+}
+
+// NamespaceProbeLimit reads a namespace's probe annotation, if that is allowed. The only error is ErrUnread.
+func (v *View) NamespaceProbeLimit(name string) (refs.ProbeLimit, error) {
+	if name == "" {
+		return refs.ProbeLimit{}, nil
 	}
-	found, err := get(v, v.store.namespaces, types.NamespacedName{Name: ref.Service.Namespace})
+	found, err := get(v, v.store.namespaces, types.NamespacedName{Name: name})
 	switch {
 	case found != nil:
-		return ref.Limit.Stricter(found.limit), nil
+		return found.limit, nil
 	case errors.Is(err, ErrUnread):
-		return ref.Limit, err
+		return refs.ProbeLimit{}, err
 	}
-	return ref.Limit, nil
+	return refs.ProbeLimit{}, nil
 }

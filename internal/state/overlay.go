@@ -57,6 +57,9 @@ func (s *Store) overlayReferrers(referrers []*refs.Referrer) {
 func (s *Store) overlayService(name types.NamespacedName, service *Service) {
 	live := s.services.one(name.Namespace, name.Name)
 	service.Unapplied = live == nil || live.Unapplied
+	if live != nil {
+		service.Exposure = live.Exposure
+	}
 	if service.Unapplied || !sameSelectorAndPorts(live, service) {
 		s.changedBy[name] = service.Source
 	}

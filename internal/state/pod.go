@@ -41,6 +41,9 @@ type Pod struct {
 	// ControllerKind is the kind of the object that controls the pod directly, such as Job or ReplicaSet, or empty.
 	ControllerKind string
 	Ready          bool
+	Node           string
+	// HostNetwork is set for a pod that shares its node's addresses. NetworkPolicies do not apply to it.
+	HostNetwork bool
 	// Addresses is empty for a pod that has none yet, or is only predicted.
 	Addresses []string
 	// Inactive is set for a pod that is terminating or has finished.
@@ -96,10 +99,12 @@ func ActivePods(pods []*Pod) []*Pod {
 func NewPod(pod *corev1.Pod) *Pod {
 	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	kept := &Pod{
-		Name:     pod.Name,
-		Labels:   pod.Labels,
-		Owner:    owner(pod),
-		Inactive: finished || pod.DeletionTimestamp != nil,
+		Name:        pod.Name,
+		Labels:      pod.Labels,
+		Owner:       owner(pod),
+		Node:        intern(pod.Spec.NodeName),
+		HostNetwork: pod.Spec.HostNetwork,
+		Inactive:    finished || pod.DeletionTimestamp != nil,
 	}
 	if controller := metav1.GetControllerOfNoCopy(pod); controller != nil {
 		kept.ControllerKind = controller.Kind

@@ -17,6 +17,8 @@ var (
 		GroupVersionResource: corev1.SchemeGroupVersion.WithResource("nodes"),
 		Kind:                 "Node",
 		New:                  func() resource.Object { return &corev1.Node{} },
+		// In metadata: annotations and managedFields. In status: images.
+		Skip: resource.Fields{1: {12: nil, 17: nil}, 3: {8: nil}},
 	}
 	Deployments = &resource.Type{
 		GroupVersionResource: appsv1.SchemeGroupVersion.WithResource("deployments"),
@@ -67,11 +69,24 @@ func (r Removal) MayTouch(service types.NamespacedName) bool {
 	return r.Within() == "" || service.Namespace == r.Within()
 }
 
+// takes reports whether a pod goes with the removal.
+func (r Removal) takes(pod Named[*Pod]) bool {
+	switch r.Type {
+	case Nodes:
+		return pod.Object.Node == r.Name
+	case Namespaces:
+		return pod.Namespace == r.Name
+	}
+	return pod.Namespace == r.Namespace && r.Pods.Has(pod.Name)
+}
+
 // Loss is what a removal has taken from one Service.
 type Loss struct {
 	To *Removal
 	// Whole is set when the Service itself is gone.
 	Whole bool
+	// service is that Service as it was.
+	service *Service
 	// Replicas names the ready endpoints that went, by pod or else by address.
 	Replicas []string
 }
@@ -79,14 +94,15 @@ type Loss struct {
 // Remove makes the store what it would be once the object was gone, and before anything had
 // replaced it. It works on the Services and slices that have been read. Later reads bring nothing back.
 func (s *Store) Remove(removal *Removal) {
-	s.losses = map[types.NamespacedName]*Loss{}
+	s.losses, s.removal = map[types.NamespacedName]*Loss{}, removal
+	s.lostHostPods = slices.DeleteFunc(s.hostPods(resource.Scope{}), func(pod Named[*Pod]) bool { return !removal.takes(pod) })
 	switch removal.Type {
 	case Services:
-		s.losses[removal.NamespacedName] = &Loss{To: removal, Whole: true}
+		s.losses[removal.NamespacedName] = &Loss{To: removal, Whole: true, service: s.services.one(removal.Namespace, removal.Name)}
 		s.services.pinDeleted(removal.Namespace, removal.Name)
 	case Namespaces:
 		for _, r := range s.services.rows(resource.Scope{Namespace: removal.Name}) {
-			s.losses[types.NamespacedName{Namespace: r.namespace, Name: r.name}] = &Loss{To: removal, Whole: true}
+			s.losses[types.NamespacedName{Namespace: r.namespace, Name: r.name}] = &Loss{To: removal, Whole: true, service: r.value}
 		}
 		for _, t := range s.tables {
 			t.pinNamespaceDeleted(removal.Name)

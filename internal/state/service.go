@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/kubeplumb/plumb/internal/refs"
@@ -20,7 +22,6 @@ var Services = &resource.Type{
 	Kind:                 "Service",
 	Namespaced:           true,
 	New:                  func() resource.Object { return &corev1.Service{} },
-	Skip:                 resource.Fields{3: nil}, // status
 }
 
 // EndpointSlices is the EndpointSlice kind. A slice is looked up by its Service's name.
@@ -49,6 +50,12 @@ type Service struct {
 	Family            discoveryv1.AddressType
 	PublishesNotReady bool
 	Terminating       bool
+	// Exposure is nil for a Service that has no address but its cluster IP, and belongs to no Gateway.
+	Exposure *Exposure
+	// Wakes is set for a proxy that starts a sleeping app when a request comes.
+	Wakes bool
+	// MentionsTLS is set if an annotation may tell a controller to speak TLS to the pods.
+	MentionsTLS bool
 	// Referrers has one entry for each kind of which the Service is itself a referrer, such as by an annotation.
 	Referrers []*refs.Referrer
 
@@ -63,6 +70,7 @@ func (s Schema) NewService(service *corev1.Service) *Service {
 	kept := &Service{Selector: spec.Selector, Ports: spec.Ports, Headless: spec.ClusterIP == corev1.ClusterIPNone}
 	kept.PublishesNotReady, kept.Terminating = spec.PublishNotReadyAddresses, service.DeletionTimestamp != nil
 	kept.NodeLocal = ptr.Deref(spec.InternalTrafficPolicy, "") == corev1.ServiceInternalTrafficPolicyLocal
+	kept.Exposure, kept.Wakes, kept.MentionsTLS = exposureOf(service), wakesApps(service), refs.MentionsTLS(service.Annotations)
 	for _, kind := range s.Referrers {
 		if kind.OnService != nil && kind.OnService(service) {
 			kept.Referrers = append(kept.Referrers, kind.Decode(service))
@@ -153,4 +161,20 @@ func AnyReady(from []*Slice) bool {
 	return slices.ContainsFunc(from, func(slice *Slice) bool {
 		return slices.ContainsFunc(slice.Endpoints, func(e Endpoint) bool { return e.Ready })
 	})
+}
+
+// CountEndpoints returns how many ready endpoints the store holds for a Service. A pod in two IP families counts once.
+func (s *Store) CountEndpoints(service types.NamespacedName) int {
+	if service.Name == "" {
+		return 0
+	}
+	ready := sets.New[string]()
+	for _, slice := range s.slices.values(named(service)) {
+		for _, endpoint := range slice.Endpoints {
+			if endpoint.Ready {
+				ready.Insert(cmp.Or(endpoint.Pod, endpoint.Address))
+			}
+		}
+	}
+	return len(ready)
 }

@@ -47,8 +47,10 @@ type Store struct {
 	withoutNamespace sets.Set[string]
 	changedBy        map[types.NamespacedName]*refs.Source
 
-	// losses is set by Remove.
-	losses map[types.NamespacedName]*Loss
+	// These are set by Remove.
+	losses       map[types.NamespacedName]*Loss
+	lostHostPods []Named[*Pod]
+	removal      *Removal
 }
 
 // NewStore returns an empty store for Services, their pods and workloads, and the kinds of the schema.
@@ -62,6 +64,7 @@ func NewStore(schema Schema) *Store {
 	s.services = register(s, newTable(Services, schema.NewService), referrerLabels)
 	s.slices = register(s, newTable(EndpointSlices, NewSlice), nil)
 	s.pods = register(s, newTable(Pods, NewPod), func(p *Pod) labels.Set { return p.Labels })
+	s.pods.node = func(p *Pod) string { return p.Node }
 	s.secrets = register(s, newTable(Secrets, newSecret), nil)
 	s.namespaces = register(s, newTable(Namespaces, newNamespace), nil)
 	s.podWarnings = register(s, newTable(PodWarnings, newPodWarning), nil)

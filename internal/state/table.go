@@ -62,6 +62,8 @@ type table[T any] struct {
 	keep func(resource.Object) T
 	// labels is set for kinds that are read by label selector or searched by label.
 	labels func(T) labels.Set
+	// node is set for pods, which are also read by node.
+	node func(T) string
 	// fromFile, if set, is called on each object that comes from a file.
 	fromFile func(T)
 	// changed, if set, is called on each object that is added or removed.
@@ -199,7 +201,10 @@ func (t *table[T]) each(scope resource.Scope) iter.Seq[row[T]] {
 		if err != nil {
 			return
 		}
-		matches := func(value T) bool { return scope.Selector == "" || selector.Matches(t.labels(value)) }
+		matches := func(value T) bool {
+			onNode := scope.Node == "" || t.node(value) == scope.Node
+			return onNode && (scope.Selector == "" || selector.Matches(t.labels(value)))
+		}
 		for namespace, b := range narrowed(t.namespaces, scope.Namespace) {
 			for key, entries := range narrowed(b.byKey, scope.Name) {
 				for _, e := range entries {

@@ -59,6 +59,16 @@ func (v *View) TakeWants() []Want {
 	return wants
 }
 
+// Lacks reports whether something that a verdict needs has been wanted since the last call to TakeWants.
+func (v *View) Lacks() bool {
+	for _, want := range slices.Backward(v.wants) {
+		if want.Need == Required {
+			return true
+		}
+	}
+	return false
+}
+
 // TakeReads returns what was looked at since the last call. The slice is valid until the view is asked again.
 func (v *View) TakeReads() []Read {
 	reads := v.reads
@@ -106,6 +116,27 @@ func Cached[K comparable, T any](v *View, key K, compute func() T) T {
 	}
 	v.cache[key] = value
 	return value
+}
+
+// Shared is like [Cached] for a compute that asks the view. Every caller counts as having asked the same.
+func Shared[K comparable, T any](v *View, key K, compute func() T) T {
+	type answer struct {
+		value T
+		asked View
+	}
+	shared := Cached(v, key, func() *answer {
+		reads, wants := v.reads, v.wants
+		v.reads, v.wants = nil, nil
+		value := compute()
+		made := &answer{value, View{reads: v.reads, wants: v.wants}}
+		v.reads, v.wants = reads, wants
+		return made
+	})
+	for _, read := range shared.asked.reads {
+		v.record(read)
+	}
+	v.wants = append(v.wants, shared.asked.wants...)
+	return shared.value
 }
 
 func named(name types.NamespacedName) resource.Scope {

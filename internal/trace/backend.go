@@ -64,8 +64,12 @@ func (p *Pass) backend(ref *refs.Reference, externalNames int) *Backend {
 	if f != nil {
 		return b.stopAt(PortMissing, f)
 	}
-	b.Port = port
+	return p.BackendOnPort(ref, service, port)
+}
 
+// BackendOnPort is the last hop of [Pass.Backend], for a caller that has found the Service and its port already.
+func (p *Pass) BackendOnPort(ref *refs.Reference, service *state.Service, port corev1.ServicePort) *Backend {
+	b := &Backend{Ref: ref, Service: service, Port: port}
 	slices, err := p.State.Slices(ref.Service)
 	if err != nil {
 		return b.stopAt(SlicesUnread, p.Unreadable(state.EndpointSlices, ref.Service.Namespace, err))

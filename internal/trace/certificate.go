@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/probe"
 	"github.com/kubeplumb/plumb/internal/text"
 )
 
@@ -73,4 +74,21 @@ func (f Finding) ForClientsOf(hosts string) *Finding {
 		f.Consequence = "From then on, clients get a certificate error for " + hosts + "."
 	}
 	return &f
+}
+
+var tlsReasons = map[probe.Symptom]finding.Reason{
+	probe.NotTLS:             finding.NotTLS,
+	probe.HandshakeFailed:    finding.TLSHandshakeFailed,
+	probe.ClientCertificate:  finding.TLSHandshakeFailed,
+	probe.Expired:            finding.CertificateExpired,
+	probe.NotYetValid:        finding.CertificateNotYetValid,
+	probe.NameMismatch:       finding.CertificateNameMismatch,
+	probe.Untrusted:          finding.CertificateUntrusted,
+	probe.InvalidCertificate: finding.CertificateInvalid,
+}
+
+// TLSReason returns the reason for a probe's symptom, if that is a failure of TLS.
+func TLSReason(symptom probe.Symptom) (reason finding.Reason, isTLS bool) {
+	reason, isTLS = tlsReasons[symptom]
+	return reason, isTLS
 }

@@ -36,6 +36,9 @@ type Kind struct {
 
 	// FindPort replaces [Pass.FindPort], for a kind that can name a port in other ways.
 	FindPort func(*Pass, *refs.Reference, *state.Service) (corev1.ServicePort, *Finding)
+	// Frontends and Delivery are for a kind whose requests come from visitors, through a controller. Package traffic calls them.
+	Frontends func(*Pass, *refs.Reference) []Frontend
+	Delivery  func(*Pass, *refs.Reference) Delivery
 	// Requests returns the requests that reach a reference's backend from outside, or why none can be sent.
 	Requests func(*Pass, *refs.Reference) ([]probe.IngressRequest, *Finding)
 	// Hosts returns those that a referrer names, for a kind whose check calls [state.View.RequireHosts].

@@ -20,6 +20,10 @@ type Input struct {
 	Waiting bool
 	// Hops makes each result list every hop and replica, not only the one that failed.
 	Hops bool
+	// FewReplicas is set where the whole run is small enough to look at every replica of every app.
+	FewReplicas bool
+	// FaultsOnly leaves out the checks that can only raise a doubt.
+	FaultsOnly bool
 	// Commands says how to write the commands in a fix.
 	Commands CommandStyle
 }
@@ -34,6 +38,8 @@ type Probes interface {
 	EndToEnd(ref *refs.Reference, replicas string, webhooks probe.Webhooks) probe.EndToEnd
 	// Service returns how a handshake with a Service's cluster IP went while it had the given replicas, or nil if it is not in yet.
 	Service(ref *refs.Reference, clusterIP, replicas string) *probe.Handshake
+	// Visit returns what a request for an app showed, or nil if it is not in yet.
+	Visit(probe.Visit) *probe.Visited
 	// RequestThroughIngress returns the result of a request from outside, or nil if it is not in yet.
 	RequestThroughIngress(ref *refs.Reference, request probe.IngressRequest) *probe.Attempt
 }

@@ -26,6 +26,8 @@ type Result struct {
 	// Backend is what [Pass.Backend] found, if the check got that far.
 	Backend *Backend
 	Skipped SkippedProbes
+	// SecuredHosts are those for which the controller was seen to serve a current certificate.
+	SecuredHosts []string
 
 	// Trail adds the kind's own hops to those of the Backend. It is read only if [Input.Hops] is set.
 	Trail *Trail

@@ -34,7 +34,7 @@ type asker struct {
 // Ask answers a question. Of the job's selection it uses only the Kinds. Its Probes.Home is where
 // a namespaced object is looked for, unless everywhere is set. With an error there may be a report too.
 func Ask(ctx context.Context, job engine.Job, question Question, everywhere bool, progress func(string)) (*finding.Report, error) {
-	job.Hops = true
+	job.Hops, job.Probes.EveryReplica = true, true
 	a := &asker{Job: job, progress: progress}
 	progress("reading the cluster")
 	var outcomes []trace.Outcome

@@ -92,6 +92,7 @@ rules:
   - ""
   resources:
   - namespaces
+  - nodes
   - pods
   - services
   verbs:
@@ -184,6 +185,7 @@ rules:
   resources:
   - ingressclasses
   - ingresses
+  - networkpolicies
   verbs:
   - list
   - watch

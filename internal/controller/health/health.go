@@ -18,7 +18,7 @@ import (
 
 // What the trace reads, besides the kinds in zz_generated.rbac.go. The chart grants Secrets only with readSecrets.
 // +kubebuilder:rbac:roleName=health,groups=apiregistration.k8s.io,resources=apiservices,verbs=get
-// +kubebuilder:rbac:roleName=health,groups="",resources=events;namespaces;services;pods,verbs=list;watch
+// +kubebuilder:rbac:roleName=health,groups="",resources=events;namespaces;nodes;services;pods,verbs=list;watch
 // +kubebuilder:rbac:roleName=health,groups=discovery.k8s.io,resources=endpointslices,verbs=list;watch
 // +kubebuilder:rbac:roleName=health,groups=apps,resources=deployments;statefulsets;daemonsets;replicasets,verbs=list;watch
 // +kubebuilder:rbac:roleName=health,groups="",resources=pods/proxy,verbs=get

@@ -11,13 +11,15 @@ import (
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/text"
 	"github.com/kubeplumb/plumb/internal/trace"
+	"github.com/kubeplumb/plumb/internal/trace/traffic"
 )
 
 // checkBackends checks each backend by itself. It includes those out of scope, since they share rules and a status with the others.
 // Rules has the finding of each rule.
 func checkBackends(p *trace.Pass, rules []*trace.Finding) []trace.Result {
+	checker := traffic.NewChecker(p)
 	if takesNoRequests(p) {
-		defer p.SuspendProbes()()
+		checker = checker.ObjectsOnly()
 	}
 	results := make([]trace.Result, len(p.Referrer.References))
 	for i, ref := range p.Referrer.References {
@@ -26,7 +28,7 @@ func checkBackends(p *trace.Pass, rules []*trace.Finding) []trace.Result {
 		if b.role == mirrors && !earlier.StopsRequests() {
 			earlier = nil
 		}
-		results[i] = checkBackend(p, ref, earlier)
+		results[i] = checkBackend(checker, ref, earlier)
 	}
 	return results
 }
@@ -43,7 +45,8 @@ func takesNoRequests(p *trace.Pass) bool {
 }
 
 // checkBackend puts the finding of its rule, its ReferenceGrant and its BackendTLSPolicy before the usual ones.
-func checkBackend(p *trace.Pass, ref *refs.Reference, ofRule *trace.Finding) trace.Result {
+func checkBackend(checker *traffic.Checker, ref *refs.Reference, ofRule *trace.Finding) trace.Result {
+	p := checker.Pass
 	b, self := backendOf(ref), objectOf(p.Referrer)
 	if b.role == missing {
 		return trace.Result{Ref: ref, Finding: trace.Worse(ofRule, noBackend(p, ref))}
@@ -53,9 +56,9 @@ func checkBackend(p *trace.Pass, ref *refs.Reference, ofRule *trace.Finding) tra
 		return checkUnused(p, ref, refused)
 	}
 	if refused {
-		return withoutGrant(p, ref)
+		return withoutGrant(checker, ref)
 	}
-	result := p.CheckTrafficAfter(ref, trace.Worse(ofRule, checkBackendTLS(p, ref)))
+	result := checker.CheckAfter(ref, trace.Worse(ofRule, checkBackendTLS(p, ref)))
 	if err == nil || result.Finding.AtLeast(finding.Unverified) {
 		return result
 	}
@@ -78,8 +81,8 @@ func checkUnused(p *trace.Pass, ref *refs.Reference, refused bool) trace.Result 
 	return result
 }
 
-func withoutGrant(p *trace.Pass, ref *refs.Reference) trace.Result {
-	to := backendOf(ref).Object
+func withoutGrant(checker *traffic.Checker, ref *refs.Reference) trace.Result {
+	p, to := checker.Pass, backendOf(ref).Object
 	if p.State.Offline() && !inFiles(p, ref) {
 		return trace.Result{Ref: ref, Finding: trace.Unverified("", "Neither %s nor a ReferenceGrant for it is in the files.", to)}
 	}
@@ -87,7 +90,7 @@ func withoutGrant(p *trace.Pass, ref *refs.Reference) trace.Result {
 		return trace.Result{Ref: ref, Finding: notPermitted(p, objectOf(p.Referrer), to)}
 	}
 	const format = "No ReferenceGrant lets routes in namespace %s name %s. Some meshes need one, and some do not."
-	result := p.CheckTraffic(ref)
+	result := checker.Check(ref)
 	result.Finding = trace.Worse(result.Finding, trace.Unverified("", format, p.Referrer.Namespace, to))
 	return result
 }
@@ -150,12 +153,12 @@ func besideWorkingBackend(ref *refs.Reference, f *trace.Finding) *trace.Finding 
 	if !f.Is(finding.Broken) || b.role != serves {
 		return f
 	}
-	share := fmt.Sprintf("Some %s fail: this backend's share, of weight %d in %d.", traffic(ref), b.weight, b.rule.totalWeight)
+	share := fmt.Sprintf("Some %s fail: this backend's share, of weight %d in %d.", trafficOf(ref), b.weight, b.rule.totalWeight)
 	return f.WithVerdict(finding.Degraded).WithConsequence(share)
 }
 
-// traffic is "requests to shop.example.com/api".
-func traffic(ref *refs.Reference) string {
+// trafficOf is "requests to shop.example.com/api".
+func trafficOf(ref *refs.Reference) string {
 	noun := "requests"
 	switch routeOf(ref.From).protocol {
 	case gatewayv1.TCPProtocolType, gatewayv1.TLSProtocolType:
@@ -170,7 +173,7 @@ func traffic(ref *refs.Reference) string {
 }
 
 func consequence(ref *refs.Reference, f *trace.Finding) string {
-	affected := text.If(f.Is(finding.Degraded), "some ") + traffic(ref)
+	affected := text.If(f.Is(finding.Degraded), "some ") + trafficOf(ref)
 	if backendOf(ref).role == mirrors {
 		return affected + " are not mirrored. Clients still get their answers."
 	}

@@ -88,15 +88,6 @@ func newBackendTLSPolicy(object *gatewayv1.BackendTLSPolicy) *backendTLSPolicy {
 	return policy
 }
 
-// backendTLS reports whether a BackendTLSPolicy makes the Gateway speak TLS to a backend, and with which server name.
-func backendTLS(p *trace.Pass, ref *refs.Reference) (serverName string, found bool) {
-	policy, _ := policyFor(p, ref)
-	if policy == nil {
-		return "", false
-	}
-	return policy.hostname, true
-}
-
 // policyFor returns the policy for a backend's port, or else the one for its whole Service, or nil.
 func policyFor(p *trace.Pass, ref *refs.Reference) (*backendTLSPolicy, error) {
 	if !ref.HasService() || routeOf(ref.From).protocol != gatewayv1.HTTPProtocolType {

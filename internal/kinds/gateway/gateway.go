@@ -9,8 +9,8 @@ import (
 	"github.com/kubeplumb/plumb/internal/kinds/traefik"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
-	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/trace"
+	"github.com/kubeplumb/plumb/internal/trace/traffic"
 )
 
 // The kinds of route. A cluster need not have them.
@@ -23,7 +23,7 @@ var (
 )
 
 func routeKind[T any, O resource.PointerTo[T]](kind, plural string, decode func(O, *refs.Referrer)) *trace.Kind {
-	needs := append([]state.Definition{gateways, listenerSets, grants, backendTLSPolicies, caBundles}, traefik.Middlewares.Definitions()...)
+	needs := append(traffic.Needs(gateways, listenerSets, grants, backendTLSPolicies, caBundles), traefik.Middlewares.Definitions()...)
 	return &trace.Kind{
 		Type: apiType[T, O](kind, plural),
 		Doc: "Each rule, for conflicts; each backend, its ReferenceGrant and BackendTLSPolicy; " +
@@ -33,6 +33,8 @@ func routeKind[T any, O resource.PointerTo[T]](kind, plural string, decode func(
 		Consequence:  consequence,
 		Hosts:        hostsOf,
 		Needs:        needs,
+		Frontends:    frontends,
+		Delivery:     delivery,
 		Requests:     requests,
 		ServiceField: func(ref *refs.Reference) string { return ref.Field },
 		Files:        trace.FileHooks{Persists: persists, Outdated: outdated},

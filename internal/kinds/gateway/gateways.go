@@ -1,7 +1,9 @@
 package gateway
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -10,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/state"
@@ -52,6 +55,8 @@ type gateway struct {
 	// These are a Gateway's. The address is the first in its status.
 	class, address string
 	allowedSets    allowedNamespaces
+	// addresses has them all, separated by spaces. controllerService is the value of the annotation that names its Service.
+	addresses, controllerService string
 	// parent is a ListenerSet's Gateway.
 	parent refs.Object
 }
@@ -95,8 +100,9 @@ func newGateway(object *gatewayv1.Gateway) *gateway {
 		class:       string(object.Spec.GatewayClassName),
 		allowedSets: newAllowedNamespaces(ptr.Deref(sets.From, gatewayv1.NamespacesFromNone), sets.Selector),
 	}
-	if len(object.Status.Addresses) > 0 {
-		g.address = object.Status.Addresses[0].Value
+	g.controllerService = object.Annotations[finding.ControllerServiceAnnotation]
+	for _, address := range object.Status.Addresses {
+		g.address, g.addresses = cmp.Or(g.address, address.Value), strings.TrimSpace(g.addresses+" "+address.Value)
 	}
 	for _, spec := range object.Spec.Listeners {
 		g.addListener(spec)

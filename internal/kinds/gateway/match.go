@@ -18,11 +18,14 @@ type match struct {
 	// path follows the host in a message. For a GRPCRoute it is made of the service and the method.
 	path string
 
-	// These are an HTTPRoute's.
-	pathType   gatewayv1.PathMatchType
-	method     gatewayv1.HTTPMethod
 	hasHeaders bool
-	query      []gatewayv1.HTTPQueryParamMatch
+	// isPattern is set for a GRPCRoute's regular expression.
+	isPattern bool
+
+	// These are an HTTPRoute's.
+	pathType gatewayv1.PathMatchType
+	method   gatewayv1.HTTPMethod
+	query    []gatewayv1.HTTPQueryParamMatch
 }
 
 func httpMatches(written []gatewayv1.HTTPRouteMatch) []match {
@@ -54,7 +57,8 @@ func grpcMatches(written []gatewayv1.GRPCRouteMatch) []match {
 			conditions = append(conditions, matchCondition(strings.ToLower(string(header.Name))+":", header.Type, header.Value))
 		}
 		slices.Sort(conditions)
-		matches[i] = match{id: refs.NewID(conditions...), path: path}
+		matches[i] = match{id: refs.NewID(conditions...), path: path, hasHeaders: len(w.Headers) > 0}
+		matches[i].isPattern = ptr.Deref(method.Type, "") == gatewayv1.GRPCMethodMatchRegularExpression
 	}
 	return matches
 }

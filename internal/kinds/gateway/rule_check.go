@@ -62,7 +62,7 @@ func withoutBackendInUse(p *trace.Pass, findings []*trace.Finding) (results []tr
 		f := findings[i]
 		if r.totalWeight == 0 && !r.redirects && !r.extended && !routeOf(p.Referrer).inMesh() {
 			f = trace.Worse(f, trace.Broken(finding.NoBackend, "Every backend of the rule has the weight 0.").At("no backend").
-				WithConsequence(text.Capitalize(traffic(r.references[0]))+" fail.").WithFix("Give a backend a weight above 0", p.EditReferrer()))
+				WithConsequence(text.Capitalize(trafficOf(r.references[0]))+" fail.").WithFix("Give a backend a weight above 0", p.EditReferrer()))
 		}
 		if f != nil {
 			results = append(results, trace.Result{Field: r.field(), Subject: r.subject, Key: r.matchID, Finding: f})

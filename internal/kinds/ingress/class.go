@@ -18,6 +18,8 @@ import (
 type class struct {
 	name, controller string
 	isDefault        bool
+	// controllerService is the value of the annotation that names the controller's Service.
+	controllerService string
 }
 
 var classes = state.Define(&resource.Type{
@@ -29,6 +31,8 @@ var classes = state.Define(&resource.Type{
 		name:       object.Name,
 		controller: object.Spec.Controller,
 		isDefault:  object.Annotations[networkingv1.AnnotationIsDefaultIngressClass] == "true",
+
+		controllerService: object.Annotations[finding.ControllerServiceAnnotation],
 	}
 })
 

@@ -48,6 +48,8 @@ type controller struct {
 	precedence conflict.Precedence
 	// listenerAnnotations choose the ports on which an Ingress is served. Ingresses that differ in them do not conflict.
 	listenerAnnotations []string
+	// usualListeners are the values of the first of them that stand for ports 80 and 443.
+	usualListeners []string
 	// sharingAnnotations are prefixes of those that let rules share a host and path on purpose, by a weight, a priority or a header.
 	sharingAnnotations []string
 	// canaryAnnotation, if "true", makes an Ingress take a share of another's requests. Without that other it gets none.
@@ -107,6 +109,7 @@ var controllers = []controller{{
 	classNames: []string{"*traefik*"},
 
 	listenerAnnotations: []string{traefikPrefix + "router.entrypoints", traefikPrefix + "router.tls"},
+	usualListeners:      []string{"web", "websecure", "http", "https"},
 	sharingAnnotations:  []string{traefikPrefix + "router.priority", traefikPrefix + "service-weights"},
 	patternAnnotations:  []string{traefikPrefix + "router.pathmatcher"},
 	otherSecrets:        traefikSecrets,

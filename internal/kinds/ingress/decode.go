@@ -25,7 +25,12 @@ type details struct {
 	classIsObject bool
 	// address is an IP or hostname from the status, or empty.
 	address string
-	tls     []networkingv1.IngressTLS
+	// addresses has all of them, separated by spaces.
+	addresses string
+	tls       []networkingv1.IngressTLS
+	// backendProtocol is the value of an annotation with that name, in upper case. mentionsTLS is set if any may ask for TLS to the backends.
+	backendProtocol string
+	mentionsTLS     bool
 	// annotations holds those that the table of controllers names.
 	annotations map[string]string
 	// customized is set if any annotation may change what the controller does.
@@ -69,10 +74,15 @@ func decode(ingress *networkingv1.Ingress, referrer *refs.Referrer) {
 	referrer.Details = d
 	for _, address := range ingress.Status.LoadBalancer.Ingress {
 		d.address = cmp.Or(d.address, address.IP, address.Hostname)
+		d.addresses = strings.TrimSpace(d.addresses + " " + cmp.Or(address.IP, address.Hostname))
 	}
-	for key := range ingress.Annotations {
+	for key, value := range ingress.Annotations {
 		d.customized = d.customized || !isBookkeeping(key)
+		if strings.HasSuffix(key, "/backend-protocol") {
+			d.backendProtocol = strings.ToUpper(value)
+		}
 	}
+	d.mentionsTLS = refs.MentionsTLS(ingress.Annotations)
 	d.noteAnnotations(ingress.Annotations)
 
 	if backend := ingress.Spec.DefaultBackend; backend != nil {

@@ -18,6 +18,7 @@ func merge(live, fromFile *refs.Referrer) {
 	old, planned := detailsOf(live), detailsOf(fromFile)
 	if planned.class == "" || planned.class == old.class {
 		planned.class, planned.address = old.class, cmp.Or(planned.address, old.address)
+		planned.addresses = cmp.Or(planned.addresses, old.addresses)
 	}
 }
 

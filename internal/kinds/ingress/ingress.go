@@ -2,6 +2,7 @@
 package ingress
 
 import (
+	"cmp"
 	"slices"
 
 	networkingv1 "k8s.io/api/networking/v1"
@@ -10,9 +11,9 @@ import (
 	"github.com/kubeplumb/plumb/internal/kinds/traefik"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
-	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
 	"github.com/kubeplumb/plumb/internal/trace"
+	"github.com/kubeplumb/plumb/internal/trace/traffic"
 )
 
 // Type is the Ingress kind.
@@ -33,9 +34,11 @@ var Kind = &trace.Kind{
 	Check:       check,
 	Consequence: consequence,
 	Needs: slices.Concat(
-		[]state.Definition{classes, traefik.TLSStores}, traefik.Middlewares.Definitions(), traefik.TLSOptions.Definitions()),
+		traffic.Needs(classes, traefik.TLSStores), traefik.Middlewares.Definitions(), traefik.TLSOptions.Definitions()),
 	SameNamespace: true,
 	FindPort:      findPort,
+	Frontends:     frontends,
+	Delivery:      delivery,
 	Requests:      requests,
 	Hosts:         hostsOf,
 	MatchURL:      matchURL,
@@ -47,33 +50,43 @@ var Kind = &trace.Kind{
 // check gives each backend a result. The address, the TLS entries and the annotations get one only if something is wrong with them.
 func check(p *trace.Pass, referrer *refs.Referrer) {
 	faults := slices.Concat(checkAddress(p), checkTLS(p), checkAnnotations(p))
-	if slices.ContainsFunc(faults, func(fault trace.Result) bool { return fault.Finding.StopsRequests() }) {
-		defer p.SuspendProbes()()
+	checker := traffic.NewChecker(p)
+	if slices.ContainsFunc(faults, stopsRequests) {
+		checker = checker.ObjectsOnly()
 	}
-	var trail *trace.Trail
-	if p.Hops {
-		trail = &trace.Trail{Entry: entryHops(detailsOf(referrer), faults)}
-	}
+	var secured []string
 	for _, ref := range referrer.References {
-		if p.InScope(ref) {
-			result := checkBackend(p, ref)
-			result.Trail = trail
-			p.Report(result)
+		if !p.InScope(ref) {
+			continue
 		}
+		result := checkBackend(checker, ref)
+		if p.Hops {
+			result.Trail = cmp.Or(result.Trail, &trace.Trail{})
+			result.Trail.Entry = entryHops(detailsOf(referrer), faults)
+		}
+		secured = append(secured, result.SecuredHosts...)
+		p.Report(result)
 	}
 	for _, fault := range append(faults, checkHostsCovered(p)...) {
-		p.Report(fault)
+		p.Report(unlessSecured(fault, secured))
 	}
 }
 
+// stopsRequests is false for a missing TLS Secret. Only a request shows whether the controller has another certificate for its hosts.
+func stopsRequests(fault trace.Result) bool {
+	_, aboutTLS := fault.Details.(tlsDetails)
+	return fault.Finding.StopsRequests() && (!aboutTLS || fault.Finding.Reason != finding.SecretNotFound)
+}
+
 // checkBackend checks a reference's rule, and then its backend.
-func checkBackend(p *trace.Pass, ref *refs.Reference) trace.Result {
+func checkBackend(checker *traffic.Checker, ref *refs.Reference) trace.Result {
+	p := checker.Pass
 	ofRule := checkRule(p, ref)
 	if result, isRedirect := redirected(p, ref); isRedirect {
 		result.Finding = trace.Worse(result.Finding, ofRule)
 		return result
 	}
-	result := p.CheckTrafficAfter(ref, trace.Worse(ofRule, checkLoadBalancerHealth(p, ref)))
+	result := checker.CheckAfter(ref, trace.Worse(ofRule, checkLoadBalancerHealth(p, ref)))
 	result.Finding = mayBePlaceholder(p, result)
 	return result
 }

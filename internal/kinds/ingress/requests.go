@@ -1,6 +1,7 @@
 package ingress
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -10,6 +11,63 @@ import (
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/trace"
 )
+
+// frontends returns the one way into a rule: its host, at the Ingress's address.
+func frontends(p *trace.Pass, ref *refs.Reference) []trace.Frontend {
+	ingress, host := detailsOf(ref.From), ruleOf(ref).host
+	frontend := trace.Frontend{Host: host, Controller: trace.ControllerSearch{Addresses: ingress.addresses, PlainPort: 80, TLSPort: 443}}
+	all, _ := allClasses(p)
+	if class := classOf(ingress, all); class != nil {
+		frontend.Controller.Named = class.controllerService
+	}
+	if entry := ingress.tlsFor(host); entry != nil {
+		frontend.TLS, frontend.OwnCertificate = true, entry.SecretName != ""
+		frontend.BadCertificate = p.Probes != nil && p.Probes.Settings().Apps && checkSecret(p, *entry) != nil
+	}
+	return []trace.Frontend{frontend}
+}
+
+func delivery(p *trace.Pass, ref *refs.Reference) trace.Delivery {
+	ingress, match, controller := detailsOf(ref.From), ruleOf(ref), identify(p)
+	d := trace.Delivery{Protocol: probe.HTTP, Host: match.host, Shared: match.indirect, Customized: ingress.customized}
+	// Some controllers use the default backend only for the hosts of the Ingress's own rules.
+	besideRules := match.isDefault && len(ref.From.References) > 1
+	d.Indirect = besideRules || ingress.sharesRules || !controller.onUsualListener(ingress)
+
+	// Cloud load balancers spell a prefix as /path/*.
+	prefix := cmp.Or(match.path, "/")
+	if strings.HasSuffix(prefix, "/*") {
+		prefix = strings.TrimSuffix(prefix, "*")
+	}
+	switch {
+	case match.pathType == networkingv1.PathTypeExact:
+		d.Exact = []string{match.path}
+	case prefix == literalPrefix(prefix):
+		d.Prefixes = []string{prefix}
+	}
+	if ingress.mentionsTLS {
+		d.TLS = trace.MaybeTLSBackend
+	}
+	switch ingress.backendProtocol {
+	case "HTTPS":
+		d.TLS = trace.TLSBackend
+	case "GRPC", "GRPCS":
+		d.Protocol, d.Prefixes = probe.GRPC, nil
+	case "FCGI", "AJP":
+		d.Protocol = probe.TCP
+	}
+	return d
+}
+
+// onUsualListener is false if an annotation confines an Ingress to ports that plumb does not know.
+func (c controller) onUsualListener(ingress *details) bool {
+	if len(c.usualListeners) == 0 || ingress.annotations[c.listenerAnnotations[0]] == "" {
+		return true
+	}
+	return slices.ContainsFunc(strings.Split(ingress.annotations[c.listenerAnnotations[0]], ","), func(name string) bool {
+		return slices.Contains(c.usualListeners, strings.TrimSpace(name))
+	})
+}
 
 // requests returns the request that reaches a backend through the Ingress's address.
 func requests(_ *trace.Pass, ref *refs.Reference) ([]probe.IngressRequest, *trace.Finding) {

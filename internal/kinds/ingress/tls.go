@@ -2,6 +2,7 @@ package ingress
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	networkingv1 "k8s.io/api/networking/v1"
@@ -75,4 +76,21 @@ func unlessCoveredOtherwise(p *trace.Pass, controller identified, hosts []string
 	}
 	const format = "%s That need not matter: %s falls back on Secret %s, which is valid for the host."
 	return trace.Unverified(f.Reason, format, f.Message, controller.name, other).At(f.Location)
+}
+
+// unlessSecured takes back a doubt about a missing certificate, if the controller was seen to serve a good one for each host.
+func unlessSecured(fault trace.Result, secured []string) trace.Result {
+	about, aboutTLS := fault.Details.(tlsDetails)
+	missing := fault.Finding.Reason == finding.SecretNotFound || fault.Finding.Is(finding.Unverified)
+	unseen := func(host string) bool { return !slices.Contains(secured, host) }
+	if !aboutTLS || !missing || len(about.hosts) == 0 || slices.ContainsFunc(about.hosts, unseen) {
+		return fault
+	}
+	if fault.Finding.Reason == finding.SecretNotFound {
+		fault.Finding = trace.Healthy("The Secret is missing, but the controller serves another certificate for %s.", text.And(about.hosts))
+	} else {
+		fault.Finding = trace.Healthy("The controller serves a current certificate for %s.", text.And(about.hosts))
+	}
+	fault.Evidence = finding.Probe
+	return fault
 }

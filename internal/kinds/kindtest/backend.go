@@ -23,10 +23,14 @@ type Backend struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
-	// Replicas has a word for each pod: ok, not-ready, terminating, or one of [replicaProbes].
+	// Replicas has a word for each pod: ok, not-ready, terminating, or one of [replicaProbes] or [appProbes].
 	Replicas []string `json:"replicas"`
 	// Calls is one of [realCalls]. It defaults to none.
 	Calls string `json:"calls"`
+	// Through has one of [passages] for each replica of the controller, or one for all. It defaults to ok.
+	Through []string `json:"through"`
+	// Serves is the variant of [issue] that the controller shows.
+	Serves string `json:"serves"`
 	// Service changes fields of the Service.
 	Service *corev1.Service `json:"service"`
 }
@@ -44,6 +48,11 @@ func (f *fixture) addBackend(text []byte) error {
 	if _, known := realCalls[cmp.Or(b.Calls, "none")]; !known {
 		return fmt.Errorf("unknown calls %q", b.Calls)
 	}
+	for _, word := range b.Through {
+		if _, known := passages[word]; !known {
+			return fmt.Errorf("unknown through %q", word)
+		}
+	}
 	f.backends[types.NamespacedName{Namespace: b.Namespace, Name: b.Name}] = b
 	f.put(state.Services.GroupKind(), b.Service)
 
@@ -51,7 +60,8 @@ func (f *fixture) addBackend(text []byte) error {
 	slice.Labels = map[string]string{discoveryv1.LabelServiceName: b.Name, discoveryv1.LabelManagedBy: "endpointslice-controller.k8s.io"}
 	slice.Ports = []discoveryv1.EndpointPort{{Name: new("http"), Port: new(int32(8080))}, {Name: new("https"), Port: new(int32(8443))}}
 	for i, replica := range b.Replicas {
-		if _, known := replicaProbes[replica]; !known {
+		_, ofWebhook := replicaProbes[replica]
+		if _, ofApp := appProbes[replica]; !ofWebhook && !ofApp {
 			return fmt.Errorf("unknown replica %q", replica)
 		}
 		pod := b.pod(i, replica)

@@ -31,7 +31,7 @@ func Run(t *testing.T, kinds trace.Kinds, file string) (reasons []finding.Reason
 	f := load(t, kinds, file)
 	store := f.store(kinds)
 	// The hops are laid out too, since plumb why must be able to show every result.
-	in := trace.Input{State: store.View(), Probes: f, Now: time.Now(), Waiting: f.settings.Wait, Hops: true}
+	in := trace.Input{State: store.View(), Probes: f, Now: time.Now(), Waiting: f.settings.Wait, Hops: true, FewReplicas: true}
 	var all [][]trace.Outcome
 	for _, kind := range kinds {
 		for _, referrer := range store.Referrers(kind.Type, resource.Scope{}) {

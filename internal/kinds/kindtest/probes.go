@@ -74,7 +74,7 @@ var realCalls = map[string]probe.EndToEnd{
 }
 
 // Settings implements [trace.Probes].
-func (f *fixture) Settings() probe.Options { return probe.Options{Level: f.settings.Probe} }
+func (f *fixture) Settings() probe.Options { return probe.Options{Level: f.settings.Probe, Apps: true} }
 
 // calls reports whether a backend would get the API server's request, and not only a connection.
 func (f *fixture) calls(ref *refs.Reference) bool {

@@ -25,7 +25,7 @@ var Kind = &trace.Kind{
 	Consequence: func(*refs.Reference, *trace.Finding) string {
 		return "the load balancers that use its NEGs have no backend."
 	},
-	Needs:     []state.Definition{nodes},
+	Needs:     []state.Definition{state.StoredNodes},
 	CheckLoss: checkLoss,
 	Files: trace.FileHooks{
 		Annotations: []string{negspec.Annotation},

@@ -79,14 +79,14 @@ type node struct {
 	candidate bool
 }
 
-var nodes = state.Define(state.Nodes, func(from *corev1.Node) *node {
+func newNode(from *corev1.Node) *node {
 	place, _ := negspec.ParseNode(from)
 	ready := slices.ContainsFunc(from.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 	})
 	scalingDown := slices.ContainsFunc(from.Spec.Taints, func(t corev1.Taint) bool { return t.Key == "ToBeDeletedByClusterAutoscaler" })
 	return &node{name: from.Name, zone: place.Zone, candidate: ready && !scalingDown && !place.Excluded}
-})
+}
 
 // zoneIndex holds the zones of a cluster's nodes.
 type zoneIndex struct {
@@ -96,11 +96,12 @@ type zoneIndex struct {
 
 // neededZones returns the zones that are sure to need NEGs. It is empty for the many users who may not list nodes.
 func neededZones(view *state.View, endpoints []trace.Replica) sets.Set[string] {
-	_ = view.Require(nodes.Type, resource.Scope{}, state.Hint)
+	_ = view.Require(state.Nodes, resource.Scope{}, state.Hint)
 	type key struct{}
 	index := state.Cached(view, key{}, func() zoneIndex {
 		index := zoneIndex{map[string]string{}, sets.New[string]()}
-		for _, n := range nodes.Held(view, resource.Scope{}) {
+		for _, held := range state.StoredNodes.Held(view, resource.Scope{}) {
+			n := newNode(held)
 			index.ofNode[n.name] = n.zone
 			if n.candidate {
 				index.candidates.Insert(n.zone)

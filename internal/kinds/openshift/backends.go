@@ -6,13 +6,14 @@ import (
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/trace"
+	"github.com/kubeplumb/plumb/internal/trace/traffic"
 )
 
 // checkBackends checks each backend, and then weighs its fault against the others.
-func checkBackends(p *trace.Pass) []trace.Result {
-	results := make([]trace.Result, len(p.Referrer.References))
-	for i, ref := range p.Referrer.References {
-		results[i] = p.CheckTraffic(ref)
+func checkBackends(checker *traffic.Checker) []trace.Result {
+	results := make([]trace.Result, len(checker.Referrer.References))
+	for i, ref := range checker.Referrer.References {
+		results[i] = checker.Check(ref)
 	}
 	if !slices.ContainsFunc(results, answers) {
 		return results

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/text"
 	"github.com/kubeplumb/plumb/internal/trace"
+	"github.com/kubeplumb/plumb/internal/trace/traffic"
 )
 
 // Type is the Route kind.
@@ -34,8 +35,12 @@ var Routes = &trace.Kind{
 	Check:         check,
 	Consequence:   consequence,
 	SameNamespace: true,
+	Needs:         traffic.Needs(),
 	FindPort:      findPort,
 	Hosts:         func(r *refs.Referrer) []string { return []string{routeOf(r).host} },
+	Frontends:     frontends,
+	Delivery:      delivery,
+	Requests:      requests,
 	MatchURL:      matchURL,
 	ServiceField:  func(ref *refs.Reference) string { return ref.Field },
 	Files:         trace.FileHooks{Merge: merge, Persists: persists},
@@ -44,10 +49,11 @@ var Routes = &trace.Kind{
 // check gives each backend a result. The weights, the certificate and the routers get one only if something is wrong with them.
 func check(p *trace.Pass, _ *refs.Referrer) {
 	admission := checkAdmission(p)
+	checker := traffic.NewChecker(p)
 	if slices.ContainsFunc(admission, func(result trace.Result) bool { return result.Finding.Is(finding.Broken) }) {
-		defer p.SuspendProbes()()
+		checker = checker.ObjectsOnly()
 	}
-	for _, result := range checkBackends(p) {
+	for _, result := range checkBackends(checker) {
 		p.Report(result)
 	}
 	for _, result := range slices.Concat(checkWeights(p), checkCertificate(p), checkConflict(p), admission) {

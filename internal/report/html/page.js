@@ -225,7 +225,9 @@ function summarize() {
   const counts = new Map([...Object.keys(VERDICTS), "Ignored"].map((name) => [name, report.results.filter((r) => standing(r) === name).length]));
   const present = [...counts].filter(([, n]) => n > 0);
   const attention = present.filter(([name]) => !["Healthy", "Idle", "Ignored"].includes(name));
-  let [tone, headline] = ["passed", counts.get("Healthy") === report.results.length ? "All healthy" : "Nothing needs attention"];
+  const { fromObjects, probe } = report.summary;
+  const allServe = counts.get("Healthy") === report.results.length && fromObjects === 0 && probe === "call";
+  let [tone, headline] = ["passed", allServe ? "All healthy" : "Nothing needs attention"];
   if (report.results.length === 0) [tone, headline] = ["skipped", "No reference to show"];
   if (attention.length > 0) [tone, headline] = [VERDICTS[attention[0][0]], attention.map(([name, n]) => `${n.toLocaleString("en")} ${name}`).join(", ")];
   byId("headline").className = tone;
@@ -234,6 +236,10 @@ function summarize() {
 
   const evidence = ["end-to-end", "probe", "objects"].map((level) => [report.results.filter((r) => r.evidence === level).length, level]).filter(([n]) => n > 0);
   if (evidence.length > 0) byId("evidence").textContent = `${counted(report.results.length, "reference")} traced; evidence: ${evidence.map((pair) => pair.join(" ")).join(", ")}`;
+  if (fromObjects > 0) {
+    const why = probe === "none" ? ", since nothing was probed" : "";
+    byId("notes").append(make("li", "", `${fromObjects.toLocaleString("en")} of the Healthy judged from objects alone${why}.`));
+  }
   byId("notes").append(...[...report.summary.answer ?? [], ...report.summary.notes ?? []].map((note) => make("li", "", note)));
 
   for (const [name, n] of present) {

@@ -28,7 +28,9 @@ func newMembers() members {
 
 // isFiltered reports whether a query selects by name or label. Only such watches have
 // members: an object leaves a watch of a whole kind or namespace only when it is deleted.
-func isFiltered(query resource.Query) bool { return query.Name != "" || query.Selector != "" }
+func isFiltered(query resource.Query) bool {
+	return query.Name != "" || query.Selector != "" || query.Node != ""
+}
 
 // hold reports whether any watch holds an object.
 func (m members) hold(kind *resource.Type, name types.NamespacedName) bool {
