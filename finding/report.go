@@ -10,7 +10,7 @@ type Report struct {
 	APIVersion string  `json:"apiVersion"`
 	Kind       string  `json:"kind"`
 	Summary    Summary `json:"summary"`
-	// Results are ordered by context, kind, namespace and name, and then by the order of the fields in the object.
+	// Results are ordered by context, release, kind, namespace and name, and then by the order of the fields in the object.
 	Results []Result `json:"results"`
 }
 
@@ -41,7 +41,7 @@ func NewReport(results []Result, notes []string) *Report {
 	}
 	slices.SortStableFunc(results, func(a, b Result) int {
 		return cmp.Or(
-			cmp.Compare(a.Context, b.Context), cmp.Compare(a.Kind, b.Kind),
+			cmp.Compare(a.Context, b.Context), cmp.Compare(a.Release, b.Release), cmp.Compare(a.Kind, b.Kind),
 			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name),
 		)
 	})

@@ -16,10 +16,17 @@ const ControllerServiceAnnotation = "kubeplumb.io/controller-service"
 // ClusterKind is the Kind of the Unverified result for a cluster that could not be checked, in a report of several.
 const ClusterKind = "Cluster"
 
+// ReleaseKind is the Kind of the Unverified result for a chart, a kustomization or files that could not be checked.
+const ReleaseKind = "Release"
+
 // Result is the outcome of following one reference.
 type Result struct {
 	// Context is the kubeconfig's name for the cluster, in a report of several.
 	Context string `json:"context,omitempty"`
+	// Release names the chart, kustomization or files that the result is from, by their path.
+	Release string `json:"release,omitempty"`
+	// AlsoIn names the other releases that have this fault from the same line, as overlays do from a shared base.
+	AlsoIn []string `json:"alsoIn,omitempty"`
 	// Kind, Namespace and Name identify the referring object.
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
@@ -59,8 +66,17 @@ type Result struct {
 	File   string `json:"file,omitempty"`
 	Line   int    `json:"line,omitempty"`
 	Column int    `json:"column,omitempty"`
+	// ServiceLocation is the position of the Service's ports or selector in the manifests, where the mistake may be there.
+	ServiceLocation *Location `json:"serviceLocation,omitempty"`
 	// Change is set on faults when manifests are checked together with a cluster.
 	Change Change `json:"change,omitempty"`
+}
+
+// Location is a position in a file, counting from 1.
+type Location struct {
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Column int    `json:"column"`
 }
 
 // Change says what manifests would do to a fault.
@@ -87,6 +103,11 @@ type Target struct {
 // Fails reports whether the result has the threshold verdict or a worse one, and is neither ignored nor unchanged.
 func (r *Result) Fails(threshold Verdict) bool {
 	return !r.Ignored && r.Change != Unchanged && r.Verdict.AtLeast(threshold)
+}
+
+// MarkUnverified replaces the verdict and the message of a result that rests on something unknown. It keeps the reason.
+func (r *Result) MarkUnverified(message string) {
+	r.Verdict, r.Message, r.Consequence, r.Fix, r.Change = Unverified, message, "", "", ""
 }
 
 // Referrer names the result's object, and the reference in it: "Ingress shop/web (shop.example.com/api)".

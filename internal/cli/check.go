@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"os"
 	"strings"
 
@@ -40,7 +42,10 @@ in the cluster.`,
   # Several clusters, as a page
   plumb check -A --context staging --context production -o html > report.html
 
-  # Manifests, with no cluster
+  # Every kustomization, chart and manifest in a repository, with no cluster
+  plumb check -f .
+
+  # Rendered manifests
   helm template shop ./chart -n shop | plumb check -n shop -f -
 
   # What applying them would break
@@ -54,7 +59,11 @@ in the cluster.`,
 	flags := cmd.Flags()
 	flags.StringVar(&check.failOnName, "fail-on", string(finding.Degraded),
 		"Exit 1 at this verdict or a worse one: Idle, Unverified, AtRisk, Degraded or Broken")
-	flags.StringArrayVarP(&check.files, "filename", "f", nil, "Check the manifests in this file or folder, not a cluster; - is standard input")
+	flags.StringArrayVarP(&check.files.Paths, "filename", "f", nil,
+		"Check the manifests, kustomizations and charts in this file or folder, not a cluster; - is standard input")
+	flags.StringArrayVarP(&check.files.Kustomizations, "kustomize", "k", nil, "Check the kustomization in this folder, not a cluster")
+	flags.StringArrayVar(&check.files.Values, "values", nil, "Render the charts with the values in this file")
+	flags.StringArrayVar(&check.files.Exclude, "exclude", nil, "Leave out what matches this glob, relative to each -f folder; ** is any depth")
 	flags.BoolVar(&check.withCluster, "with-cluster", false,
 		"Check the cluster as if the files were applied, and fail only on the faults that they introduce")
 	flags.BoolVar(&check.allContexts, "all-contexts", false, "Check every context in the kubeconfig concurrently, and print one report")
@@ -74,7 +83,7 @@ in the cluster.`,
 type checkFlags struct {
 	*jobFlags
 	failOnName  string
-	files       []string
+	files       plumb.Files
 	withCluster bool
 	allContexts bool
 }
@@ -85,10 +94,13 @@ func (c *checkFlags) validate(args []string) error {
 	if err != nil || threshold == finding.Healthy {
 		return fmt.Errorf("--fail-on %q: use Idle, Unverified, AtRisk, Degraded or Broken", c.failOnName)
 	}
-	if c.withCluster && len(c.files) == 0 {
+	if c.withCluster && !c.hasFiles() {
 		return errors.New("--with-cluster needs files, given with -f")
 	}
-	if c.allContexts && len(c.files) > 0 {
+	if len(c.files.Values)+len(c.files.Exclude) > 0 && len(c.files.Paths) == 0 {
+		return errors.New("--values and --exclude need a folder, given with -f")
+	}
+	if c.allContexts && c.hasFiles() {
 		return errors.New("-f is for one cluster or none, not for --all-contexts")
 	}
 	if err := c.prepare(args, threshold); err != nil {
@@ -100,9 +112,11 @@ func (c *checkFlags) validate(args []string) error {
 	return nil
 }
 
+func (c *checkFlags) hasFiles() bool { return len(c.files.Paths)+len(c.files.Kustomizations) > 0 }
+
 // run checks files, several contexts or one cluster.
 func (c *checkFlags) run(ctx context.Context) (*finding.Report, error) {
-	if len(c.files) > 0 {
+	if c.hasFiles() {
 		return c.checkFiles(ctx)
 	}
 	if c.allContexts || len(c.cluster.contexts) > 1 {
@@ -118,8 +132,11 @@ func (c *checkFlags) run(ctx context.Context) (*finding.Report, error) {
 }
 
 func (c *checkFlags) checkFiles(ctx context.Context) (*finding.Report, error) {
-	files := plumb.Files{Paths: c.files, Stdin: os.Stdin, ReadTimeout: c.cluster.inputTimeout(c.files...)}
+	files := c.files
+	files.Stdin, files.ReadTimeout = os.Stdin, c.cluster.inputTimeout(files.Paths...)
 	if !c.withCluster {
+		// With a cluster, a credential plugin may need standard error.
+		defer hideKustomizeWarnings()()
 		return plumb.CheckFiles(ctx, nil, files, *c.options)
 	}
 	config, err := c.connect(ctx)
@@ -127,4 +144,16 @@ func (c *checkFlags) checkFiles(ctx context.Context) (*finding.Report, error) {
 		return nil, err
 	}
 	return plumb.CheckFiles(ctx, config, files, *c.options)
+}
+
+// hideKustomizeWarnings discards standard error until restore is called. kustomize's library has no other way to stop
+// its advice on deprecated fields, which it prints for each overlay and without the name of the file.
+func hideKustomizeWarnings() (restore func()) {
+	stderr := os.Stderr
+	os.Stderr = nil
+	log.SetOutput(io.Discard)
+	return func() {
+		os.Stderr = stderr
+		log.SetOutput(stderr)
+	}
 }

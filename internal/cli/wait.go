@@ -15,6 +15,7 @@ import (
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/blocking"
 	"github.com/kubeplumb/plumb/internal/kinds"
+	"github.com/kubeplumb/plumb/internal/repository"
 	"github.com/kubeplumb/plumb/internal/state/manifest"
 )
 
@@ -117,8 +118,9 @@ func readReferrers(ctx context.Context, files []string, readTimeout time.Duratio
 	if len(files) == 0 {
 		return nil, nil
 	}
-	input := manifest.Input{Kinds: kinds.All(), Paths: files, Stdin: os.Stdin, ReadTimeout: readTimeout, ReferrersOnly: true}
-	read, err := manifest.Read(ctx, input)
+	options := manifest.Options{Kinds: kinds.All(), ReferrersOnly: true}
+	input := repository.Input{Options: options, Paths: files, Stdin: os.Stdin, ReadTimeout: readTimeout}
+	read, err := repository.ReadPlain(ctx, input)
 	if err != nil {
 		return nil, err
 	}

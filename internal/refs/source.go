@@ -4,16 +4,45 @@ import "strings"
 
 // Source is where in a file an object stands.
 type Source struct {
-	File string
 	// GuessedNamespace is set when neither the file nor the user gave a namespace.
 	GuessedNamespace bool
 	// Places holds the object's own place, under the empty field, and those of fields that results may name.
 	Places []Place
+	// Unknown lists the values that plumb reads and cannot know.
+	Unknown []UnknownValue
+}
+
+// UnknownValue is a value that is encrypted, or has a variable that is expanded at deploy time.
+type UnknownValue struct {
+	Field string
+	// Why is a sentence for a result.
+	Why string
+}
+
+// UnknownIn returns why a value in or under one of the fields is not known, or the empty string. The empty field stands for all.
+func (s *Source) UnknownIn(fields ...string) string {
+	if s == nil {
+		return ""
+	}
+	for _, unknown := range s.Unknown {
+		for _, field := range fields {
+			if field == "" || within(unknown.Field, field) {
+				return unknown.Why
+			}
+		}
+	}
+	return ""
+}
+
+// within reports whether a field is another, or lies under it.
+func within(field, outer string) bool {
+	rest, hasPrefix := strings.CutPrefix(field, outer)
+	return hasPrefix && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
 // Place is where a field starts, counting from 1.
 type Place struct {
-	Field        string
+	Field, File  string
 	Line, Column int
 }
 
@@ -21,9 +50,7 @@ type Place struct {
 func (s *Source) Of(field string) Place {
 	best := s.Places[0]
 	for _, place := range s.Places {
-		rest, inside := strings.CutPrefix(field, place.Field)
-		atBoundary := rest == "" || rest[0] == '.' || rest[0] == '['
-		if inside && atBoundary && len(place.Field) > len(best.Field) {
+		if within(field, place.Field) && len(place.Field) > len(best.Field) {
 			best = place
 		}
 	}

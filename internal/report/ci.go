@@ -42,7 +42,10 @@ func (ci ForCI) severity(r *finding.Result) severity {
 
 // plainText returns a result's message, consequence and fix as lines.
 func plainText(r *finding.Result) string {
-	lines := []string{r.Referrer() + ": " + r.Message, r.Consequence}
+	lines := []string{r.Referrer() + inReleases(r) + ": " + r.Message, r.Consequence}
+	if r.ServiceLocation != nil {
+		lines = append(lines, "Service: "+serviceLocation(r))
+	}
 	if r.Fix != "" {
 		lines = append(lines, "Fix: "+r.Fix)
 	}
@@ -114,7 +117,8 @@ func (ci ForCI) JUnit(w io.Writer, report *finding.Report) error {
 	suite := junitSuite{junitCounts: junitCounts{Name: "plumb", Tests: len(report.Results)}, Notes: strings.Join(report.Summary.Notes, "\n")}
 	for i := range report.Results {
 		r := &report.Results[i]
-		test := junitCase{Name: strings.TrimSpace(r.Referrer() + " " + r.Field), Class: r.Kind, File: r.File, Line: r.Line}
+		name := strings.TrimSpace(r.Referrer()+" "+r.Field) + inReleases(r)
+		test := junitCase{Name: name, Class: r.Kind, File: r.File, Line: r.Line}
 		switch ci.severity(r) {
 		case failure:
 			test.Failure = &junitDetail{Message: heading(r) + ": " + r.Message, Type: string(r.Reason), Text: plainText(r)}

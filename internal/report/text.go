@@ -97,6 +97,8 @@ func (p *page) block(c cause) {
 		return strings.Join(slices.Concat([]string{r.Referrer()}, r.Path), "\n")
 	}), p.path)
 	p.field("in", c.distinct(location), func(place string) string { return place })
+	p.field("service", c.distinct(serviceLocation), func(place string) string { return place })
+	p.field("release", c.distinct(releases), p.prose)
 	p.field("breaks", c.distinct(func(r *finding.Result) string { return r.Consequence }), p.prose)
 	p.field("fix", fixes(c), p.fix)
 	p.line("")
@@ -153,8 +155,8 @@ func (p *page) brief(c cause) {
 	}
 	referrers := c.distinct((*finding.Result).Referrer)
 	who := referrers[0]
-	if first.File != "" {
-		who += " at " + location(first)
+	if first.File != "" && first.Kind != finding.ReleaseKind {
+		who += " at " + location(first) + inReleases(first)
 	}
 	if len(referrers) > 1 {
 		who += fmt.Sprintf(" and %d more", len(referrers)-1)
@@ -242,7 +244,7 @@ func kinds(results []finding.Result) string {
 }
 
 func sameObject(a, b *finding.Result) bool {
-	return a.Context == b.Context && a.Kind == b.Kind && a.Namespace == b.Namespace && a.Name == b.Name
+	return a.Context == b.Context && a.Release == b.Release && a.Kind == b.Kind && a.Namespace == b.Namespace && a.Name == b.Name
 }
 
 // changes counts what the manifests would do to faults. It is empty unless they were checked against a cluster.

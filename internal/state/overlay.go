@@ -19,7 +19,10 @@ import (
 // controllers had done their work. Later reads leave what it wrote alone.
 func (s *Store) Overlay(release *Release) {
 	s.changedBy, s.certificates = map[types.NamespacedName]*refs.Source{}, map[string][]*Certificate{}
-	s.withoutNamespace = sets.New[string]()
+	s.withoutNamespace, s.unknownSecrets = sets.New[string](), map[types.NamespacedName]string{}
+	for _, secret := range release.UnknownSecrets {
+		s.unknownSecrets[secret.NamespacedName] = secret.Object
+	}
 	s.overlayReferrers(release.Referrers)
 	for _, other := range release.Others {
 		s.tables[other.Type].pinObject(other.Object)

@@ -18,6 +18,8 @@ type Release struct {
 	Certificates []Named[*Certificate]
 	// Others are of the store's other kinds, which need nothing predicted.
 	Others []Other
+	// UnknownSecrets are encrypted or hold a variable. Each has a sentence that says so.
+	UnknownSecrets []Named[string]
 }
 
 // Named is an object with its namespace and name.
@@ -57,6 +59,7 @@ func (r *Release) Add(other *Release) {
 	r.Workloads = append(r.Workloads, other.Workloads...)
 	r.Certificates = append(r.Certificates, other.Certificates...)
 	r.Others = append(r.Others, other.Others...)
+	r.UnknownSecrets = append(r.UnknownSecrets, other.UnknownSecrets...)
 }
 
 // Namespaces returns those in which the release has objects, or names a Service.
@@ -122,6 +125,9 @@ func (v *View) Certificates(namespace string) []*Certificate { return v.store.ce
 
 // HasCertificates reports whether a release has any cert-manager Certificate.
 func (v *View) HasCertificates() bool { return len(v.store.certificates) > 0 }
+
+// UnknownSecret says why the content of a Secret in the files is not known. It is empty for any other Secret.
+func (v *View) UnknownSecret(name types.NamespacedName) string { return v.store.unknownSecrets[name] }
 
 // ChangedBy returns where the files define a Service, or a workload behind it.
 // It is nil for one that they leave alone.

@@ -44,6 +44,7 @@ type Store struct {
 	// These are set when files are laid over the store.
 	offline          bool
 	certificates     map[string][]*Certificate
+	unknownSecrets   map[types.NamespacedName]string
 	withoutNamespace sets.Set[string]
 	changedBy        map[types.NamespacedName]*refs.Source
 

@@ -41,7 +41,9 @@ type Table interface {
 type anyTable interface {
 	Table
 	pinObject(resource.Object)
+	pinDeleted(namespace, name string)
 	pinNamespaceDeleted(namespace string)
+	markFromDump()
 }
 
 // Batch collects what one read returns, keeping only what the trace needs.
@@ -75,6 +77,8 @@ type table[T any] struct {
 	allOrNone bool
 	// complete is set when there is no cluster, so that nothing will ever be read.
 	complete bool
+	// fromDump is set when a dump filled the table. What it does not cover cannot be read.
+	fromDump bool
 	// pinned names the objects that a simulated change has written or removed. Reads leave them alone.
 	pinned sets.Set[types.NamespacedName]
 	// namespacesByKey is built on first use, like a bucket's indexes.
@@ -173,6 +177,9 @@ func (t *table[T]) Forget(scope resource.Scope) { delete(t.outcomes, scope) }
 func (t *table[T]) Outcome(scope resource.Scope) error {
 	if err, tried := t.outcomes[scope]; tried {
 		return err
+	}
+	if t.fromDump {
+		return ErrNotInDump
 	}
 	return ErrUnread
 }

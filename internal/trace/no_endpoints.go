@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -199,7 +200,12 @@ func (p *Pass) selectorMatchesNoPods(b *Backend) *Finding {
 	misspelt := found && Misspelt(selector, pod.Labels)
 	if b.Service.Unapplied && !misspelt {
 		const format = "Service %s selects %s, which no workload in the files has. An operator or another release may make the pods."
-		return Unverified(finding.SelectorMatchesNoPods, format, name, selector).At("no pods")
+		f := Unverified(finding.SelectorMatchesNoPods, format, name, selector).At("no pods")
+		if found {
+			key := state.Differences(selector, pod.Labels)[0]
+			f = f.Append("The nearest is %s, which differs only in the label %s.", cmp.Or(pod.Owner, "pod/"+pod.Name), key)
+		}
+		return f
 	}
 	f := Broken(finding.SelectorMatchesNoPods, "Service %s selects %s, and no pod has those labels.", name, selector).At("no pods")
 	if !found {

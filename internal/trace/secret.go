@@ -19,7 +19,7 @@ func (p *Pass) CheckTLSSecret(name types.NamespacedName, hosts []string) *Findin
 		return p.Unreadable(state.Secrets, name.Namespace, err)
 	}
 	toBeIssued := secret == nil || secret.Empty || p.CertificateFor(name) != nil
-	if p.Referrer.FromFile() && toBeIssued {
+	if p.State.UnknownSecret(name) != "" || (p.Referrer.FromFile() && toBeIssued) {
 		return p.SecretToBeIssued(name, hosts)
 	}
 	f := CheckSecret(secret, name, hosts, p.Now)
@@ -64,6 +64,9 @@ func CheckSecret(secret *state.Secret, name types.NamespacedName, hosts []string
 func (p *Pass) SecretToBeIssued(name types.NamespacedName, hosts []string) *Finding {
 	if certificate := p.CertificateFor(name); certificate != nil {
 		return CheckDNSNames(certificate, hosts...)
+	}
+	if why := p.State.UnknownSecret(name); why != "" {
+		return Unverified("", "%s", why).At("Secret " + name.String())
 	}
 	return Unverified(finding.SecretNotFound, "The files hold no certificate in Secret %s. It normally arrives at run time.", name).
 		At("Secret " + name.String())

@@ -39,6 +39,8 @@ func (p *Pass) NoteUnread(kind *resource.Type, namespace string, err error) stri
 	switch {
 	case errors.Is(err, state.ErrUnread):
 		return "Reading " + what + "."
+	case errors.Is(err, state.ErrNotInDump):
+		return "The dump has no " + what + "."
 	case apierrors.IsForbidden(err):
 		p.Note("Not allowed to get or list %s: results that need them say so.", kind.Plural())
 		return "Not allowed to read " + what + "."

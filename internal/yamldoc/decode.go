@@ -12,17 +12,31 @@ import (
 
 // Decode decodes v into a new T, as the API server would if kubectl sent it. An error names the invalid field.
 func Decode[T any](v Value, newTarget func() T) (T, error) {
-	target := newTarget()
-	v.parser.json = appendJSON(v.parser.json[:0], v)
-	err := utiljson.Unmarshal(v.parser.json, target)
-	if err == nil {
-		return target, nil
+	return DecodeSkipping(v, newTarget, func(string, string) bool { return false })
+}
+
+// maxSkipped bounds the work on a document in which many values do not decode.
+const maxSkipped = 200
+
+// DecodeSkipping is like [Decode], but offers each scalar that does not decode to skip. One that skip accepts becomes null in v.
+func DecodeSkipping[T any](v Value, newTarget func() T, skip func(field, text string) bool) (T, error) {
+	for skipped := 0; ; skipped++ {
+		target := newTarget()
+		v.parser.json = appendJSON(v.parser.json[:0], v)
+		err := utiljson.Unmarshal(v.parser.json, target)
+		if err == nil {
+			return target, nil
+		}
+		invalid := narrow(invalidValue{value: v, err: err}, func(document string) error {
+			return utiljson.Unmarshal([]byte(document), newTarget())
+		})
+		field, node := strings.TrimPrefix(invalid.field, "."), invalid.value.node
+		if skipped == maxSkipped || node.Kind != yaml.ScalarNode || !skip(field, node.Value) {
+			line, _ := invalid.value.Position()
+			return target, &Error{Line: line, Message: field + " does not parse: " + explain(invalid.value, invalid.err)}
+		}
+		node.Value, node.Style, node.Tag = "", 0, ""
 	}
-	invalid := narrow(invalidValue{value: v, err: err}, func(document string) error {
-		return utiljson.Unmarshal([]byte(document), newTarget())
-	})
-	line, _ := invalid.value.Position()
-	return target, &Error{line, strings.TrimPrefix(invalid.field, ".") + " does not parse: " + explain(invalid.value, invalid.err)}
 }
 
 // invalidValue is a value that does not decode.

@@ -19,12 +19,16 @@ const (
 	MaxDepth = 200
 	// MaxDocument is the size limit in bytes of a document, or of an item in a large List. It also applies after aliases are expanded.
 	MaxDocument = 8 << 20
+	// maxCommas bounds the entries in brackets. Flow style packs them so densely that their nodes take 100 times the size of the text.
+	maxCommas = 100_000
 )
 
 // Error is an error at a line of a file.
 type Error struct {
 	Line    int
 	Message string
+	// Template is set where the text is a template that has yet to be rendered.
+	Template bool
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }
@@ -38,7 +42,11 @@ type Parser struct {
 // Parse returns a piece's documents, which are valid until the next call.
 func (p *Parser) Parse(piece Piece) ([]Value, error) {
 	if len(piece.Text) > MaxDocument {
-		return nil, &Error{piece.Line + 1, fmt.Sprintf("the document is larger than %d MiB", MaxDocument>>20)}
+		return nil, &Error{Line: piece.Line + 1, Message: fmt.Sprintf("the document is larger than %d MiB", MaxDocument>>20)}
+	}
+	if len(piece.Text) > largeList && strings.Count(piece.Text, ",") > maxCommas {
+		const format = "the document has more than %d comma-separated entries; split it, or make it a List in JSON or block style"
+		return nil, &Error{Line: piece.Line + 1, Message: fmt.Sprintf(format, maxCommas)}
 	}
 	hasJSONEscapes := strings.Contains(piece.Text, `\/`) || strings.Contains(piece.Text, `\u`)
 	if hasJSONEscapes && json.Valid([]byte(piece.Text)) {
@@ -94,7 +102,7 @@ var templateAction = regexp.MustCompile(`(?m)^(?:[ -]*|[^#\n"']*: )\{[{%]`)
 // syntaxError improves the library's error: it finds the real line, and recognizes templates and tabs.
 func syntaxError(piece Piece, err error) error {
 	if at := templateAction.FindStringIndex(piece.Text); at != nil && !inBlockScalar(piece.Text[:at[0]]) {
-		return &Error{piece.Line + 1 + strings.Count(piece.Text[:at[1]], "\n"), templateMessage}
+		return &Error{Line: piece.Line + 1 + strings.Count(piece.Text[:at[1]], "\n"), Message: templateMessage, Template: true}
 	}
 	parts := libraryError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
@@ -107,7 +115,7 @@ func syntaxError(piece Piece, err error) error {
 	} else if strings.HasPrefix(parts[2], "did not find expected") && !strings.ContainsAny(parts[2], "]}") {
 		line = firstBadLine(piece.Text, line, err)
 	}
-	return &Error{piece.Line + max(1, line), message}
+	return &Error{Line: piece.Line + max(1, line), Message: message}
 }
 
 var tabIndent = regexp.MustCompile(`(?m)^ *\t`)
@@ -129,7 +137,7 @@ func inBlockScalar(before string) bool {
 // checkLimits walks the document as if its aliases were expanded, and fails as soon as it is too large or too deep.
 func (v Value) checkLimits(node *yaml.Node, depth int, budget *int) error {
 	errorf := func(format string, args ...any) error {
-		return &Error{v.piece.Line + node.Line, fmt.Sprintf(format, args...)}
+		return &Error{Line: v.piece.Line + node.Line, Message: fmt.Sprintf(format, args...)}
 	}
 	*budget -= len(node.Value) + 1
 	if *budget < 0 {
@@ -145,7 +153,7 @@ func (v Value) checkLimits(node *yaml.Node, depth int, budget *int) error {
 		// {{ x }} parses, as a mapping whose key is a mapping.
 		isKey := node.Kind == yaml.MappingNode && i%2 == 0
 		if isKey && child.Kind == yaml.MappingNode && child.Style == yaml.FlowStyle {
-			return &Error{v.piece.Line + child.Line, templateMessage}
+			return &Error{Line: v.piece.Line + child.Line, Message: templateMessage, Template: true}
 		}
 		if err := v.checkLimits(child, depth+1, budget); err != nil {
 			return err

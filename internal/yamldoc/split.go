@@ -16,6 +16,17 @@ type Piece struct {
 	Text string
 	// Line and Column are how far into the file the piece starts, counting from 0.
 	Line, Column int
+	// List is set for an item that was cut from a typed list such as a PodList. The item may leave out its own type.
+	List ListType
+}
+
+// ListType is the apiVersion and kind of a list.
+type ListType struct{ APIVersion, Kind string }
+
+// span is where a piece starts and ends in its file.
+type span struct {
+	from, to int
+	list     ListType
 }
 
 var jsonStart = regexp.MustCompile(`^\s*(?:\[\s*)?\{\s*"`)
@@ -30,13 +41,14 @@ func Split(file string) iter.Seq[Piece] {
 	}
 	return func(yield func(Piece) bool) {
 		line, lineStart, counted := 0, 0, 0
-		for from, to := range ranges(file) {
+		for s := range ranges(file) {
+			from := s.from
 			skipped := file[counted:from]
 			if n := strings.Count(skipped, "\n"); n > 0 {
 				line, lineStart = line+n, counted+strings.LastIndexByte(skipped, '\n')+1
 			}
 			counted = from
-			if !yield(Piece{file[from:to], line, from - lineStart}) {
+			if !yield(Piece{Text: file[from:s.to], Line: line, Column: from - lineStart, List: s.list}) {
 				return
 			}
 		}
@@ -44,18 +56,19 @@ func Split(file string) iter.Seq[Piece] {
 }
 
 // yamlRanges yields the start and end of each document or, in a large List, of each item.
-func yamlRanges(file string) iter.Seq2[int, int] {
-	return func(yield func(int, int) bool) {
+func yamlRanges(file string) iter.Seq[span] {
+	return func(yield func(span) bool) {
 		for from := 0; from < len(file); {
 			to := documentEnd(file, from)
 			start := from
-			for _, offset := range itemOffsets(file[from:to]) {
-				if !yield(start, from+offset) {
+			list, offsets := itemOffsets(file[from:to])
+			for _, offset := range offsets {
+				if !yield(span{start, from + offset, list}) {
 					return
 				}
 				start = from + offset
 			}
-			if !yield(start, to) {
+			if !yield(span{from: start, to: to}) {
 				return
 			}
 			from = to
@@ -98,19 +111,19 @@ func mayHaveAnchor(document string) bool {
 }
 
 // itemOffsets returns where each item of a large List starts, and where the last ends. It returns nil for any other document.
-func itemOffsets(document string) []int {
+func itemOffsets(document string) (ListType, []int) {
 	if len(document) < largeList {
-		return nil
+		return ListType{}, nil
 	}
-	isList := strings.HasPrefix(document, "kind: List\n") || strings.Contains(document, "\nkind: List\n")
+	list := ListType{APIVersion: topLevelValue(document, "apiVersion"), Kind: topLevelValue(document, "kind")}
 	// An item that refers to another's anchor cannot be parsed by itself.
-	if !isList || mayHaveAnchor(document) {
-		return nil
+	if !strings.HasSuffix(list.Kind, "List") || mayHaveAnchor(document) {
+		return ListType{}, nil
 	}
 	_, items, _ := strings.Cut(document, "\nitems:\n")
 	dash := items[:len(items)-len(strings.TrimLeft(items, " "))] + "- "
 	if !strings.HasPrefix(items, dash) {
-		return nil
+		return ListType{}, nil
 	}
 	var offsets []int
 	at := len(document) - len(items)
@@ -122,5 +135,15 @@ func itemOffsets(document string) []int {
 		}
 		at += len(line)
 	}
-	return append(offsets, at)
+	return list, append(offsets, at)
+}
+
+// topLevelValue returns the rest of the line that starts with a key.
+func topLevelValue(document, key string) string {
+	rest, found := strings.CutPrefix(document, key+": ")
+	if !found {
+		_, rest, _ = strings.Cut(document, "\n"+key+": ")
+	}
+	value, _, _ := strings.Cut(rest, "\n")
+	return strings.Trim(value, `"' `)
 }

@@ -6,8 +6,8 @@ import (
 )
 
 // jsonRanges yields the start and end of each top-level value or, in a large List or array, of each item.
-func jsonRanges(file string) iter.Seq2[int, int] {
-	return func(yield func(int, int) bool) {
+func jsonRanges(file string) iter.Seq[span] {
+	return func(yield func(span) bool) {
 		from := 0
 		for {
 			var scanner jsonScanner
@@ -16,11 +16,12 @@ func jsonRanges(file string) iter.Seq2[int, int] {
 				break
 			}
 			ranges := [][2]int{{from, to}}
-			if scanner.isList && to-from > largeList {
-				ranges = scanner.items
+			var list ListType
+			if scanner.isList && len(scanner.items) > 0 && to-from > largeList {
+				ranges, list = scanner.items, scanner.list
 			}
 			for _, r := range ranges {
-				if !yield(r[0], r[1]) {
+				if !yield(span{r[0], r[1], list}) {
 					return
 				}
 			}
@@ -28,7 +29,7 @@ func jsonRanges(file string) iter.Seq2[int, int] {
 		}
 		// What is left is blank, or has an error that the parser will report.
 		if strings.TrimSpace(file[from:]) != "" {
-			yield(from, len(file))
+			yield(span{from: from, to: len(file)})
 		}
 	}
 }
@@ -38,8 +39,9 @@ type jsonScanner struct {
 	depth int
 	// lastString is the last key or string value of the top-level object.
 	lastString string
-	// isList is set for an array, and for an object of kind List.
+	// isList is set for an array, and for an object whose kind ends in List.
 	isList bool
+	list   ListType
 	// itemDepth is the depth of the items while the scanner is inside their array, and zero otherwise.
 	itemDepth int
 	itemStart int
@@ -83,8 +85,11 @@ func (s *jsonScanner) visitString(text string) {
 	if s.depth != 1 {
 		return
 	}
-	if s.lastString == "kind" && text == "List" {
-		s.isList = true
+	switch s.lastString {
+	case "kind":
+		s.list.Kind, s.isList = text, strings.HasSuffix(text, "List")
+	case "apiVersion":
+		s.list.APIVersion = text
 	}
 	s.lastString = text
 }

@@ -50,7 +50,7 @@ func complaint(t *testing.T, words ...string) string {
 func TestPlumbTakesEveryCommandLine(t *testing.T) {
 	t.Parallel()
 	// plumb names a slip on the command line before it misses any of these.
-	lacksOnlyInput := regexp.MustCompile(`^$|no kubeconfig|context ".*" does not exist|no such file|no Kubernetes objects in stdin|nothing to explain`)
+	lacksOnlyInput := regexp.MustCompile(`^$|no kubeconfig|context ".*" does not exist|no such file|no Kubernetes objects in |nothing to explain`)
 	count := 0
 	for _, line := range readManual(t).commands {
 		for _, words := range invocations(line.text) {

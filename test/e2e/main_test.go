@@ -26,7 +26,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	lab.Suite{Commands: []string{"plumb"}, NoLeftovers: true, SetUp: func(_ context.Context, started *lab.Lab) error {
+	lab.Suite{Commands: []string{"plumb"}, Helm: true, NoLeftovers: true, SetUp: func(_ context.Context, started *lab.Lab) error {
 		cluster = started
 		return nil
 	}}.Run(m)

@@ -36,7 +36,8 @@ func applyPodDefaults(spec *corev1.PodSpec) {
 func applySecretDefaults(secret *corev1.Secret) {
 	data := map[string][]byte{}
 	for _, key := range []string{corev1.TLSCertKey, corev1.TLSPrivateKeyKey} {
-		if data[key] = secret.Data[key]; secret.StringData[key] != "" {
+		data[key] = secret.Data[key]
+		if secret.StringData[key] != "" {
 			data[key] = []byte(secret.StringData[key])
 		}
 	}
@@ -44,7 +45,7 @@ func applySecretDefaults(secret *corev1.Secret) {
 }
 
 // addEndpoints does the work of the controller that mirrors hand-written Endpoints to slices.
-func addEndpoints(b *batch, o object) error {
+func addEndpoints(_ *batch, o object) error {
 	type endpoints = corev1.Endpoints //nolint:staticcheck // Deprecated, and still in people's files.
 	decoded, err := decode(o, func() *endpoints { return &endpoints{} })
 	for i, subset := range decoded.Subsets {
@@ -52,12 +53,13 @@ func addEndpoints(b *batch, o object) error {
 			Namespace: o.Namespace, Name: fmt.Sprintf("%s/%d", o.Name, i), Labels: map[string]string{discoveryv1.LabelServiceName: o.Name},
 		}}
 		for _, port := range subset.Ports {
-			slice.Ports = append(slice.Ports, discoveryv1.EndpointPort{Name: &port.Name, Port: &port.Port, Protocol: new(cmp.Or(port.Protocol, corev1.ProtocolTCP))})
+			protocol := cmp.Or(port.Protocol, corev1.ProtocolTCP)
+			slice.Ports = append(slice.Ports, discoveryv1.EndpointPort{Name: &port.Name, Port: &port.Port, Protocol: &protocol})
 		}
 		for _, address := range subset.Addresses {
 			slice.Endpoints = append(slice.Endpoints, discoveryv1.Endpoint{Addresses: []string{address.IP}})
 		}
-		b.Others = append(b.Others, state.Other{Type: state.EndpointSlices, Object: slice})
+		o.into.Others = append(o.into.Others, state.Other{Type: state.EndpointSlices, Object: slice})
 	}
 	return err
 }

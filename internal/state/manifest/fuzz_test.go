@@ -1,14 +1,13 @@
 package manifest
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/kubeplumb/plumb/internal/kinds"
 )
 
 func FuzzEveryReferenceInAFileHasAPlaceInIt(f *testing.F) {
-	f.Add(release)
+	f.Add("apiVersion: extensions/v1beta1\nkind: Ingress\nmetadata: &a {name: a}\nspec:\n  backend: {serviceName: a, servicePort: '${P}'}\n")
 	for _, object := range []string{
 		`apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, webhooks: [{name: a, clientConfig: {service: {name: a}}, rules: [{resources: ["*"]}]}]`,
 		`apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, spec: {versions: [{name: v1}], conversion: {strategy: Webhook, webhook: {clientConfig: {url: a}}}}`,
@@ -20,12 +19,13 @@ func FuzzEveryReferenceInAFileHasAPlaceInIt(f *testing.F) {
 	} {
 		f.Add("{metadata: {name: a}, " + object + "}")
 	}
+	parser := NewParser(Options{Kinds: kinds.All(), Namespace: "here", Statuses: true})
 	f.Fuzz(func(t *testing.T, text string) {
-		files, err := Read(t.Context(), Input{Kinds: kinds.All(), Paths: []string{"-"}, Stdin: strings.NewReader(text), Namespace: "here"})
+		files, err := parser.Parse(t.Context(), Text{Name: "fuzz", Content: text})
 		if err != nil {
 			return
 		}
-		for _, referrer := range files.Referrers {
+		for _, referrer := range Join(files).Referrers {
 			for _, ref := range referrer.References {
 				if place := referrer.Source.Of(ref.Field); place.Line < 1 || place.Column < 1 || place.Line > len(text) {
 					t.Errorf("%s is at %+v", ref.Field, place)

@@ -31,7 +31,12 @@ type object struct {
 	types.NamespacedName
 	// guessedNamespace is set when neither the file nor the user gave a namespace.
 	guessedNamespace bool
-	file             string
+	// locate finds where a person wrote one of the object's fields.
+	locate Locator
+	// source collects the object's places and unknown values.
+	source *refs.Source
+	// into is the release that the object joins.
+	into *state.Release
 }
 
 // kindTable maps each kind that the trace reads to how it joins a release.
@@ -42,86 +47,130 @@ type kind struct {
 	// isReferrer is set for a kind that names Services.
 	isReferrer bool
 	add        func(*batch, object) error
+	// stored is the kind's type in a store. It is nil for a kind that a store does not hold.
+	stored *resource.Type
 }
 
 func knownKinds(referring trace.Kinds) kindTable {
 	known, stored := kindTable{}, referring.Schema()
 	for groupKind, other := range stored.Types() {
-		known[groupKind] = kind{namespaced: other.Namespaced, add: func(b *batch, o object) error { return addOther(b, o, other) }}
+		add := func(b *batch, o object) error { return addOther(b, o, other) }
+		known[groupKind] = kind{namespaced: other.Namespaced, add: add, stored: other}
 	}
 	for _, k := range referring.Watchable() {
-		known[k.GroupKind()] = kind{k.Namespaced, true, func(b *batch, o object) error { return addReferrer(b, o, k) }}
+		known[k.GroupKind()] = kind{k.Namespaced, true, func(b *batch, o object) error { return addReferrer(b, o, k) }, k.Type}
 		for _, apiVersion := range ptr.Deref(k.Files.Legacy, trace.LegacyVersions{}).APIVersions {
-			known[schema.FromAPIVersionAndKind(apiVersion, k.Kind).GroupKind()] = known[k.GroupKind()]
+			if legacy := schema.FromAPIVersionAndKind(apiVersion, k.Kind).GroupKind(); legacy != k.GroupKind() {
+				known[legacy] = kind{namespaced: k.Namespaced, isReferrer: true, add: known[k.GroupKind()].add}
+			}
 		}
 	}
 	for name, add := range map[string]func(*batch, object) error{
-		"Service":                     func(b *batch, o object) error { return addService(b, o, referring, stored) },
+		"Service":                     func(_ *batch, o object) error { return addService(o, referring, stored) },
 		"Endpoints":                   addEndpoints,
 		"Certificate.cert-manager.io": addCertificate,
+		"SealedSecret.bitnami.com":    addSealedSecret,
 	} {
-		known[schema.ParseGroupKind(name)] = kind{namespaced: true, add: add}
+		known.setNamespaced(name, add)
 	}
 	for _, name := range workloadKinds {
-		known[schema.ParseGroupKind(name)] = kind{namespaced: true, add: addWorkload}
+		known.setNamespaced(name, addWorkload)
 	}
 	return known
 }
 
+func (k kindTable) setNamespaced(name string, add func(*batch, object) error) {
+	groupKind := schema.ParseGroupKind(name)
+	k[groupKind] = kind{namespaced: true, add: add, stored: k[groupKind].stored}
+}
+
 // add takes one document. Implied is the type of a typed list's items, which may leave theirs out.
-func (r *reader) add(b *batch, document yamldoc.Value, implied typeMeta) error {
+func (p *Parser) add(b *batch, document yamldoc.Value, implied typeMeta) error {
 	meta := typeMeta{cmp.Or(document.Get("apiVersion").Text(), implied.apiVersion), cmp.Or(document.Get("kind").Text(), implied.kind)}
 	items := document
-	if itemKind, isList := strings.CutSuffix(meta.kind, "List"); isList && document.Get("items").Exists() {
+	if document.Get("items").Exists() && strings.HasSuffix(strings.ToLower(meta.kind), "list") {
+		itemKind, isList := strings.CutSuffix(meta.kind, "List")
+		if !isList && meta.apiVersion != "" {
+			return errorAt(document, "the kind %q is spelt %sList", meta.kind, meta.kind[:len(meta.kind)-len("List")])
+		}
+		if itemKind != "" && meta.apiVersion != "" {
+			// A typed list is an API server's answer, even when it is empty.
+			b.Objects++
+		}
 		items, meta, implied = document.Get("items"), typeMeta{}, typeMeta{meta.apiVersion, itemKind}
 	}
 	for _, item := range items.Items() {
-		if err := r.add(b, item, implied); err != nil {
+		if err := p.add(b, item, implied); err != nil {
 			return err
 		}
 	}
-	line, _ := document.Position()
-	if meta.apiVersion == "" || meta.kind == "" {
-		if meta != (typeMeta{}) && document.Get("metadata").Get("name").Exists() {
-			return &yamldoc.Error{Line: line, Message: "the object needs both an apiVersion and a kind"}
-		}
+	if document.Item(0).Exists() {
 		return nil
 	}
-	if err := oneObject(document); err != nil {
-		return err
+	if meta.apiVersion != "" && meta.kind != "" {
+		return p.addObject(b, object{Value: document, typeMeta: meta})
 	}
-	b.objects++
-	groupKind := schema.FromAPIVersionAndKind(meta.apiVersion, meta.kind).GroupKind()
-	if meant := r.kinds.miscased(groupKind); meant != "" {
-		return &yamldoc.Error{Line: line, Message: fmt.Sprintf("the kind %q is spelt %s", meta.kind, meant)}
+	if meta != (typeMeta{}) && document.Get("metadata").Get("name").Exists() {
+		return errorAt(document, "the object needs both an apiVersion and a kind")
 	}
-	known, isKnown := r.kinds[groupKind]
-	if !isKnown || (r.ReferrersOnly && !known.isReferrer) {
-		return nil
-	}
-	return r.addKnown(b, object{Value: document, typeMeta: meta, file: b.file}, known)
+	return nil
 }
 
-// addKnown reads an object's name and namespace, and adds it to the batch.
-func (r *reader) addKnown(b *batch, o object, known kind) error {
+func errorAt(value yamldoc.Value, format string, args ...any) *yamldoc.Error {
+	line, _ := value.Position()
+	return &yamldoc.Error{Line: line, Message: fmt.Sprintf(format, args...)}
+}
+
+func (p *Parser) addObject(b *batch, o object) error {
+	if err := oneObject(o.Value); err != nil {
+		return err
+	}
+	b.Objects++
+	groupKind := schema.FromAPIVersionAndKind(o.apiVersion, o.kind).GroupKind()
+	if meant := p.kinds.miscased(groupKind); meant != "" {
+		return errorAt(o.Value, "the kind %q is spelt %s", o.kind, meant)
+	}
+	known, isKnown := p.kinds[groupKind]
+	if p.ReferrersOnly && !known.isReferrer {
+		return nil
+	}
 	metadata := o.Get("metadata")
-	line, _ := o.Position()
 	o.Name = strings.Clone(cmp.Or(metadata.Get("name").Text(), metadata.Get("generateName").Text()))
-	if known.namespaced {
+	if known.namespaced || !isKnown {
 		written := metadata.Get("namespace").Text()
 		if written == "null" || written == "~" {
 			written = ""
 		}
-		o.Namespace, o.guessedNamespace = cmp.Or(strings.Clone(written), r.Namespace), written == "" && r.Guessed
+		o.Namespace, o.guessedNamespace = cmp.Or(strings.Clone(written), p.Namespace), written == "" && p.Guessed
 	}
+	if !isKnown {
+		b.Creators = append(b.Creators, creators(o, groupKind)...)
+		return nil
+	}
+	return p.addKnown(b, o, known)
+}
+
+// addKnown adds an object of a kind that the trace reads to the batch.
+func (p *Parser) addKnown(b *batch, o object, known kind) error {
 	if o.Name == "" {
-		return &yamldoc.Error{Line: line, Message: "the " + o.kind + " has no metadata.name"}
+		return errorAt(o.Value, "the %s has no metadata.name", o.kind)
 	}
 	if err := o.rendered("", o.Namespace, o.Name); err != nil {
 		return err
 	}
+	if p.ReferrersOnly && variable.MatchString(o.NamespacedName.String()) {
+		return errorAt(o.Value, "the name %q has an unexpanded variable; expand it first", text.Clip(o.NamespacedName.String()))
+	}
+	o.locate, o.into = b.locator(o.Value), &b.Release
+	o.source = &refs.Source{GuessedNamespace: o.guessedNamespace}
+	o.addPlace("", "")
+	metadata := o.Get("metadata")
 	if metadata.Get("name").Exists() {
-		b.defined = append(b.defined, definition{identity{strings.Clone(o.kind), o.NamespacedName}, line})
+		b.Defined = append(b.Defined, Definition{Identity{strings.Clone(o.kind), o.NamespacedName}, o.source})
+	}
+	if p.Statuses && known.stored != nil && metadata.Get("uid").Text() != "" {
+		o.into = &b.exported
+		b.addDumped(o, known.stored)
 	}
 	return known.add(b, o)
 }
@@ -135,8 +184,7 @@ func oneObject(document yamldoc.Value) error {
 		}
 		count++
 		if count > 1 {
-			line, _ := key.Position()
-			return &yamldoc.Error{Line: line, Message: "a second kind in one document; is a --- missing?"}
+			return errorAt(key, "a second kind in one document; is a --- missing?")
 		}
 	}
 	return nil
@@ -154,19 +202,21 @@ func (k kindTable) miscased(written schema.GroupKind) string {
 	return ""
 }
 
-// rendered refuses a name that is still a placeholder, which would only be reported as missing.
+// rendered refuses a name that is still a template, which would only be reported as missing.
 func (o object) rendered(field string, names ...string) error {
 	for _, name := range names {
-		if strings.Contains(name, "{{") || strings.Contains(name, "$") {
-			line, _ := at(o.Value, field).Position()
-			return &yamldoc.Error{Line: line, Message: fmt.Sprintf("the value %q is an unrendered template; render it first", text.Clip(name))}
+		if strings.Contains(name, "{{") {
+			err := errorAt(At(o.Value, field), "the value %q is an unrendered template; render it first", text.Clip(name))
+			err.Template = true
+			return err
 		}
 	}
 	return nil
 }
 
+// decode leaves out, and records, each unknown value that does not fit its field, such as a variable in place of a number.
 func decode[T resource.Object](o object, fresh func() T) (T, error) {
-	decoded, err := yamldoc.Decode(o.Value, fresh)
+	decoded, err := yamldoc.DecodeSkipping(o.Value, fresh, o.noteIfUnknown)
 	decoded.SetNamespace(o.Namespace)
 	decoded.SetName(o.Name)
 	return decoded, err
@@ -179,7 +229,7 @@ func decodeReferrer(b *batch, o object, kind *trace.Kind) (_ resource.Object, re
 		decoded, err := decode(o, kind.New)
 		return decoded, nil, err
 	}
-	b.notes = append(b.notes, text.Printable(legacy.Note(o.apiVersion)))
+	b.Notes = append(b.Notes, text.Printable(legacy.Note(o.apiVersion)))
 	old, err := decode(o, legacy.New)
 	return legacy.Convert(old), legacy.RenamedFields, err
 }
@@ -190,88 +240,71 @@ func addReferrer(b *batch, o object, kind *trace.Kind) error {
 		return err
 	}
 	referrer := kind.Referrer(decoded)
-	referrer.Source = o.referrerSource(kind)
+	referrer.Source = o.source
+	o.addAnnotationPlaces(kind)
+	o.findUnknown("spec", "webhooks")
+	o.noteIfUnknown("metadata.annotations", referrer.Injector)
 	for _, ref := range referrer.References {
 		written := cmp.Or(renamed[ref.Field], ref.Field)
 		if err := o.rendered(written, ref.Service.Namespace, ref.Service.Name); err != nil {
 			return err
 		}
-		where := place(ref.Field, at(o.Value, written))
-		if ref.Invalid {
-			return &yamldoc.Error{Line: where.Line, Message: written + " " + ref.Opaque}
+		o.noteUnknownPort(written, PortOf(ref))
+		if ref.Invalid && o.source.UnknownIn(written) == "" {
+			return errorAt(At(o.Value, written), "%s %s", written, ref.Opaque)
 		}
-		referrer.Source.Places = append(referrer.Source.Places, where)
+		o.addPlace(ref.Field, written)
 	}
 	for key, value := range o.Get("spec").Fields() {
 		field := "spec." + key.Text()
-		referrer.Source.Places = append(referrer.Source.Places, place(field, key))
-		for i, item := range value.Items() {
-			referrer.Source.Places = append(referrer.Source.Places, place(field+"["+strconv.Itoa(i)+"]", item))
+		o.addPlace(field, field)
+		for i := range value.Items() {
+			item := field + "[" + strconv.Itoa(i) + "]"
+			o.addPlace(item, item)
 		}
 	}
-	b.Referrers = append(b.Referrers, referrer)
+	o.into.Referrers = append(o.into.Referrers, referrer)
 	return nil
-}
-
-func (o object) source() *refs.Source {
-	return &refs.Source{File: o.file, GuessedNamespace: o.guessedNamespace, Places: []refs.Place{place("", o.Value)}}
-}
-
-// referrerSource also has the places of the annotations that the kind's results may point at.
-func (o object) referrerSource(kind *trace.Kind) *refs.Source {
-	source := o.source()
-	for _, key := range kind.Files.Annotations {
-		if value := o.Get("metadata").Get("annotations").Get(key); value.Exists() {
-			source.Places = append(source.Places, place("metadata.annotations["+key+"]", value))
-		}
-	}
-	return source
-}
-
-func place(field string, value yamldoc.Value) refs.Place {
-	line, column := value.Position()
-	return refs.Place{Field: field, Line: line, Column: column}
-}
-
-// at follows a field such as spec.rules[0].http as far as it is written, and returns its key or item.
-func at(document yamldoc.Value, field string) yamldoc.Value {
-	found, inside := document, document
-	for step := range strings.FieldsFuncSeq(field, func(r rune) bool { return r == '.' || r == '[' || r == ']' }) {
-		var next yamldoc.Value
-		for key, value := range inside.Fields() {
-			if key.Text() == step {
-				found, next = key, value
-			}
-		}
-		if index, err := strconv.Atoi(step); err == nil {
-			if next = inside.Item(index); next.Exists() {
-				found = next
-			}
-		}
-		inside = next
-	}
-	return found
 }
 
 func addOther(b *batch, o object, kind *resource.Type) error {
 	decoded, err := decode(o, kind.New)
 	if secret, ok := decoded.(*corev1.Secret); ok {
+		o.findUnknown("stringData")
+		if why := o.source.UnknownIn("data.tls.crt", "stringData.tls.crt"); why != "" {
+			return addUnknownSecret(o, why)
+		}
 		applySecretDefaults(secret)
+	} else {
+		b.noteUnknownSupport(o)
 	}
-	b.Others = append(b.Others, state.Other{Type: kind, Object: decoded})
+	o.into.Others = append(o.into.Others, state.Other{Type: kind, Object: decoded})
 	return err
 }
 
-func addService(b *batch, o object, referring trace.Kinds, stored state.Schema) error {
+func addSealedSecret(_ *batch, o object) error {
+	return addUnknownSecret(o, "Secret "+o.NamespacedName.String()+" is encrypted, as a SealedSecret.")
+}
+
+func addUnknownSecret(o object, why string) error {
+	o.into.UnknownSecrets = append(o.into.UnknownSecrets, state.Named[string]{NamespacedName: o.NamespacedName, Object: why})
+	return nil
+}
+
+func addService(o object, referring trace.Kinds, stored state.Schema) error {
 	decoded, err := decode(o, func() *corev1.Service { return &corev1.Service{} })
 	applyServiceDefaults(decoded)
 	service := stored.NewService(decoded)
-	service.Source = o.source()
+	service.Source = o.source
+	o.addPlace(ServicePorts, ServicePorts)
+	o.addPlace(ServiceSelector, ServiceSelector)
+	o.findUnknown("spec")
 	for _, referrer := range service.Referrers {
-		referrer.Source = o.referrerSource(referring.Of(referrer))
+		referrer.Source = o.source
+		o.addAnnotationPlaces(referring.Of(referrer))
 	}
-	b.Services = append(b.Services, state.Named[*state.Service]{NamespacedName: o.NamespacedName, Object: service})
-	return cmp.Or(err, o.rendered("spec.selector", slices.Collect(maps.Values(service.Selector))...))
+	o.into.Services = append(o.into.Services, state.Named[*state.Service]{NamespacedName: o.NamespacedName, Object: service})
+	return cmp.Or(err, o.rendered(ServiceSelector, slices.Collect(maps.Values(service.Selector))...))
 }
 
 func addCertificate(b *batch, o object) error {
@@ -284,8 +317,8 @@ func addCertificate(b *batch, o object) error {
 		} `json:"spec"`
 	}
 	decoded, err := decode(o, func() *certificate { return &certificate{} })
-	b.Certificates = append(b.Certificates, state.Named[*state.Certificate]{NamespacedName: o.NamespacedName, Object: &state.Certificate{
-		Name: o.Name, SecretName: decoded.Spec.SecretName, DNSNames: decoded.Spec.DNSNames, IsCA: decoded.Spec.IsCA,
-	}})
+	b.noteUnknownSupport(o)
+	kept := &state.Certificate{Name: o.Name, SecretName: decoded.Spec.SecretName, DNSNames: decoded.Spec.DNSNames, IsCA: decoded.Spec.IsCA}
+	o.into.Certificates = append(o.into.Certificates, state.Named[*state.Certificate]{NamespacedName: o.NamespacedName, Object: kept})
 	return err
 }

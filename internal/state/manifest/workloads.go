@@ -45,14 +45,16 @@ func addWorkload(b *batch, o object) error {
 	if len(spec.Template.Spec.Containers) == 0 && o.kind == "Rollout" {
 		return nil
 	}
-	if passesBy(o, &spec.Template.Spec) {
+	if isShortLived(o, &spec.Template.Spec) {
 		return nil
 	}
 	applyPodDefaults(&spec.Template.Spec)
-	template := &state.Template{NoReplicaCount: spec.Replicas == nil, Source: o.source(), Selector: unlistedSelector(o, spec.Template.Labels), Workload: state.Workload{
+	template := &state.Template{NoReplicaCount: spec.Replicas == nil, Source: o.source, Selector: unlistedSelector(o, spec.Template.Labels)}
+	template.Workload = state.Workload{
 		Kind: strings.Clone(o.kind), Name: o.Name, PodLabels: spec.Template.Labels, Wanted: ptr.Deref(spec.Replicas, 1),
 		Independent: ptr.Deref(metav1.GetControllerOf(decoded), metav1.OwnerReference{}).Kind != "Deployment",
-	}}
+	}
+	o.noteUnknownInPods(&spec.Template)
 	template.NetworkPlugin = o.kind == "DaemonSet" && state.IsNetworkPlugin(o.Name, &spec.Template)
 	predict := func(name string, added labels.Set) {
 		pod := state.NewPod(&corev1.Pod{
@@ -60,7 +62,8 @@ func addWorkload(b *batch, o object) error {
 			Spec:       spec.Template.Spec,
 			Status:     corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}},
 		})
-		if pod.Owner = template.String(); added != nil {
+		pod.Owner = template.String()
+		if added != nil {
 			pod.Labels = labels.Merge(pod.Labels, added)
 		}
 		template.Pods = append(template.Pods, pod)
@@ -70,6 +73,9 @@ func addWorkload(b *batch, o object) error {
 	switch o.kind {
 	case "Pod":
 		predict(o.Name, nil)
+		if b.keepStatuses {
+			template.Pods[0] = withSavedStatus(o, template.Pods[0])
+		}
 	case "StatefulSet":
 		for i := range min(max(1, template.Wanted), maxOrdinals) {
 			ordinal := strconv.Itoa(int(spec.Ordinals.Start + i))
@@ -82,13 +88,13 @@ func addWorkload(b *batch, o object) error {
 	default:
 		predict(unnamed, nil)
 	}
-	b.Workloads = append(b.Workloads, state.Named[*state.Template]{NamespacedName: o.NamespacedName, Object: template})
+	o.into.Workloads = append(o.into.Workloads, state.Named[*state.Template]{NamespacedName: o.NamespacedName, Object: template})
 	return nil
 }
 
-// passesBy reports whether a workload's pods only run for a while, with whatever labels they share with the app:
+// isShortLived reports whether a workload's pods only run for a while, with whatever labels they share with the app:
 // a chart's test or hook, or a Job that opens no port.
-func passesBy(o object, pod *corev1.PodSpec) bool {
+func isShortLived(o object, pod *corev1.PodSpec) bool {
 	job := o.kind == "Job" || o.kind == "CronJob"
 	if (job || o.kind == "Pod") && o.Get("metadata").Get("annotations").Get("helm.sh/hook").Exists() {
 		return true
@@ -114,6 +120,18 @@ func unlistedSelector(o object, podLabels labels.Set) labels.Set {
 		return podLabels
 	}
 	return selector
+}
+
+// withSavedStatus returns a Pod as it was if the file was saved from a cluster with its status, or else the predicted one.
+func withSavedStatus(o object, predicted *state.Pod) *state.Pod {
+	if !o.Get("metadata").Get("resourceVersion").Exists() || !o.Get("status").Get("conditions").Exists() {
+		return predicted
+	}
+	saved, err := decode(o, func() *corev1.Pod { return &corev1.Pod{} })
+	if err != nil {
+		return predicted
+	}
+	return state.NewPod(saved)
 }
 
 func decodeWorkload(o object) (*workload, error) {

@@ -1,19 +1,19 @@
-package manifest
+package repository
 
 import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/kubeplumb/plumb/internal/kinds"
+	"github.com/kubeplumb/plumb/internal/state/manifest"
 )
 
-const release = `# A comment
+const sample = `# A comment
 ---
 ---
 apiVersion: extensions/v1beta1
@@ -37,11 +37,11 @@ items:
   items: [{metadata: {name: typed}}]
 `
 
-const inRelease = "Ingress web/shop [shop:http at 10:3], APIService /v1.example.com [:0 at 19:3], Ingress here/typed []"
+const inSample = "Ingress web/shop [shop:http at 10:3], APIService /v1.example.com [:0 at 19:3], Ingress here/typed []"
 
 func summary(t *testing.T, path, stdin string) (string, []string, error) {
 	t.Helper()
-	files, err := Read(t.Context(), Input{Kinds: kinds.All(), Paths: []string{path}, Stdin: strings.NewReader(stdin), Namespace: "here"})
+	files, err := ReadPlain(t.Context(), Input{Options: manifest.Options{Kinds: kinds.All(), Namespace: "here"}, Paths: []string{path}, Stdin: strings.NewReader(stdin)})
 	if err != nil {
 		return "", nil, err
 	}
@@ -58,13 +58,13 @@ func summary(t *testing.T, path, stdin string) (string, []string, error) {
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(release, "\n", "\r\n"))
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(sample, "\n", "\r\n"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for name, content := range map[string]string{
-		"clean": release, "CRLF": strings.ReplaceAll(release, "\n", "\r\n"), "byte-order mark": "\ufeff" + release, "UTF-16": utf16,
-		"no final line break": strings.TrimSpace(release), "trailing blanks": strings.ReplaceAll(release, "\n", " \n"),
+		"clean": sample, "CRLF": strings.ReplaceAll(sample, "\n", "\r\n"), "byte-order mark": "\ufeff" + sample, "UTF-16": utf16,
+		"no final line break": strings.TrimSpace(sample), "trailing blanks": strings.ReplaceAll(sample, "\n", " \n"),
 	} {
 		dir := t.TempDir()
 		for file, content := range map[string]string{
@@ -76,10 +76,10 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		}
 		for _, path := range []string{"-", dir} {
 			got, notes, err := summary(t, path, content)
-			if got != inRelease || err != nil {
+			if got != inSample || err != nil {
 				t.Fatalf("%s from %s: got %q, %v", name, path, got, err)
 			}
-			if counted := slices.Contains(notes, "Passed over 4 files without Kubernetes objects."); counted != (path == dir) || !strings.Contains(notes[0], "Current clusters refuse") {
+			if !strings.Contains(notes[0], "Current clusters refuse") {
 				t.Errorf("%s from %s: notes %q", name, path, notes)
 			}
 		}
@@ -91,17 +91,19 @@ func TestBadInputNamesItsLine(t *testing.T) {
 	for content, want := range map[string]string{
 		"":                            "no Kubernetes objects in stdin",
 		"# nothing\n---\nvalues: 1\n": "no Kubernetes objects in stdin",
-		ingress + "metadata: {name: a}\napiVersion: v1\nkind: Service\n":             "line 6: a second kind",
-		ingress + "metadata: {name: a}\nspec:\n  defaultBackend: {serviceName: a}\n": "line 6: spec.defaultBackend names no backend",
-		"apiVersion: v1\nkind: service\nmetadata: {name: a}\n":                       "is spelt Service",
+		ingress + "metadata: {name: a}\napiVersion: v1\nkind: Service\n":                    "line 6: a second kind",
+		ingress + "metadata: {name: a}\nspec:\n  defaultBackend: {serviceName: a}\n":        "line 6: spec.defaultBackend names no backend",
+		"apiVersion: v1\nkind: service\nmetadata: {name: a}\n":                              "is spelt Service",
+		"apiVersion: v1\nkind: list\nitems: []\n":                                           "is spelt List",
+		"{apiVersion: v1, kind: List, items: [" + strings.Repeat("{a: b},", 200_000) + "]}": "line 1: the document has more than 100000 comma-separated entries",
 		"a: 1\nb: [\n": "stdin: line 2",
-		ingress + "metadata:\n  name: {{ .Release.Name }}\n":                                  "line 5: this is an unrendered template",
-		ingress + "metadata: {name: a}\nspec:\n  defaultBackend: {service: {name: '${S}'}}\n": `line 6: the value "${S}" is an unrendered template`,
+		ingress + "metadata:\n  name: {{ .Release.Name }}\n":                                   "line 5: this is an unrendered template",
+		ingress + "metadata: {name: a}\nspec:\n  defaultBackend: {service: {name: '{{S}}'}}\n": `line 6: the value "{{S}}" is an unrendered template`,
 		ingress + "metadata: {}\n":             "line 2: the Ingress has no metadata.name",
 		"kind: Service\nmetadata: {name: a}\n": "line 1: the object needs both an apiVersion and a kind",
 	} {
 		if _, _, err := summary(t, "-", content); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %v, want %q", content, err, want)
+			t.Errorf("%.200q: got %v, want %q", content, err, want)
 		}
 	}
 }
@@ -111,7 +113,7 @@ func TestAFilePastTheLimitIsRefusedUnread(t *testing.T) {
 	if err := os.WriteFile(path, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if err := os.Truncate(path, MaxFile+1); err != nil {
+	if err := os.Truncate(path, manifest.MaxFile+1); err != nil {
 		t.Fatal(err)
 	}
 	if _, _, err := summary(t, path, ""); err == nil || !strings.Contains(err.Error(), "larger than 256 MiB") {
@@ -131,8 +133,18 @@ func TestAnObjectThatIsDefinedTwice(t *testing.T) {
 	if _, notes, err := summary(t, dir, ""); err != nil || len(notes) != 1 || !strings.Contains(notes[0], "Service a is defined at") {
 		t.Errorf("got %q, %v", notes, err)
 	}
-	write("kustomization.yaml", "resources: [base.yaml]\npatches: [{path: patch.yaml}]\n")
-	if _, _, err := summary(t, dir, ""); err == nil || !strings.Contains(err.Error(), "kubectl kustomize") {
-		t.Errorf("got %v", err)
+}
+
+func TestALargeTypedListIsReadAnItemAtATime(t *testing.T) {
+	const items = 9000
+	padding := strings.Repeat("x", 1000)
+	item := `{"metadata": {"name": "a", "annotations": {"a": "` + padding + `"}}}`
+	for name, content := range map[string]string{
+		"JSON": `{"kind": "IngressList", "apiVersion": "networking.k8s.io/v1", "items": [` + strings.Repeat(item+",\n", items-1) + item + "]}",
+		"YAML": "apiVersion: networking.k8s.io/v1\nitems:\n" + strings.Repeat("- "+item+"\n", items) + "kind: IngressList\nmetadata: {}\n",
+	} {
+		if got, _, err := summary(t, "-", content); err != nil || strings.Count(got, "Ingress here/a") != items {
+			t.Errorf("%s: %.100s, %v", name, got, err)
+		}
 	}
 }
