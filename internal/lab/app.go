@@ -188,20 +188,23 @@ func (l *Lab) ensureNamespace(ctx context.Context, name string) error {
 
 // AwaitEndpoints returns when the Service's slices list the pods that it
 // selects, and no others.
-func (a *App) AwaitEndpoints(ctx context.Context) error {
-	if a.Service == nil || len(a.Service.Spec.Selector) == 0 {
+func (a *App) AwaitEndpoints(ctx context.Context) error { return a.AwaitEndpointsOf(ctx, a.Service) }
+
+// AwaitEndpointsOf is like AwaitEndpoints, for another Service that selects some of the replicas.
+func (a *App) AwaitEndpointsOf(ctx context.Context, service *corev1.Service) error {
+	if service == nil || len(service.Spec.Selector) == 0 {
 		return nil
 	}
 	want := sets.New[string]()
 	for _, r := range a.Replicas {
-		if pod := r.Pod; pod != nil && pod.Namespace == a.Service.Namespace && pod.Status.PodIP != "" &&
-			labels.SelectorFromSet(a.Service.Spec.Selector).Matches(labels.Set(pod.Labels)) {
+		if pod := r.Pod; pod != nil && pod.Namespace == service.Namespace && pod.Status.PodIP != "" &&
+			labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels)) {
 			want.Insert(r.IP)
 		}
 	}
-	ofService := metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=" + a.Service.Name}
+	ofService := metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=" + service.Name}
 	return Eventually(ctx, func(ctx context.Context) error {
-		list, err := a.lab.Client.DiscoveryV1().EndpointSlices(a.Service.Namespace).List(ctx, ofService)
+		list, err := a.lab.Client.DiscoveryV1().EndpointSlices(service.Namespace).List(ctx, ofService)
 		if err != nil {
 			return err
 		}

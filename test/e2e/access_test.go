@@ -101,7 +101,7 @@ func TestAccess(t *testing.T) {
 				}
 				expectResult(t, report, app, finding.Healthy, "", want)
 			}
-			expectResult(t, report, site, finding.Healthy, "", finding.Objects)
+			expectResult(t, report, site, finding.Healthy, "", evidence)
 			expectResult(t, report, empty, finding.Broken, finding.SelectorMatchesNoPods, finding.Objects)
 			expectResult(t, report, classless, finding.Broken, finding.IngressClassNotFound, finding.Objects)
 			for _, note := range report.Summary.Notes {
@@ -158,7 +158,7 @@ func TestAccess(t *testing.T) {
 		user := userWith(t, site.Name, shippedRules(t, "probe-call", "tls-secrets"))
 		for _, scope := range [][]string{{"-n", site.Name}, {"-n", site.Name, "-A"}} {
 			report := checkAs(t, user, scope...).ExpectExit(t, 0).Report(t)
-			expectResult(t, report, site, finding.Healthy, "", finding.Objects)
+			expectResult(t, report, site, finding.Healthy, "", finding.Probe)
 			expectNote(t, report, "validatingwebhookconfigurations")
 			if slices.Contains(scope, "-A") {
 				expectNote(t, report, "only those in "+site.Name)

@@ -112,7 +112,7 @@ func TestListCutShort(t *testing.T) {
 	cleanly := func(*http.Request) {}
 
 	report := plumbInLab(t, "check", "-A", "-o", "json", cutting(1, cleanly)).ExpectExit(t, 0).Report(t)
-	expectResult(t, report, site, finding.Healthy, "", finding.Objects)
+	expectResult(t, report, site, finding.Healthy, "", finding.Probe)
 	plumbInLab(t, "check", "-A", cutting(100, cleanly)).ExpectUnable(t, "cut short")
 	plumbInLab(t, "check", "-A", "--request-timeout=1s", cutting(100, func(r *http.Request) { <-r.Context().Done() })).ExpectUnable(t, "no answer for 1s")
 }

@@ -106,14 +106,13 @@ var (
 	excused = regexp.MustCompile(`failed to convert|client-ca-file|Handler timeout|Timeout or abort|Post-timeout|context canceled|stream closed`)
 )
 
-// expectHealthy wants no doubt and no note, and the evidence for each backend that the API server calls.
+// expectHealthy wants no doubt and no note, and the evidence for each backend.
 func expectHealthy(t *testing.T, r *run, evidence finding.Evidence, references int) {
 	t.Helper()
 	report := r.report(t, 0)
 	good := 0
 	for _, result := range report.Results {
-		requested := result.Namespace == "" || slices.Contains(r.Cmd.Args, requestIngress)
-		if result.Verdict == finding.Healthy && result.Target != nil && (result.Evidence == evidence || !requested) {
+		if result.Verdict == finding.Healthy && result.Target != nil && result.Evidence == evidence {
 			good++
 		} else if result.Target != nil || result.Verdict != finding.Healthy {
 			t.Errorf("%s %s is %s at %s, want Healthy at %s", result.Kind, result.Name, result.Verdict, result.Evidence, evidence)

@@ -23,7 +23,6 @@ import (
 
 var (
 	rounds      = flag.Int("rounds", 2, "how many times each backend is installed from nothing under a wait")
-	objectsOnly = flag.Bool("objects-only", false, "wait for Traefik without --request-ingress, to see how often that is too early")
 )
 
 // root is that of the repository.

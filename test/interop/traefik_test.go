@@ -52,7 +52,8 @@ func site(t *testing.T, kind, name string) *backend {
 		issue:     func(t *testing.T) { putSecret(t, tlsSecret(name, "tls", siteCA.Issue(lab.For(host)))) },
 		request:   func(ctx context.Context) error { return visit(ctx, "https://"+host+"/shop", name) },
 	}
-	if !*objectsOnly {
+	// One kind is enough to try the flag. The other shows that a plain wait keeps its promise.
+	if kind == route {
 		b.waitFlags = []string{requestIngress}
 	}
 	return b

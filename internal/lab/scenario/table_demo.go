@@ -10,6 +10,10 @@ var demo = []row{{
 	setup: all(replicas(3), stopped, notReady, secured(nil, lab.For("storefront.example.com"))),
 	truth: works, want: healthy,
 }, {
+	name: "cart", kinds: ingress, about: "A site that returns 502: its app listens on another port than the Service's targetPort.",
+	setup: all(func(a *lab.App) { last(a).Port = 3000 }, behindProxy), then: awaitProxy,
+	truth: fails(refused), want: broken(finding.ConnectionRefused).naming("502"),
+}, {
 	name: "checkout", kinds: ingress, about: "A site whose only pod keeps crashing.",
 	setup: waiting("CrashLoopBackOff"),
 	truth: fails(noEndpoints), want: broken(finding.PodsNotReady).naming("CrashLoopBackOff"),

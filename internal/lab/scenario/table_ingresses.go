@@ -13,7 +13,23 @@ import (
 
 var ingresses = []row{{
 	name: "ingress-plain", kinds: ingress, about: "One path to one ready pod, with a class and an address.",
-	truth: works, want: healthy.at(finding.Objects),
+	truth: works, want: healthy.at(finding.Probe),
+}, {
+	name: "ingress-proxied", kinds: ingress, about: "The same behind a controller in the cluster.",
+	setup: behindProxy, then: awaitProxy,
+	truth: works, want: proven,
+}, {
+	name: "ingress-one-closed", kinds: ingress, about: "One of three ready replicas has not opened its port.",
+	setup: all(replicas(3), stopped),
+	truth: failsSometimes(refused), want: degraded(finding.ConnectionRefused).naming("{app}-2"),
+}, {
+	name: "ingress-loopback-only", kinds: ingress, about: "The app listens only on localhost.",
+	setup: func(a *lab.App) { last(a).LoopbackOnly = true },
+	truth: fails(refused), want: broken(finding.UnreachableFromController).naming("localhost"),
+}, {
+	name: "ingress-sandboxed", kinds: ingress, about: "Port-forward is refused, and the pod's address works.",
+	setup: sandboxed,
+	truth: works, want: healthy.at(finding.Probe),
 }, {
 	name: "ingress-port-name", kinds: ingress, about: "The backend names its port.",
 	setup: backendPort(networkingv1.ServiceBackendPort{Name: "http"}),

@@ -199,6 +199,9 @@ func (j *judgement) checkReplicas() *trace.Finding {
 		return trace.Summarize(j.backend.Ref, doubtful, len(j.backend.Replicas))
 	}
 	f := trace.Summarize(j.backend.Ref, broken, len(j.backend.Replicas))
+	if failed := j.failedAnswer(); failed != nil && f.Is(finding.Broken) && f.Reason != finding.BadResponse && failed.Replied() {
+		return f.Append("A request through the controller gets %s.", describe(*failed))
+	}
 	if f.Is(finding.Broken) && j.requestWorks() {
 		return f.WithVerdict(finding.AtRisk).Append("A request through the controller still works, perhaps over an old connection or rule.")
 	}
