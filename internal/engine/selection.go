@@ -69,12 +69,11 @@ func (s Selection) withServiceKinds() Selection {
 	return s
 }
 
-// WithControllers widens the kinds that a controller serves to all namespaces.
+// WithControllers adds, from all namespaces, the kinds that a controller serves.
 func (s Selection) WithControllers() Selection {
 	s.Selectors = slices.Clone(s.Selectors)
 	for _, kind := range s.Kinds {
-		if kind.Frontends != nil && kind.SameNamespace {
-			s.Selectors = slices.DeleteFunc(s.Selectors, func(selector ObjectSelector) bool { return selector.Kind == kind })
+		if kind.Frontends != nil && !slices.Contains(s.Selectors, ObjectSelector{Kind: kind, Implied: true}) {
 			s.add(ObjectSelector{Kind: kind, Implied: true, servicesLater: true})
 		}
 	}

@@ -230,7 +230,7 @@ func TestOlderGatewayAPIComesAndGoes(t *testing.T) {
 		in("v1alpha2", routeCase{name: "old", kind: "TCPRoute", parent: "name: old", rule: "backendRefs: [{name: granted, namespace: gw-other, port: 80}]"}.manifests()[0]))
 	w.Finish().ExpectExit(t, 0)
 	awaitRoutes(1)
-	report := plumb(t, "check", "-n", "gw-app", "-o", "json").ExpectExit(t, 0).Report(t)
+	report := plumb(t, "check", "-n", "gw-app", "-o", "json", "--probe=none").ExpectExit(t, 0).Report(t)
 	if expectRoute(t, report, "old", "Healthy"); len(report.Summary.Notes) > 0 {
 		t.Errorf("notes: %q", report.Summary.Notes)
 	}

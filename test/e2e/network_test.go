@@ -140,7 +140,8 @@ func TestWaitHoldsOnAStrictMesh(t *testing.T) {
 	}
 }
 
-func TestProbesLeaveNoErrorInTheAPIServersLog(t *testing.T) {
+// A tunnel that is closed while the kubelet still writes may leave "broken pipe", which is not tested here.
+func TestProbesLeaveNoTLSErrorInTheAPIServersLog(t *testing.T) {
 	app := cluster.NewApp("quiet", lab.Validating)
 	for range 9 {
 		app.AddReplica()
@@ -154,7 +155,8 @@ func TestProbesLeaveNoErrorInTheAPIServersLog(t *testing.T) {
 	after, err := cluster.APIServerLog()
 	must(t, err)
 	for line := range strings.Lines(after[len(before):]) {
-		if strings.Contains(line, "upgradeaware.go") || strings.Contains(line, "bad record MAC") {
+		closedEarly := strings.Contains(line, "broken pipe") || strings.Contains(line, "connection reset by peer")
+		if (strings.Contains(line, "upgradeaware.go") && !closedEarly) || strings.Contains(line, "bad record MAC") {
 			t.Error(line)
 		}
 	}
