@@ -60,6 +60,7 @@ func CheckFiles(ctx context.Context, config *rest.Config, files Files, options O
 	}
 	check := &engine.FileCheck{Job: job, Everywhere: everywhere}
 	report, err := repository.Check(ctx, input, check.Trace)
+	job.Describe(report)
 	if err == nil {
 		if err := check.RequireNamed(); err != nil {
 			return nil, err

@@ -45,6 +45,8 @@ type Options struct {
 	// Hops makes each result carry its Trace: every hop and replica, passed or failed. It adds no request.
 	Hops bool
 
+	// Context names the cluster in the report, beside the API server's URL.
+	Context string
 	// Commands says how to write the commands that a report suggests.
 	Commands Commands
 
@@ -105,6 +107,7 @@ func Check(ctx context.Context, config *rest.Config, options Options) (*finding.
 	}
 	defer job.Client.Close()
 	report, err := engine.Check(ctx, job, options.reportActivity)
+	job.Describe(report)
 	return report, withPendingCredentials(job.Client, err)
 }
 
@@ -135,7 +138,7 @@ func (o Options) parse() (job engine.Job, err error) {
 	}
 	home := o.namespace()
 	job.Probes = probe.Options{Level: probe.Level(level), Apps: true, DialExternal: o.DialExternal, RequestIngress: o.RequestIngress, Home: home}
-	job.Hops, job.Commands = o.Hops, trace.CommandStyle(o.Commands)
+	job.Context, job.Hops, job.Commands = o.Context, o.Hops, trace.CommandStyle(o.Commands)
 
 	namespace, servicesIn := "", ""
 	if !o.AllNamespaces {

@@ -101,6 +101,7 @@ func Wait(ctx context.Context, config *rest.Config, options WaitOptions) (*findi
 	}
 	defer job.Client.Close()
 	report, unmet, err := engine.Wait(ctx, job)
+	job.Describe(report)
 	if err != nil {
 		return report, &WaitError{Err: withPendingCredentials(job.Client, err), Report: report, Unmet: publicUnmet(unmet)}
 	}

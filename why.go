@@ -33,5 +33,6 @@ func Why(ctx context.Context, config *rest.Config, question Question, options Op
 	}
 	defer job.Client.Close()
 	report, err := why.Ask(ctx, job, question.parsed, options.AllNamespaces, options.reportActivity)
+	job.Describe(report)
 	return report, withPendingCredentials(job.Client, err)
 }

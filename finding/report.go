@@ -3,15 +3,27 @@ package finding
 import (
 	"cmp"
 	"slices"
+	"time"
 )
 
 // Report is everything that one run found.
 type Report struct {
-	APIVersion string  `json:"apiVersion"`
-	Kind       string  `json:"kind"`
-	Summary    Summary `json:"summary"`
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	// Clusters are those that were checked, and Time is when, by the API server's clock. Files alone have neither.
+	Clusters []Cluster `json:"clusters,omitempty"`
+	Time     time.Time `json:"time,omitzero"`
+	Summary  Summary   `json:"summary"`
 	// Results are ordered by context, release, kind, namespace and name, and then by the order of the fields in the object.
 	Results []Result `json:"results"`
+}
+
+// Cluster names a cluster.
+type Cluster struct {
+	// Context is the kubeconfig's name for it, if it has one.
+	Context string `json:"context,omitempty"`
+	// Server is the API server's URL.
+	Server string `json:"server"`
 }
 
 // Summary counts a report's results. An ignored result counts only in Total and Ignored.

@@ -40,6 +40,8 @@ type Result struct {
 	Subject string `json:"subject,omitempty"`
 	// Target is nil where the field names neither a Service nor a URL.
 	Target *Target `json:"target,omitempty"`
+	// Address is the IP or host name at which an Ingress or a route is served, if its controller has published one.
+	Address string `json:"address,omitempty"`
 
 	Verdict Verdict `json:"verdict"`
 	// Reason is empty for Healthy, and for Idle or Unverified when no fault is suspected.
@@ -51,6 +53,8 @@ type Result struct {
 	Consequence string `json:"consequence,omitempty"`
 	// Fix is a command or an edit. plumb never runs it.
 	Fix string `json:"fix,omitempty"`
+	// Commands are those in Fix, in its order.
+	Commands []Command `json:"commands,omitempty"`
 
 	// Path lists the hops after the referrer, down to the one that decided the
 	// verdict. It is empty for Healthy.
@@ -108,6 +112,7 @@ func (r *Result) Fails(threshold Verdict) bool {
 // MarkUnverified replaces the verdict and the message of a result that rests on something unknown. It keeps the reason.
 func (r *Result) MarkUnverified(message string) {
 	r.Verdict, r.Message, r.Consequence, r.Fix, r.Change = Unverified, message, "", "", ""
+	r.Commands = nil
 }
 
 // Referrer names the result's object, and the reference in it: "Ingress shop/web (shop.example.com/api)".

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/kubeplumb/plumb"
 	"github.com/kubeplumb/plumb/finding"
@@ -93,7 +94,7 @@ func (c *clusterFlags) checkContexts(ctx context.Context, all bool, options plum
 		slices.Sort(merged.failed)
 		err = fmt.Errorf("could not check %s; the report says why", text.And(merged.failed))
 	}
-	report := finding.NewReport(merged.results, merged.notes)
+	report := merged.report()
 	report.Summary.Probe = string(options.Probe)
 	return report, err
 }
@@ -106,7 +107,7 @@ func (c *clusterFlags) checkContext(ctx context.Context, name string, options pl
 	if err != nil {
 		return nil, err
 	}
-	options.DefaultNamespace, options.Commands = namespace, one.commands()
+	options.Context, options.DefaultNamespace, options.Commands = name, namespace, one.commands()
 	// Without a timeout, one context that waits for a login would delay the report of all others by minutes.
 	config.Timeout = cmp.Or(config.Timeout, kube.DefaultReadTimeout)
 	return plumb.Check(ctx, config, options)
@@ -114,8 +115,11 @@ func (c *clusterFlags) checkContext(ctx context.Context, name string, options pl
 
 // mergedReport collects the reports of several contexts.
 type mergedReport struct {
-	results []finding.Result
-	notes   []string
+	results  []finding.Result
+	notes    []string
+	clusters []finding.Cluster
+	// latest is the time of the last report.
+	latest time.Time
 	// failed names the contexts that gave errs.
 	failed []string
 	errs   []error
@@ -129,6 +133,10 @@ func (m *mergedReport) add(contextName string, report *finding.Report, err error
 	if report == nil {
 		report = notCheckedReport(contextName, err)
 	}
+	m.clusters = append(m.clusters, report.Clusters...)
+	if report.Time.After(m.latest) {
+		m.latest = report.Time
+	}
 	if len(report.Results) == 0 {
 		report.Summary.Notes = append(report.Summary.Notes, "Nothing in scope names a Service.")
 	}
@@ -139,6 +147,13 @@ func (m *mergedReport) add(contextName string, report *finding.Report, err error
 	for _, note := range report.Summary.Notes {
 		m.notes = append(m.notes, "["+contextName+"] "+note)
 	}
+}
+
+func (m *mergedReport) report() *finding.Report {
+	report := finding.NewReport(m.results, m.notes)
+	report.Clusters = slices.SortedFunc(slices.Values(m.clusters), func(a, b finding.Cluster) int { return cmp.Compare(a.Context, b.Context) })
+	report.Time = m.latest
+	return report
 }
 
 // notCheckedReport stands in for the report of a cluster that could not be checked.

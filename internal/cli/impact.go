@@ -49,7 +49,8 @@ which order to remove things. It exits 1 if any would break, and changes nothing
 		if err != nil {
 			return err
 		}
-		result, err := plumb.Impact(cmd.Context(), config, removal, plumb.Options{Namespace: namespace, Commands: cluster.commands()})
+		options := plumb.Options{Namespace: namespace, Context: cluster.contextName(), Commands: cluster.commands()}
+		result, err := plumb.Impact(cmd.Context(), config, removal, options)
 		if result == nil {
 			return err
 		}

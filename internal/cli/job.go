@@ -66,7 +66,7 @@ func (j *jobFlags) prepare(args []string, failOn finding.Verdict) error {
 // validated, so that a mistake on the command line is reported even without a cluster.
 func (j *jobFlags) connect(ctx context.Context) (config *rest.Config, err error) {
 	config, j.options.DefaultNamespace, err = j.cluster.load(ctx)
-	j.options.Commands = j.cluster.commands()
+	j.options.Context, j.options.Commands = j.cluster.contextName(), j.cluster.commands()
 	return config, err
 }
 

@@ -29,6 +29,14 @@ func (c *clusterFlags) commands() plumb.Commands {
 	return commands
 }
 
+// contextName returns the context that was loaded. It is empty if there is none, or if a flag chose another cluster than the context's.
+func (c *clusterFlags) contextName() string {
+	if c.loaded == nil || c.overrides.ClusterInfo.Server != "" || c.overrides.Context.Cluster != "" {
+		return ""
+	}
+	return selectEntries(c.loaded, &c.overrides).context
+}
+
 // command returns the start of a command that reaches the cluster that was checked, as the same user,
 // whatever KUBECONFIG and the current context are in the shell that runs it. The words are not quoted.
 //

@@ -16,7 +16,7 @@ func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 // terminalSize is zero for anything but a terminal that understands escape sequences.
 func terminalSize(file *os.File) (width, height int) {
 	width, height, err := term.GetSize(int(file.Fd()))
-	if err != nil || os.Getenv("TERM") == "dumb" || !enableEscapes(file) {
+	if err != nil || isLog(file) || os.Getenv("TERM") == "dumb" || !enableEscapes(file) {
 		return 0, 0
 	}
 	if width == 0 {

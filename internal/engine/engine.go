@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -31,7 +32,9 @@ var (
 // Job is what a run is to do.
 type Job struct {
 	// Client is nil for files that are checked without a cluster.
-	Client    *kube.Client
+	Client *kube.Client
+	// Context names the client's cluster in the report.
+	Context   string
 	Selection Selection
 	Probes    probe.Options
 	// Hops makes each result carry its Trace.
@@ -127,4 +130,16 @@ func (j Job) report(notes []string, groups ...[]trace.Outcome) *finding.Report {
 	report := finding.NewReport(results, notes)
 	report.Summary.Probe = string(j.Probes.Level)
 	return report
+}
+
+// Describe adds the cluster and the time to a finished report, which may be nil.
+func (j Job) Describe(report *finding.Report) {
+	if report == nil {
+		return
+	}
+	now := j.Client.Now()
+	if j.Client != nil {
+		report.Clusters = []finding.Cluster{{Context: text.Printable(j.Context), Server: j.Client.Server()}}
+		report.Time = now.UTC().Truncate(time.Second)
+	}
 }

@@ -95,6 +95,6 @@ func (p *prediction) behindAggregatedAPI(in trace.Input, hook trace.Outcome, tou
 	behind := trace.RunCheck(in, p.Selection.Kinds.Of(hook.From), hook.From, func(p *trace.Pass, _ *refs.Referrer) {
 		p.Report(trace.Result{Ref: hook.Ref, Finding: f})
 	})
-	behind[0].Fix, behind[0].Change = api.Fix, api.Change
+	behind[0].Fix, behind[0].Commands, behind[0].Change = api.Fix, api.Commands, api.Change
 	return behind
 }

@@ -48,7 +48,7 @@ func order(removal *state.Removal, outcomes []trace.Outcome, held map[*refs.Refe
 		finalizers := finalizerSteps(held[outcome.Ref])
 		detach := detachStep(outcome.Ref, broken[outcome.From] == len(outcome.From.References))
 		first, then = append(first, finalizers...), append(then, detach)
-		outcome.Fix = asOneFix(groupByAdvice(slices.Concat(finalizers, []step{detach, last}))).Render(style)
+		outcome.SetFix(asOneFix(groupByAdvice(slices.Concat(finalizers, []step{detach, last}))), style)
 		outcome.Consequence += describeUndeletable(held[outcome.Ref])
 	}
 	var rendered []string

@@ -96,14 +96,14 @@ func NewLasting(from *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.transport = c.credentials.wrap(failureTransport{c, c.transport})
+	c.transport = logTransport{c.credentials.wrap(failureTransport{c, c.transport})}
 	http1 := rest.CopyConfig(config)
 	http1.NextProtos = []string{"http/1.1"}
 	c.upgrades, err = rest.TransportFor(http1)
 	if err != nil {
 		return nil, err
 	}
-	c.upgrades = c.credentials.wrap(c.upgrades)
+	c.upgrades = logTransport{c.credentials.wrap(c.upgrades)}
 	c.reads, err = rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{
 		Transport:     readTransport{c},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },

@@ -172,7 +172,8 @@ func (c *Client) upgradeToWebSocket(ctx context.Context, request Request) (io.Re
 	if err != nil {
 		return nil, err
 	}
-	conn, err := websocket.Negotiate(c.credentials.wrap(transport), holder, outgoing, portforwardnames.WebsocketsSPDYTunnelingPortForwardV1)
+	transport = logTransport{c.credentials.wrap(transport)}
+	conn, err := websocket.Negotiate(transport, holder, outgoing, portforwardnames.WebsocketsSPDYTunnelingPortForwardV1)
 	if err != nil {
 		return nil, err
 	}

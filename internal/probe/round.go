@@ -121,7 +121,7 @@ func (r *Round) Close() {
 }
 
 // observe makes an observation in the background, unless the round already has it or is making it.
-func observe[K comparable, V any](r *Round, results map[K]*V, key K, look func() *V) {
+func observe[K observationKey, V observation](r *Round, results map[K]*V, key K, look func() *V) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if _, started := results[key]; started {
@@ -130,7 +130,7 @@ func observe[K comparable, V any](r *Round, results map[K]*V, key K, look func()
 	results[key] = nil
 	r.observations.Go(func() {
 		var result *V
-		r.runLimited(r.ctx, func() { result = look() })
+		r.runLimited(r.ctx, func() { result = logged(r, key, look) })
 		// What a cancelled probe saw is not the backend's doing.
 		if r.ctx.Err() == nil {
 			r.mu.Lock()

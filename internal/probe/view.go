@@ -72,7 +72,7 @@ func (r *Round) Stage(wants []Want) Stage {
 }
 
 // ask returns an observation of the view's round, or wants it. The caller holds the round's lock.
-func ask[K comparable, V any](v *View, results func(*Round) map[K]*V, key K, look func(*Round) *V) *V {
+func ask[K observationKey, V observation](v *View, results func(*Round) map[K]*V, key K, look func(*Round) *V) *V {
 	if seen := results(v.round)[key]; seen != nil {
 		return seen
 	}

@@ -182,8 +182,11 @@ func (p *page) summary(report *finding.Report) {
 	if changes := changes(report.Results); changes != "" {
 		p.line("  ", changes)
 	}
+	checked := origin(report)
 	if summary.Total > 0 {
-		p.line("  ", p.faint(evidence(report.Results)))
+		p.line("  ", p.faint(evidence(report.Results)+text.If(checked != "", "; "+checked)))
+	} else if checked != "" {
+		p.line("  ", p.faint(checked))
 	}
 	if untried := untried(summary); untried != "" {
 		p.line("  ", p.wrap(untried, 2))

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/text"
 )
@@ -19,13 +20,13 @@ type Fix struct {
 }
 
 // Effect says what a command does to a cluster.
-type Effect string
+type Effect = finding.Effect
 
 // The effects, from harmless to destructive.
 const (
-	Reads   Effect = "read"
-	Changes Effect = "change"
-	Deletes Effect = "delete"
+	Reads   = finding.Reads
+	Changes = finding.Changes
+	Deletes = finding.Deletes
 )
 
 // Command is a kubectl command, without the flags that choose a cluster.
@@ -79,6 +80,17 @@ func (f Fix) Render(style CommandStyle) string {
 		lines = append(lines, command.Render(style))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// SetFix publishes a fix: as text, and as commands with their effects.
+func (o *Outcome) SetFix(fix Fix, style CommandStyle) {
+	o.Fix, o.Commands = fix.Render(style), nil
+	if o.Fix == "" {
+		return
+	}
+	for _, command := range fix.Commands {
+		o.Commands = append(o.Commands, finding.Command{Command: command.Render(style), Effect: command.Effect})
+	}
 }
 
 // Render returns the command as one line for a POSIX shell.

@@ -53,6 +53,7 @@ type Pass struct {
 	inScope  func(*refs.Reference) bool
 	outcomes []Outcome
 	notes    []string
+	address  string
 }
 
 // Run checks a referrer, and returns at least one outcome. References that inScope rejects get none. A nil inScope accepts all.
@@ -84,6 +85,9 @@ func run(in Input, kind *Kind, referrer *refs.Referrer, inScope func(*refs.Refer
 
 // InScope reports whether the caller wants a result for a reference.
 func (p *Pass) InScope(ref *refs.Reference) bool { return p.inScope == nil || p.inScope(ref) }
+
+// SetAddress says where the referrer is served. The results that are reported afterwards carry it.
+func (p *Pass) SetAddress(address string) { p.address = text.Printable(address) }
 
 // Note adds a sentence to the report's summary, about something that plumb could not see or do.
 func (p *Pass) Note(format string, args ...any) {

@@ -84,7 +84,7 @@ func (p *Pass) Report(r Result) {
 	from := p.Referrer
 	out := Outcome{From: from, UID: from.UID, Ref: r.Ref, Skipped: r.Skipped, Details: r.Details, Result: finding.Result{
 		Kind: from.Kind.Kind, Namespace: text.Printable(from.Namespace), Name: text.Printable(from.Name),
-		ID: r.id(), Field: r.Field, Subject: text.Printable(r.Subject), Target: target(r.Ref),
+		ID: r.id(), Field: r.Field, Subject: text.Printable(r.Subject), Target: target(r.Ref), Address: p.address,
 		Verdict: finding.Healthy, Evidence: cmp.Or(r.Evidence, finding.Objects),
 	}}
 	if r.Backend != nil {
@@ -125,7 +125,7 @@ func (p *Pass) describeFault(out *Outcome, r Result) {
 		// No command on a cluster fixes a file.
 		fix.Commands = nil
 	}
-	out.Fix = fix.Render(p.Commands)
+	out.SetFix(fix, p.Commands)
 	out.Consequence = text.Printable(p.consequence(r.Ref, f))
 	for _, step := range []string{backendName(r.Ref), f.Location} {
 		if step != "" {

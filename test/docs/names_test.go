@@ -136,8 +136,8 @@ func TestEveryReasonAndMetricExists(t *testing.T) {
 // Those are options, errors, conditions, tests and variables of the environment.
 func TestEveryOtherNameIsInTheCode(t *testing.T) {
 	t.Parallel()
-	// Other people's libraries read these.
-	others := []string{"GOOGLE_APPLICATION_CREDENTIALS", "HTTPS_PROXY"}
+	// Other people's libraries and programs read these.
+	others := []string{"GOOGLE_APPLICATION_CREDENTIALS", "HTTPS_PROXY", "RESOURCE_NAME", "PostSync", "BeforeHookCreation"}
 	code, makefile := wordsInCode(t, func(string) bool { return true }), read(t, "Makefile")
 	for _, name := range matches(t, `\b([A-Z][a-z]+[A-Z]\w+|[A-Z]+_[A-Z_]+)\b`, readManual(t).code()) {
 		if !code[name.text] && !strings.Contains(makefile, name.text) && !slices.Contains(others, name.text) {

@@ -3,6 +3,7 @@ package e2e
 import (
 	"net/http"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -115,11 +116,13 @@ func TestCheckReports(t *testing.T) {
 
 	t.Run("json is stable and equals yaml", func(t *testing.T) {
 		first := plumb(t, "check", "-A", "--probe=connect", "-o", "json")
-		if second := plumb(t, "check", "-A", "--probe=connect", "-o", "json"); second.Stdout != first.Stdout {
+		second, timeLine := plumb(t, "check", "-A", "--probe=connect", "-o", "json"), regexp.MustCompile(`"time": .*`)
+		if timeLine.ReplaceAllString(second.Stdout, "") != timeLine.ReplaceAllString(first.Stdout, "") {
 			t.Errorf("two runs differ:\n%s\n%s", first.Stdout, second.Stdout)
 		}
 		var fromYAML finding.Report
 		must(t, yaml.UnmarshalStrict([]byte(plumb(t, "check", "-A", "--probe=connect", "-o", "yaml").Stdout), &fromYAML))
+		fromYAML.Time = first.Report(t).Time
 		if !reflect.DeepEqual(&fromYAML, first.Report(t)) {
 			t.Errorf("yaml: %+v\njson: %s", fromYAML, first.Stdout)
 		}

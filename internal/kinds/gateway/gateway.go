@@ -59,6 +59,7 @@ func apiType[T any, O resource.PointerTo[T]](kind, plural string) *resource.Type
 
 // check gives each backend a result. A parent, a listener or a status gets one only if something is wrong with it.
 func check(p *trace.Pass, _ *refs.Referrer) {
+	p.SetAddress(addressOf(p))
 	rules := checkRules(p)
 	backends := checkBackends(p, rules)
 	for _, result := range append(weigh(backends, rules), withoutBackendInUse(p, rules)...) {

@@ -49,6 +49,7 @@ var Kind = &trace.Kind{
 
 // check gives each backend a result. The address, the TLS entries and the annotations get one only if something is wrong with them.
 func check(p *trace.Pass, referrer *refs.Referrer) {
+	p.SetAddress(detailsOf(referrer).address)
 	faults := slices.Concat(checkAddress(p), checkTLS(p), checkAnnotations(p))
 	checker := traffic.NewChecker(p)
 	if slices.ContainsFunc(faults, stopsRequests) {

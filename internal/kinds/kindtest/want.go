@@ -66,7 +66,7 @@ func (w *want) add(token string) error {
 func (f *fixture) compare(t *testing.T, outcome trace.Outcome) {
 	t.Helper()
 	words := f.wordsOf(outcome)
-	said := strings.Join([]string{outcome.Message, outcome.Consequence, outcome.Fix}, " ")
+	said := strings.Join([]string{outcome.Message, outcome.Consequence, outcome.Fix, outcome.Address}, " ")
 	isSaid := func(phrase string) bool { return strings.Contains(said, phrase) }
 	line := lineOf(f.documents[objectKey{outcome.From.Kind.GroupKind(), outcome.From.Key()}], outcome.Field)
 	at := slices.IndexFunc(f.wants[line], func(w want) bool {

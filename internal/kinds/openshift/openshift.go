@@ -48,6 +48,7 @@ var Routes = &trace.Kind{
 
 // check gives each backend a result. The weights, the certificate and the routers get one only if something is wrong with them.
 func check(p *trace.Pass, _ *refs.Referrer) {
+	p.SetAddress(routeOf(p.Referrer).address())
 	admission := checkAdmission(p)
 	checker := traffic.NewChecker(p)
 	if slices.ContainsFunc(admission, func(result trace.Result) bool { return result.Finding.Is(finding.Broken) }) {

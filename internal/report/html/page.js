@@ -240,6 +240,7 @@ function summarize() {
     const why = probe === "none" ? ", since nothing was probed" : "";
     byId("notes").append(make("li", "", `${fromObjects.toLocaleString("en")} of the Healthy judged from objects alone${why}.`));
   }
+  for (const { context, server } of report.clusters ?? []) byId("notes").append(make("li", "", `Checked ${context ? `${context} (${server})` : server} at ${report.time}.`));
   byId("notes").append(...[...report.summary.answer ?? [], ...report.summary.notes ?? []].map((note) => make("li", "", note)));
 
   for (const [name, n] of present) {

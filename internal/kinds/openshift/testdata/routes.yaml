@@ -9,8 +9,8 @@
 ---
 kind: Route
 metadata: {name: any-port}
-spec: {host: a.example.com, to: {kind: Service, name: web}} # want Healthy
-status: {ingress: [{routerName: default, conditions: [{type: Admitted, status: "True"}]}]}
+spec: {host: a.example.com, to: {kind: Service, name: web}} # want Healthy "router.example.com"
+status: {ingress: [{routerName: default, routerCanonicalHostname: router.example.com, conditions: [{type: Admitted, status: "True"}]}]}
 ---
 kind: Route
 metadata: {name: port-by-name}
