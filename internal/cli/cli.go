@@ -87,7 +87,7 @@ Exit codes: 0 no fault, 1 a fault was found, 2 plumb could not do the job.`,
 	root.SetFlagErrorFunc(flagError)
 	cluster := newClusterFlags(root)
 	addVerbosity(root)
-	root.AddCommand(newCheck(cluster), newWait(cluster), newWhy(cluster), newImpact(cluster))
+	root.AddCommand(newCheck(cluster), newWait(cluster), newWhy(cluster), newImpact(cluster), newMCP(cluster))
 	root.AddCommand(needsNoCluster(newExplain()), needsNoCluster(newVersion(root)))
 	addBuiltins(root)
 	return root

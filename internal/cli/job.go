@@ -31,17 +31,22 @@ func newJobFlags(cmd *cobra.Command, cluster *clusterFlags, options *plumb.Optio
 	flags := cmd.Flags()
 	flags.BoolVarP(&j.options.AllNamespaces, "all-namespaces", "A", false, "Look in every namespace")
 	flags.StringVarP(&j.options.Selector, "selector", "l", "", "Only referring objects with these labels")
+	j.addProbeFlags(cmd)
+	flags.StringVarP(&j.output, "output", "o", "text", "Format of the report: "+strings.Join(formats, ", "))
+	completeFlag(cmd, "output", formats...)
+	cmd.ValidArgsFunction = cobra.FixedCompletions(kinds.All().Names(), cobra.ShellCompDirectiveNoFileComp)
+	return j
+}
+
+func (j *jobFlags) addProbeFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	flags.StringVar((*string)(&j.options.Probe), "probe", string(plumb.ProbeCall),
 		"How far to go beyond reading objects: none, connect or call")
 	flags.BoolVar(&j.options.DialExternal, "dial-external", false,
 		"Connect from here to the hosts that webhook URLs and ExternalName Services name")
 	flags.BoolVar(&j.options.RequestIngress, "request-ingress", false,
 		"Also send a GET from here to the address of each Ingress or route, for each host and path")
-	flags.StringVarP(&j.output, "output", "o", "text", "Format of the report: "+strings.Join(formats, ", "))
 	completeFlag(cmd, "probe", string(plumb.ProbeNone), string(plumb.ProbeConnect), string(plumb.ProbeCall))
-	completeFlag(cmd, "output", formats...)
-	cmd.ValidArgsFunction = cobra.FixedCompletions(kinds.All().Names(), cobra.ShellCompDirectiveNoFileComp)
-	return j
 }
 
 var formats = []string{"text", "json", "yaml", "sarif", "junit", "github", "html"}

@@ -65,5 +65,5 @@ func (r invocation) rewriteProgramName(words string) string {
 	if r == standalone {
 		return words
 	}
-	return regexp.MustCompile(`(?:kubectl )?\bplumb (check|wait|why|impact|explain)\b`).ReplaceAllString(words, "kubectl plumb $1")
+	return regexp.MustCompile(`(?:kubectl )?\bplumb (check|wait|why|impact|explain|mcp)\b`).ReplaceAllString(words, "kubectl plumb $1")
 }
