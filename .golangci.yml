@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [browser, install, interop, node, stress]
+  build-tags: [browser, install, interop, node, prometheus, stress]
 linters:
   default: standard
   enable:

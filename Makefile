@@ -3,7 +3,7 @@ VERSION := $(shell sed -n 's/^appVersion: //p' deploy/chart/Chart.yaml)
 # gRPC's debug pages, which are never served, use templates, and those make the linker keep every exported method.
 CONTROLLER_TAGS := -tags=grpcnotrace
 # Suites that make test leaves out, since they need more programs or more time.
-SUITE_TAGS := browser,install,interop,node,stress
+SUITE_TAGS := browser,install,interop,node,prometheus,stress
 
 # The suites build plumb themselves, which go test's cache cannot see.
 GO_TEST = PATH="$$PATH:$(CURDIR)/bin/tools" go test -count=1 -timeout=60m
@@ -107,8 +107,9 @@ test-extras: test-browser test-alerts test-image test-library
 test-browser:
 	$(GO_TEST) -tags browser ./test/browser
 
-test-alerts:
+test-alerts: lab-programs helm
 	promtool test rules deploy/chart/monitoring/alerts_test.yaml
+	$(GO_TEST) -tags prometheus ./test/controller -run TestPrometheus
 
 test-image:
 	go -C deploy/tools test ./image

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/kubeplumb/plumb/internal/probe"
+	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/state/live"
@@ -46,6 +47,8 @@ type Monitor struct {
 	nextWake, nextResync time.Time
 
 	units []*unit
+	// onServices holds the selected referrers that are Services.
+	onServices []*refs.Referrer
 	// emptySelectors are those that match no object.
 	emptySelectors []ObjectSelector
 	limiter        *rate.Limiter
@@ -56,6 +59,9 @@ type Monitor struct {
 
 // NewMonitor starts nothing until Next is called. Close it after use.
 func NewMonitor(ctx context.Context, job Job, schedule Schedule) *Monitor {
+	if schedule.WholeCluster {
+		job.Selection = job.Selection.withServiceKinds()
+	}
 	m := &Monitor{
 		job: job, schedule: schedule, ctx: ctx, started: time.Now(), wake: make(chan struct{}, 1),
 		store:   state.NewStore(job.Selection.Kinds.Schema()),
@@ -122,7 +128,7 @@ func (m *Monitor) Next() (*Snapshot, error) {
 	}
 	unread := m.job.Selection.unread(m.store)
 	wanted := m.watchSelection(unread)
-	if slices.ContainsFunc(m.job.Selection.Selectors, func(selector ObjectSelector) bool { return changes[selector.Kind.Type] != nil }) {
+	if m.selectionChanged(changes) {
 		m.updateUnits()
 	}
 	m.whole.begin(resync)
@@ -130,6 +136,21 @@ func (m *Monitor) Next() (*Snapshot, error) {
 	m.watcher.Want(m.whole.end(resync, wanted))
 	m.nextWake = m.startRounds(now, m.nextResync)
 	return m.snapshot(unread), nil
+}
+
+// selectionChanged reports whether a selected referrer may have been added, edited or removed.
+func (m *Monitor) selectionChanged(changes live.Changes) bool {
+	selection, before := m.job.Selection, m.onServices
+	if selection.services != nil && changes[state.Services] != nil {
+		m.onServices = nil
+		for _, kind := range selection.Kinds {
+			if kind.OnService != nil {
+				m.onServices = append(m.onServices, m.store.Referrers(kind.Type, *selection.services)...)
+			}
+		}
+	}
+	isChanged := func(selector ObjectSelector) bool { return changes[selector.Kind.Type] != nil }
+	return !slices.Equal(before, m.onServices) || slices.ContainsFunc(selection.Selectors, isChanged)
 }
 
 // watchSelection watches the kinds that have yet to be read. It returns the queries by name, which may share a watch.

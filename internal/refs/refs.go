@@ -32,6 +32,8 @@ type Referrer struct {
 	// Origin is nil unless annotations or owners say who installed the object.
 	Origin     *Origin
 	References []*Reference
+	// Host is the first host of a route, whose rules all serve the same hosts.
+	Host string
 	// Parents are the objects that the referrer attaches itself to, such as a route's Gateways.
 	Parents []Object
 
@@ -102,6 +104,8 @@ type Reference struct {
 	Field string
 	// Subject is what people call the reference: a webhook's name, or a host and path.
 	Subject string
+	// Host is the host whose requests it serves, where that differs among the referrer's references.
+	Host string
 
 	// Service and Port, or URL, are the backend. A local APIService has neither.
 	Service types.NamespacedName

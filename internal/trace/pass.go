@@ -54,6 +54,7 @@ type Pass struct {
 	outcomes []Outcome
 	notes    []string
 	address  string
+	expiries []Expiry
 }
 
 // Run checks a referrer, and returns at least one outcome. References that inScope rejects get none. A nil inScope accepts all.
@@ -79,6 +80,7 @@ func run(in Input, kind *Kind, referrer *refs.Referrer, inScope func(*refs.Refer
 	seen := refs.IDSet{}
 	for i := range p.outcomes {
 		p.outcomes[i].ID, p.outcomes[i].Notes = seen.Unique(p.outcomes[i].ID), p.notes
+		p.outcomes[i].Expiries = p.expiries
 	}
 	return p.outcomes
 }

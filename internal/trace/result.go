@@ -18,6 +18,8 @@ type Result struct {
 	Field, Subject string
 	// Key goes into the ID of such a result, where its field and subject do not identify it.
 	Key string
+	// Host is the first host that such a result concerns, if the referrer has no Host.
+	Host string
 
 	// Finding is nil for Healthy.
 	Finding *Finding
@@ -59,6 +61,10 @@ type Outcome struct {
 	Ref *refs.Reference
 	// UID is the referrer's.
 	UID types.UID
+	// Host is the host of an Ingress or route that the result concerns, or empty.
+	Host string
+	// Expiries are those of the certificates that plumb saw while it checked the referrer.
+	Expiries []Expiry
 	// Notes say what plumb could not see while it checked the referrer.
 	Notes   []string
 	Stop    Stop
@@ -76,7 +82,7 @@ func (p *Pass) Report(r Result) {
 		if !p.InScope(r.Ref) {
 			return
 		}
-		r.Field, r.Subject = r.Ref.Field, r.Ref.Subject
+		r.Field, r.Subject, r.Host = r.Ref.Field, r.Ref.Subject, r.Ref.Host
 	}
 	if p.Waiting {
 		r.Finding = p.findingForWait(r)
@@ -87,6 +93,7 @@ func (p *Pass) Report(r Result) {
 		ID: r.id(), Field: r.Field, Subject: text.Printable(r.Subject), Target: target(r.Ref), Address: p.address,
 		Verdict: finding.Healthy, Evidence: cmp.Or(r.Evidence, finding.Objects),
 	}}
+	out.Host = text.Printable(cmp.Or(r.Host, from.Host))
 	if r.Backend != nil {
 		out.Stop = r.Backend.Stop
 	}

@@ -22,6 +22,9 @@ func (p *Pass) CheckTLSSecret(name types.NamespacedName, hosts []string) *Findin
 	if p.State.UnknownSecret(name) != "" || (p.Referrer.FromFile() && toBeIssued) {
 		return p.SecretToBeIssued(name, hosts)
 	}
+	if secret != nil {
+		p.NoteExpiry("secret/"+name.String(), secret.Leaf)
+	}
 	f := CheckSecret(secret, name, hosts, p.Now)
 	if !f.Is(finding.Broken) && secret.MissingIssuer != "" {
 		return MissingIntermediate(secret, "Secret "+name.String())

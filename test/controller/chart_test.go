@@ -2,10 +2,7 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -20,8 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubeplumb/plumb/api/v1alpha1"
-	"github.com/kubeplumb/plumb/internal/lab"
-	"github.com/kubeplumb/plumb/internal/lab/labtest"
 )
 
 // awaitRights asks the API server. A right is "verb group resource/subresource".
@@ -161,27 +156,6 @@ func runJob(t *testing.T, name string) {
 		{Type: batchv1.JobSuccessCriteriaMet, Status: corev1.ConditionTrue}, {Type: batchv1.JobComplete, Status: corev1.ConditionTrue},
 	}}
 	must(t, cluster.Patch(t.Context(), job, map[string]any{"status": status}, "status"))
-}
-
-func TestAlertsAndDashboardUseMetricsThatExist(t *testing.T) {
-	isolate(t)
-	app := newApp(t, "counted", lab.Mutating)
-	must(t, selectingByLabel(app).CreateReferrer(t.Context()))
-	newSet(t, "counted", v1alpha1.Managed)
-	p := startPod(t, release, "--leader-elect=false")
-	for _, file := range []string{"alerts.yaml", "dashboard.json"} {
-		text, err := os.ReadFile(chart + "/monitoring/" + file)
-		must(t, err)
-		eventually(t, func(ctx context.Context) error {
-			page, err := labtest.Fetch(ctx, p.Metrics+"/metrics")
-			for _, metric := range regexp.MustCompile(`plumb_\w+`).FindAllString(string(text), -1) {
-				if !strings.Contains(page, "# TYPE "+metric+" ") {
-					err = errors.Join(err, fmt.Errorf("%s uses %s, which is not served", file, metric))
-				}
-			}
-			return err
-		})
-	}
 }
 
 func TestBadFlags(t *testing.T) {

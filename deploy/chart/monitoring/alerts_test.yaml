@@ -46,7 +46,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, kind: ValidatingWebhookConfiguration, name: policy, webhook: hook}
             exp_annotations:
-              summary: "Some replicas behind ValidatingWebhookConfiguration policy fail."
+              summary: "Some requests that need ValidatingWebhookConfiguration policy fail."
 
   - name: an expiring certificate
     interval: 1m
@@ -54,29 +54,54 @@ tests:
       - series: 'plumb_reference_fault{pod="a", kind="ValidatingWebhookConfiguration", name="policy", webhook="hook", verdict="AtRisk", reason="CertificateExpiring", fails_open="false"}'
         values: 1+0x70
     alert_rule_test:
-      - {eval_time: 30m, alertname: PlumbReferenceAtRisk, exp_alerts: []}
+      - {eval_time: 30m, alertname: PlumbCertificateExpiring, exp_alerts: []}
+      - eval_time: 61m
+        alertname: PlumbCertificateExpiring
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: ValidatingWebhookConfiguration, name: policy, webhook: hook}
+            exp_annotations:
+              summary: "A certificate of ValidatingWebhookConfiguration policy is about to expire."
+      - {eval_time: 61m, alertname: PlumbReferenceAtRisk, exp_alerts: []}
+
+  - name: routes and NEGs alert in their own namespaces, and page nobody
+    interval: 1m
+    input_series:
+      - series: 'plumb_reference_fault{kind="HTTPRoute", namespace="shop", name="web", host="shop.example.com", verdict="Broken", reason="ServiceNotFound", fails_open="false"}'
+        values: 1+0x70
+      - series: 'plumb_reference_fault{kind="Service", namespace="blog", name="web", verdict="Broken", reason="NEGStatusMissing", fails_open="false"}'
+        values: 1+0x70
+      - series: 'plumb_reference_fault{kind="Service", namespace="wiki", name="web", verdict="AtRisk", reason="PodsNotReady", fails_open="false"}'
+        values: 1+0x70
+      - series: 'plumb_series_omitted{metric="plumb_reference_fault", kind="Ingress"}'
+        values: 3+0x70
+    alert_rule_test:
+      - {eval_time: 16m, alertname: PlumbReferenceBroken, exp_alerts: []}
+      - eval_time: 16m
+        alertname: PlumbRouteBroken
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: HTTPRoute, namespace: shop, name: web, host: shop.example.com}
+            exp_annotations:
+              summary: "Requests through HTTPRoute shop/web fail."
+              description: "For the cause and a fix, run: plumb why HTTPRoute/web -n shop"
+      - eval_time: 16m
+        alertname: PlumbNEGBroken
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: blog, name: web}
+            exp_annotations:
+              summary: "The NEGs of Service blog/web are missing, stale, or have no ready pod."
+              description: "For the cause and a fix, run: plumb check -n blog"
       - eval_time: 61m
         alertname: PlumbReferenceAtRisk
         exp_alerts:
-          - exp_labels: {severity: warning, kind: ValidatingWebhookConfiguration, name: policy, webhook: hook, reason: CertificateExpiring}
+          - exp_labels: {severity: warning, kind: Service, namespace: wiki, name: web, reason: PodsNotReady}
             exp_annotations:
-              summary: "ValidatingWebhookConfiguration policy works, but is set to fail: CertificateExpiring."
-
-  - name: broken Ingresses, until they are ignored
-    interval: 1m
-    input_series:
-      - series: 'plumb_references{kind="Ingress", verdict="Broken"}'
-        values: 3+0x30
-      - series: 'plumb_faults{kind="Ingress", verdict="Broken", reason="ServiceNotFound"}'
-        values: 3+0x20 stale
-    alert_rule_test:
+              summary: "Service web works, but is set to fail: PodsNotReady."
       - eval_time: 16m
-        alertname: PlumbIngressesBroken
+        alertname: PlumbFaultsOmitted
         exp_alerts:
-          - exp_labels: {severity: warning}
+          - exp_labels: {severity: warning, kind: Ingress}
             exp_annotations:
-              summary: "3 references of Ingresses are broken. Run: plumb check ingress -A"
-      - {eval_time: 25m, alertname: PlumbIngressesBroken, exp_alerts: []}
+              summary: "3 faults of kind Ingress raise no alert, because there are too many. Run: plumb check -A"
 
   - name: one set of two is not available
     interval: 1m

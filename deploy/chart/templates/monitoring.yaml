@@ -25,6 +25,8 @@ spec:
     matchLabels: {{- include "plumb.selector" . | nindent 6 }}
   endpoints:
     - port: metrics
+      # Otherwise Prometheus replaces an object's namespace with the controller's.
+      honorLabels: true
 {{- end }}
 {{- if .Values.monitoring.prometheusRule }}
 ---

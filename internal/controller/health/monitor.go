@@ -24,7 +24,10 @@ const (
 	batchPeriod = 25 * time.Millisecond
 )
 
-// watchedKinds are the kinds of referrer that the controller reports on.
+// tracedKinds are the kinds of referrer in logs and metrics.
+var tracedKinds = kinds.All().Types()
+
+// watchedKinds also get conditions and events. Services with NEGs do not, since every rollout passes through their faults.
 var watchedKinds = kinds.All().Watchable().Types()
 
 // monitor traces every reference in the cluster. It runs on every replica, with or without the lease.
@@ -37,7 +40,8 @@ type monitor struct {
 	// watchBroken is set while any watch is not following the cluster.
 	watchBroken atomic.Bool
 	// term is this replica's latest term as leader, or nil.
-	term atomic.Pointer[term]
+	term    atomic.Pointer[term]
+	outages outageCounter
 }
 
 // ready is the readiness check. It passes once every kind has been listed.
@@ -97,6 +101,7 @@ func (m *monitor) run(ctx context.Context, running *engine.Monitor) {
 		}
 		m.watchBroken.Store(snapshot.WatchErr != nil)
 		if next, changed := tracker.update(snapshot, time.Now()); next != nil {
+			m.outages.observe(next)
 			m.latest.Store(next)
 			if current != nil {
 				current.publish(next, changed)

@@ -1,6 +1,8 @@
 package health
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -52,11 +54,20 @@ type key struct {
 	namespace, name, id string
 }
 
+// object identifies a referrer.
+type object struct {
+	kind            *resource.Type
+	namespace, name string
+}
+
+func (k key) object() object { return object{k.kind, k.namespace, k.name} }
+
 // reference is what the referring object itself says of a reference, so it is known before the verdict is.
 type reference struct {
 	key
 	uid     types.UID
 	subject string
+	host    string
 	// failsOpen is set for a webhook with failurePolicy: Ignore.
 	failsOpen bool
 	// local is set for an APIService that names no Service.
@@ -64,7 +75,7 @@ type reference struct {
 }
 
 func newReference(k key, status *engine.Status) reference {
-	r := reference{key: k, uid: status.UID, subject: status.Subject}
+	r := reference{key: k, uid: status.UID, subject: status.Subject, host: status.Host}
 	if status.Ref == nil {
 		return r
 	}
@@ -89,6 +100,21 @@ type result struct {
 	ignored bool
 	// probed is set when the verdict rests on probes, and clientError when one of them failed on plumb's side.
 	probed, clientError bool
+	expiries            *expiries
+}
+
+// expiries is held by a pointer, which is nil for none, so that results can be compared.
+type expiries []trace.Expiry
+
+// updated returns the same pointer if nothing has changed.
+func (e *expiries) updated(latest expiries) *expiries {
+	switch {
+	case len(latest) == 0:
+		return nil
+	case e != nil && slices.Equal(*e, latest):
+		return e
+	}
+	return new(slices.Clone(latest))
 }
 
 func newResult(k key, status *engine.Status) result {

@@ -65,7 +65,7 @@ func (t *tracker) update(snapshot *engine.Snapshot, now time.Time) (next *report
 	t.generation++
 	next = emptyReport(snapshot)
 	kinds := map[string]*resource.Type{}
-	for _, kind := range watchedKinds {
+	for _, kind := range tracedKinds {
 		kinds[kind.Kind] = kind
 	}
 	nearOutage := snapshot.RecentOutage || snapshot.WatchErr != nil
@@ -131,6 +131,7 @@ func (t *tracker) updateEntry(k key, status *engine.Status, nearOutage bool, now
 		return !existed
 	}
 	latest := newResult(k, status)
+	latest.expiries = e.expiries.updated(status.Expiries)
 	if latest == *e.result {
 		return false
 	}

@@ -22,6 +22,7 @@ func (c call) checkBundle() *trace.Finding {
 	if len(config.Bundle) == 0 {
 		return c.withBundleFix(trace.Broken(finding.CABundleInvalid, "The caBundle holds no PEM certificate that parses."))
 	}
+	c.NoteExpiry("caBundle", slices.MaxFunc(config.Bundle, byExpiry))
 	var mildest *trace.Finding
 	for _, ca := range config.Bundle {
 		f := c.checkCA(ca)
@@ -73,6 +74,7 @@ func (c call) withBundleFix(f *trace.Finding) *trace.Finding {
 // verifyChain checks a served chain as the API server does. The message is a clause.
 func (c call) verifyChain(chain []*x509.Certificate) *trace.Finding {
 	config, leaf, name := c.ref.Call, chain[0], probe.ServerName(c.ref)
+	c.NoteExpiry("serving", leaf)
 	options := x509.VerifyOptions{CurrentTime: c.Now, Intermediates: pool(chain[1:])}
 	if config.HasBundle {
 		options.Roots = pool(config.Bundle)
@@ -105,12 +107,14 @@ func (c call) checkExpiry(chain []*x509.Certificate) *trace.Finding {
 	if len(expiring) == 0 {
 		return nil
 	}
-	soonest := slices.MinFunc(expiring, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
+	soonest := slices.MinFunc(expiring, byExpiry)
 	if soonest == chain[0] {
 		return c.checkDates(soonest, "its certificate")
 	}
 	return c.withCAFix(c.checkDates(soonest, "its certificate's CA "+subject(soonest)))
 }
+
+func byExpiry(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }
 
 func pool(certificates []*x509.Certificate) *x509.CertPool {
 	p := x509.NewCertPool()

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -56,6 +57,7 @@ func decodeRoute(referrer *refs.Referrer, meta metav1.Object, spec routeSpec, st
 	for _, hostname := range spec.hostnames {
 		r.hostnames = append(r.hostnames, string(hostname))
 	}
+	referrer.Host = cmp.Or(r.hostnames...)
 	for _, ref := range spec.ParentRefs {
 		p := decodeParent(ref)
 		r.parents, referrer.Parents = append(r.parents, p), append(referrer.Parents, p.Object)

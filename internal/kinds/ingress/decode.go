@@ -117,7 +117,7 @@ func addBackend(ingress *networkingv1.Ingress, referrer *refs.Referrer, field st
 	}
 	written := ptr.Deref(backend.Service, networkingv1.IngressServiceBackend{}).Name
 	for _, ref := range targets {
-		ref.Field, ref.Subject, ref.Details = field, subject, &match
+		ref.Field, ref.Subject, ref.Host, ref.Details = field, subject, match.host, &match
 		referrer.Add(ref, string(match.pathType), written, ref.Service.Name, ref.Port.String())
 	}
 }

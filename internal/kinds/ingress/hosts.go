@@ -65,7 +65,7 @@ func checkHostsCovered(p *trace.Pass) []trace.Result {
 	const format = "No TLS entry or certificate is for %s. Over HTTPS, clients get the controller's default certificate, if it has one."
 	f := trace.Unverified(finding.CertificateNameMismatch, format, text.Or(uncovered)).At("no certificate").
 		WithFix("Add "+text.And(uncovered)+" to an entry of spec.tls, and to its certificate", p.EditReferrer())
-	return []trace.Result{{Field: "spec.tls", Subject: text.And(uncovered), Finding: f, Details: tlsDetails{uncovered}}}
+	return []trace.Result{{Field: "spec.tls", Subject: text.And(uncovered), Host: uncovered[0], Finding: f, Details: tlsDetails{uncovered}}}
 }
 
 // mayCover is false only if each of the Ingress's own TLS entries is known to be for other hosts.

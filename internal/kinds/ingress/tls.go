@@ -28,6 +28,7 @@ func checkTLS(p *trace.Pass) (faults []trace.Result) {
 		f = f.ForClientsOf(cmp.Or(text.And(entry.Hosts), "its hosts"))
 		faults = append(faults, trace.Result{
 			Field: tlsField(i), Subject: text.And(entry.Hosts), Key: entry.SecretName, Finding: f, Details: tlsDetails{entry.Hosts},
+			Host: cmp.Or(entry.Hosts...),
 		})
 	}
 	return faults

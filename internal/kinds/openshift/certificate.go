@@ -36,6 +36,7 @@ func checkInline(p *trace.Pass, r *route, hosts []string) *trace.Finding {
 	case r.certificate.WrongKey:
 		f = trace.Broken(finding.CertificateInvalid, "%s does not belong to its key.", what)
 	default:
+		p.NoteExpiry("spec.tls", r.certificate.Leaf)
 		f = trace.CheckCertificate(r.certificate.Leaf, what, hosts, p.Now)
 		if !f.Is(finding.Broken) && r.certificate.MissingIssuer != "" && !r.hasChain {
 			return trace.MissingIntermediate(r.certificate, "spec.tls")

@@ -48,6 +48,7 @@ func (r *route) subject() string { return cmp.Or(r.host, "*") + r.path }
 func decode(object *Route, referrer *refs.Referrer) {
 	spec := object.Spec
 	r := &route{host: hostOf(object), writtenHost: spec.Host, path: cmp.Or(spec.Path, "/"), routers: object.Status.Ingress}
+	referrer.Host = r.host
 	referrer.Details = r
 	if spec.TLS != nil {
 		r.readTLS(spec.TLS)
