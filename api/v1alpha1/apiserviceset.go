@@ -58,7 +58,7 @@ const (
 // APIServiceSetSpec is the desired state of a set.
 type APIServiceSetSpec struct {
 	// Managed registers the APIServices and repairs them. Unmanaged touches nothing, even when the set is deleted.
-	// Removed deletes those that the set owns. Any other value changes nothing, and gives a warning event.
+	// Removed deletes those that the set created. Any other value changes nothing, and gives a warning event.
 	// +kubebuilder:default=Managed
 	// +kubebuilder:validation:MaxLength=256
 	ManagementState ManagementState `json:"managementState,omitempty"`
@@ -74,6 +74,9 @@ type APIServiceSetSpec struct {
 type APIServiceTemplate struct {
 	Metadata TemplateMetadata `json:"metadata,omitzero,omitempty"`
 	Spec     APIServiceSpec   `json:"spec"`
+	// Takes over an existing APIService that has no other owner, and the same Service, port and insecureSkipTLSVerify.
+	// It keeps its caBundle. The set never deletes it, and releases it instead.
+	Adopt bool `json:"adopt,omitempty"`
 }
 
 // Name returns the APIService's name, which is <version>.<group>.
@@ -133,7 +136,7 @@ type APIServiceSetStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
-	// The APIServices that the set registered and still owns.
+	// The APIServices that the set registered or adopted, and still owns.
 	// +listType=map
 	// +listMapKey=name
 	Owned []OwnedAPIService `json:"owned,omitempty"`
@@ -143,4 +146,6 @@ type APIServiceSetStatus struct {
 type OwnedAPIService struct {
 	Name string    `json:"name"`
 	UID  types.UID `json:"uid"`
+	// Set if the APIService was there before the set took it over.
+	Adopted bool `json:"adopted,omitempty"`
 }

@@ -63,6 +63,11 @@ spec:
                 items:
                   description: APIServiceTemplate describes one APIService.
                   properties:
+                    adopt:
+                      description: |-
+                        Takes over an existing APIService that has no other owner, and the same Service, port and insecureSkipTLSVerify.
+                        It keeps its caBundle. The set never deletes it, and releases it instead.
+                      type: boolean
                     metadata:
                       description: TemplateMetadata holds labels and annotations for
                         the APIService. Those that others add are kept.
@@ -161,7 +166,7 @@ spec:
                 default: Managed
                 description: |-
                   Managed registers the APIServices and repairs them. Unmanaged touches nothing, even when the set is deleted.
-                  Removed deletes those that the set owns. Any other value changes nothing, and gives a warning event.
+                  Removed deletes those that the set created. Any other value changes nothing, and gives a warning event.
                 maxLength: 256
                 type: string
             type: object
@@ -233,11 +238,16 @@ spec:
                 format: int64
                 type: integer
               owned:
-                description: The APIServices that the set registered and still owns.
+                description: The APIServices that the set registered or adopted, and
+                  still owns.
                 items:
                   description: OwnedAPIService identifies an APIService. The UID distinguishes
                     it from a later one of the same name.
                   properties:
+                    adopted:
+                      description: Set if the APIService was there before the set
+                        took it over.
+                      type: boolean
                     name:
                       type: string
                     uid:

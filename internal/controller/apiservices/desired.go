@@ -26,6 +26,9 @@ type applied struct {
 	Annotations []string `json:"annotations,omitempty"`
 	Service     string   `json:"service,omitempty"`
 	CABundle    string   `json:"caBundle,omitempty"`
+	Adopted     bool     `json:"adopted,omitempty"`
+	// KeepsBundle is set from an adoption until the entry gets another caBundle.
+	KeepsBundle bool `json:"keepsBundle,omitempty"`
 }
 
 // lastApplied is empty if the annotation is missing or damaged.
@@ -48,6 +51,15 @@ func address(service *apiregistrationv1.ServiceReference) string {
 	return fmt.Sprintf("%s/%s:%d", service.Namespace, service.Name, ptr.Deref(service.Port, refs.DefaultPort))
 }
 
+func serviceOf(entry *v1alpha1.APIServiceTemplate) *apiregistrationv1.ServiceReference {
+	service := entry.Spec.Service
+	if service == nil {
+		return nil
+	}
+	port := ptr.Deref(service.Port, refs.DefaultPort)
+	return &apiregistrationv1.ServiceReference{Namespace: service.Namespace, Name: service.Name, Port: &port}
+}
+
 // desired applies an entry to a copy of the live APIService, which is empty if there is none yet.
 func desired(
 	set *v1alpha1.APIServiceSet, entry *v1alpha1.APIServiceTemplate, live *apiregistrationv1.APIService,
@@ -60,17 +72,17 @@ func desired(
 		Group: spec.Group, Version: spec.Version, InsecureSkipTLSVerify: spec.InsecureSkipTLSVerify, CABundle: spec.CABundle,
 		GroupPriorityMinimum: spec.GroupPriorityMinimum, VersionPriority: spec.VersionPriority,
 	}
-	if service := spec.Service; service != nil {
-		api.Spec.Service = &apiregistrationv1.ServiceReference{
-			Namespace: service.Namespace, Name: service.Name, Port: new(ptr.Deref(service.Port, refs.DefaultPort)),
-		}
-	}
+	api.Spec.Service = serviceOf(entry)
+	adopting := live.UID != "" && !owns(set, live)
+	newBundle := len(spec.CABundle) > 0 && digest(spec.CABundle) != last.CABundle
+	keepsBundle := adopting || (last.KeepsBundle && !newBundle)
 
 	// Keep an injected caBundle. Some injectors use no annotation, so any bundle counts as injected if the entry has none.
 	byOthers := len(live.Spec.CABundle) > 0 && digest(live.Spec.CABundle) != last.CABundle
 	leftToOthers := len(spec.CABundle) == 0 || apicall.APIServices.Referrer(api).Injector != ""
 	bundleAllowed := spec.Service != nil && !spec.InsecureSkipTLSVerify
-	if byOthers && leftToOthers && bundleAllowed {
+	inherited := keepsBundle && len(live.Spec.CABundle) > 0
+	if bundleAllowed && (inherited || (byOthers && leftToOthers)) {
 		api.Spec.CABundle = live.Spec.CABundle
 	}
 
@@ -78,6 +90,7 @@ func desired(
 		Name:   api.Name,
 		Labels: slices.Sorted(maps.Keys(entry.Metadata.Labels)), Annotations: slices.Sorted(maps.Keys(entry.Metadata.Annotations)),
 		Service: address(api.Spec.Service), CABundle: digest(spec.CABundle),
+		Adopted: adopting || adopted(set, live), KeepsBundle: keepsBundle,
 	})
 	metav1.SetMetaDataLabel(&api.ObjectMeta, ownerLabel, string(set.UID))
 	metav1.SetMetaDataAnnotation(&api.ObjectMeta, ownerAnnotation, set.Name)

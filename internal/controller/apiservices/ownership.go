@@ -1,8 +1,6 @@
 package apiservices
 
 import (
-	"slices"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
@@ -20,7 +18,7 @@ const (
 	automanagedLabel = "kube-aggregator.kubernetes.io/automanaged"
 )
 
-// owns reports whether the set created an APIService. It goes by the label or, if that was removed, by the UID in the set's status.
+// owns reports whether the set created or adopted an APIService. It goes by the label or, if that was removed, by the UID in the set's status.
 func owns(set *v1alpha1.APIServiceSet, api metav1.Object) bool {
 	if api.GetLabels()[automanagedLabel] != "" || metav1.GetControllerOfNoCopy(api) != nil || copied(api) {
 		return false
@@ -28,7 +26,17 @@ func owns(set *v1alpha1.APIServiceSet, api metav1.Object) bool {
 	if owner, marked := api.GetLabels()[ownerLabel]; marked {
 		return owner == string(set.UID)
 	}
-	return slices.Contains(set.Status.Owned, ownedEntry(api))
+	_, listed := statusEntry(set, api)
+	return listed
+}
+
+func statusEntry(set *v1alpha1.APIServiceSet, api metav1.Object) (_ v1alpha1.OwnedAPIService, listed bool) {
+	for _, entry := range set.Status.Owned {
+		if entry.Name == api.GetName() && entry.UID == api.GetUID() {
+			return entry, true
+		}
+	}
+	return v1alpha1.OwnedAPIService{}, false
 }
 
 // copied reports whether an APIService was made from another's YAML, and so has that one's owner label.
@@ -37,21 +45,24 @@ func copied(api metav1.Object) bool {
 	return name != "" && name != api.GetName()
 }
 
-func ownedEntry(api metav1.Object) v1alpha1.OwnedAPIService {
-	return v1alpha1.OwnedAPIService{Name: api.GetName(), UID: api.GetUID()}
-}
-
-// otherOwner describes who owns an APIService that the set does not.
+// otherOwner describes who owns an APIService that the set does not. It is empty if nothing does.
 func otherOwner(api metav1.Object) string {
 	switch controller := metav1.GetControllerOfNoCopy(api); {
 	case api.GetLabels()[automanagedLabel] != "":
 		return "the API server owns it"
 	case controller != nil:
 		return controller.Kind + " " + controller.Name + " owns it"
+	case len(api.GetOwnerReferences()) > 0:
+		owner := api.GetOwnerReferences()[0]
+		return owner.Kind + " " + owner.Name + " owns it"
+	case api.GetLabels()["olm.owner"] != "":
+		return "Operator Lifecycle Manager owns it"
+	case api.GetLabels()["addonmanager.kubernetes.io/mode"] == "Reconcile":
+		return "the addon manager owns it"
 	case api.GetLabels()[ownerLabel] != "" && !copied(api):
 		return "the APIServiceSet " + api.GetAnnotations()[ownerAnnotation] + " with UID " + api.GetLabels()[ownerLabel] + " owns it"
 	}
-	return "it exists, and this set did not create it"
+	return ""
 }
 
 // builtIn reports whether Kubernetes itself serves the group and version, even if its APIService is missing just now.

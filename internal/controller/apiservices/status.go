@@ -66,7 +66,7 @@ func (s *setSync) canReplace(stored *metav1.Condition) bool {
 func (s *setSync) owned() (owned []v1alpha1.OwnedAPIService) {
 	for _, name := range slices.Sorted(maps.Keys(s.existing)) {
 		if api := s.existing[name]; owns(s.set, api) {
-			owned = append(owned, ownedEntry(api))
+			owned = append(owned, v1alpha1.OwnedAPIService{Name: name, UID: api.UID, Adopted: adopted(s.set, api)})
 		}
 	}
 	return owned

@@ -62,7 +62,8 @@ func (s *setSync) run(ctx context.Context) error {
 	return errors.Join(append(s.errs, s.writeStatus(ctx))...)
 }
 
-// deleteOwned lists the APIServices, and deletes the unwanted ones that the set owns. A failed delete goes to s.errs.
+// deleteOwned lists the APIServices, and deletes the unwanted ones that the set owns, or releases them if they were adopted.
+// A failed write goes to s.errs.
 func (s *setSync) deleteOwned(ctx context.Context, unwanted func(name string) bool) error {
 	var list apiregistrationv1.APIServiceList
 	if err := s.apiReader.List(ctx, &list); err != nil {
@@ -71,7 +72,11 @@ func (s *setSync) deleteOwned(ctx context.Context, unwanted func(name string) bo
 	for i := range list.Items {
 		api := &list.Items[i]
 		s.existing[api.Name] = api
-		if owns(s.set, api) && unwanted(api.Name) {
+		switch {
+		case !owns(s.set, api) || !unwanted(api.Name):
+		case adopted(s.set, api):
+			s.release(ctx, api)
+		default:
 			s.delete(ctx, api)
 		}
 	}
@@ -98,8 +103,8 @@ func (s *setSync) syncEntry(ctx context.Context, entry *v1alpha1.APIServiceTempl
 	name := entry.Name()
 	live, exists := s.existing[name]
 	switch {
-	case exists && !owns(s.set, live):
-		s.addProblem(v1alpha1.ReasonError, name, "conflict: "+otherOwner(live))
+	case exists && conflict(s.set, entry, live) != "":
+		s.addProblem(v1alpha1.ReasonError, name, "conflict: "+conflict(s.set, entry, live))
 		return
 	case builtIn(entry.Spec):
 		s.addProblem(v1alpha1.ReasonError, name, "conflict: it is built into Kubernetes")
@@ -132,6 +137,9 @@ func (s *setSync) apply(ctx context.Context, live, want *apiregistrationv1.APISe
 	switch {
 	case equality.Semantic.DeepEqual(live, want):
 		return true
+	case live.UID != "" && !owns(s.set, live):
+		verb, reason, done = "adopt", "APIServiceAdopted", "Adopted"
+		err = s.client.Update(ctx, want)
 	case live.UID != "":
 		err = s.client.Update(ctx, want)
 	case !s.stillRegisters(ctx):
