@@ -59,7 +59,17 @@ func (c *candidate) runTerm(ctx context.Context, identity string) error {
 	if err != nil {
 		return err
 	}
-	for _, controller := range c.controllers {
+	if err := setUpLeader(ctx, mgr, c.controllers); err != nil {
+		return err
+	}
+	if err := mgr.Start(ctx); err != nil {
+		return err
+	}
+	return context.Cause(ctx)
+}
+
+func setUpLeader(ctx context.Context, mgr manager.Manager, controllers []Controller) error {
+	for _, controller := range controllers {
 		if controller.OnLeader == nil {
 			continue
 		}
@@ -67,13 +77,7 @@ func (c *candidate) runTerm(ctx context.Context, identity string) error {
 			return fmt.Errorf("setting up: %w", err)
 		}
 	}
-	if err := mgr.Add(manager.RunnableFunc(reportLeadership)); err != nil {
-		return err
-	}
-	if err := mgr.Start(ctx); err != nil {
-		return err
-	}
-	return context.Cause(ctx)
+	return mgr.Add(manager.RunnableFunc(reportLeadership))
 }
 
 // newManager returns the manager of one term. Its clients can write only while the lease is valid.

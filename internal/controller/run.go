@@ -52,7 +52,32 @@ func Run(ctx context.Context, options Options, controllers ...Controller) error 
 	if err := mgr.AddReadyzCheck("running", func(*http.Request) error { return ctx.Err() }); err != nil {
 		return err
 	}
-	replica := &Replica{Manager: mgr, Options: options}
+	if err := setUpReplica(ctx, &Replica{Manager: mgr, Options: options}, controllers); err != nil {
+		return err
+	}
+	if err := mgr.Add(&candidate{options: options, scheme: scheme, controllers: controllers}); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+// AddTo adds the controllers to another program's manager, whose whole life is then one term as leader.
+func AddTo(ctx context.Context, mgr manager.Manager, options Options, controllers ...Controller) error {
+	if err := addToScheme(mgr.GetScheme(), controllers); err != nil {
+		return err
+	}
+	if err := setUpReplica(ctx, &Replica{Manager: withoutReadiness{mgr}, Options: options}, controllers); err != nil {
+		return err
+	}
+	return setUpLeader(ctx, mgr, controllers)
+}
+
+// withoutReadiness drops readiness checks. The other program may serve a webhook, which must not wait for plumb's lists.
+type withoutReadiness struct{ manager.Manager }
+
+func (withoutReadiness) AddReadyzCheck(string, healthz.Checker) error { return nil }
+
+func setUpReplica(ctx context.Context, replica *Replica, controllers []Controller) error {
 	for _, c := range controllers {
 		if c.OnEveryReplica == nil {
 			continue
@@ -61,10 +86,7 @@ func Run(ctx context.Context, options Options, controllers ...Controller) error 
 			return fmt.Errorf("setting up: %w", err)
 		}
 	}
-	if err := mgr.Add(&candidate{options: options, scheme: scheme, controllers: controllers}); err != nil {
-		return err
-	}
-	return mgr.Start(ctx)
+	return nil
 }
 
 // CleanUp removes what the controllers left in the cluster. Run it after they have been uninstalled.
@@ -87,12 +109,16 @@ func CleanUp(ctx context.Context, config *rest.Config, controllers ...Controller
 }
 
 func newScheme(controllers []Controller) (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	return scheme, addToScheme(scheme, controllers)
+}
+
+func addToScheme(scheme *runtime.Scheme, controllers []Controller) error {
 	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiregistrationv1.AddToScheme, v1alpha1.AddToScheme)
 	for _, c := range controllers {
 		if c.AddToScheme != nil {
 			kinds.Register(c.AddToScheme)
 		}
 	}
-	scheme := runtime.NewScheme()
-	return scheme, kinds.AddToScheme(scheme)
+	return kinds.AddToScheme(scheme)
 }

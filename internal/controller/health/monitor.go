@@ -61,6 +61,9 @@ func (m *monitor) startTerm(t *term) {
 	}
 }
 
+// NeedLeaderElection is false so that followers have metrics too.
+func (*monitor) NeedLeaderElection() bool { return false }
+
 // Start traces until the context ends. Probes that the shutdown cancels are dropped, so they change no result.
 func (m *monitor) Start(ctx context.Context) error {
 	cluster, err := kube.NewLasting(m.options.Config)
