@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"os"
 	"slices"
@@ -40,6 +41,7 @@ func newNEG(flags *pflag.FlagSet) controller.Controller {
 	flags.StringVar(&p.cloud.Subnetwork, "gce-subnetwork", "",
 		"neg: their subnetwork, as a name or a path; only a network of auto mode needs none")
 	flags.StringVar(&p.cloud.Endpoint, "gce-endpoint", "", "neg: base URL of the Compute API (default: Google's)")
+	flags.Float64Var(&p.cloud.QPS, "gce-qps", 0, "neg: the most requests a second to the Compute API (default: as many as it accepts)")
 	flags.DurationVar(&p.options.ResyncPeriod, "resync-period", 10*time.Minute, "neg: how often to read every NEG and repair it")
 	flags.DurationVar(&p.options.GCPeriod, "gc-period", 2*time.Minute, "neg: how often to delete NEGs that are no longer wanted")
 	flags.DurationVar(&p.options.GateTimeout, "neg-gate-timeout", 0,
@@ -59,6 +61,8 @@ func (p *negPlugin) build(ctx context.Context, config *rest.Config) error {
 		return errors.New("the neg controller needs --gce-project and --gce-network")
 	case p.options.ResyncPeriod <= 0 || p.options.GCPeriod <= 0 || p.options.GateTimeout < 0:
 		return errors.New("--resync-period and --gc-period must be positive, and --neg-gate-timeout not negative")
+	case p.cloud.QPS < 0 || math.IsNaN(p.cloud.QPS):
+		return errors.New("--gce-qps must be a number that is not negative")
 	case id != "" && len(validation.IsDNS1123Label(id)) > 0:
 		return fmt.Errorf("--cluster-uid %q may have only lower-case letters, digits and inner hyphens", id)
 	}

@@ -33,6 +33,8 @@ neg:
   credentialsSecret: ""
   # The base URL of the Compute API, if it is not Google's.
   endpoint: ""
+  # The most requests a second to that API. 0 means as many as it accepts.
+  qps: 0
   resyncPeriod: 10m
   gcPeriod: 2m
   # Takes over the NEGs that ingress-gce made. Leave it on for as long as any of them exists.

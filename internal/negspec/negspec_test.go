@@ -84,3 +84,22 @@ func TestWhichIngressesCount(t *testing.T) {
 		}
 	}
 }
+
+func TestTheZoneLabelCountsOnlyWithoutAProviderID(t *testing.T) {
+	for _, c := range []struct {
+		id, label, zone string
+		want            Node
+	}{
+		{"", corev1.LabelTopologyZone, "us-central1-a", Node{Zone: "us-central1-a", Instance: "vm"}},
+		{"", corev1.LabelFailureDomainBetaZone, "us-central1-a", Node{Zone: "us-central1-a", Instance: "vm"}},
+		{"gce://p/us-east1-b/other", corev1.LabelTopologyZone, "us-central1-a", Node{Zone: "us-east1-b", Instance: "other"}},
+		{"kind://docker/vm", corev1.LabelTopologyZone, "us-central1-a", Node{}},
+		{"", corev1.LabelTopologyZone, "us-east-1a", Node{}},
+	} {
+		node := &corev1.Node{Spec: corev1.NodeSpec{ProviderID: c.id}}
+		node.Name, node.Labels = "vm.c.project.internal", map[string]string{c.label: c.zone}
+		if got, _ := ParseNode(node); got != c.want {
+			t.Errorf("%+v: got %+v", c, got)
+		}
+	}
+}

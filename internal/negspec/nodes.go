@@ -1,6 +1,8 @@
 package negspec
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,14 +23,31 @@ var excludingLabels = []string{
 	"alpha.service-controller.kubernetes.io/exclude-balancer",
 }
 
-// ParseNode reads a node's providerID, gce://PROJECT/ZONE/INSTANCE. It returns false for a node outside Google Cloud.
+// gceZone keeps out the zones of other clouds and of virtual nodes. A NEG that cannot be created would hold up every Service's status.
+var gceZone = regexp.MustCompile(`^[a-z]+-[a-z]+[0-9]+-[a-z]$`)
+
+// ParseNode finds a node's VM. It returns false for a node outside Google Cloud.
 // It ignores readiness, since the load balancer's health check decides whether the node's pods serve.
 func ParseNode(node *corev1.Node) (Node, bool) {
-	id, onGCE := strings.CutPrefix(node.Spec.ProviderID, "gce://")
-	parts := strings.Split(id, "/")
-	if !onGCE || len(parts) != 3 || slices.Contains(parts, "") {
+	zone, instance, found := locate(node)
+	if !found {
 		return Node{}, false
 	}
 	excluded := slices.ContainsFunc(excludingLabels, func(label string) bool { return metav1.HasLabel(node.ObjectMeta, label) })
-	return Node{Zone: parts[1], Instance: parts[2], Excluded: excluded}, true
+	return Node{Zone: zone, Instance: instance, Excluded: excluded}, true
+}
+
+// locate reads the providerID, gce://PROJECT/ZONE/INSTANCE. Without one it takes the zone label, and the node's name up to its first dot.
+func locate(node *corev1.Node) (zone, instance string, found bool) {
+	if node.Spec.ProviderID == "" {
+		zone = cmp.Or(node.Labels[corev1.LabelTopologyZone], node.Labels[corev1.LabelFailureDomainBetaZone])
+		instance, _, _ = strings.Cut(node.Name, ".")
+		return zone, instance, gceZone.MatchString(zone)
+	}
+	id, onGCE := strings.CutPrefix(node.Spec.ProviderID, "gce://")
+	parts := strings.Split(id, "/")
+	if !onGCE || len(parts) != 3 || slices.Contains(parts, "") {
+		return "", "", false
+	}
+	return parts[1], parts[2], true
 }

@@ -11,7 +11,6 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -28,22 +27,11 @@ func upstreamDescription(owner plan.Owner) string {
 
 // svcneg creates one of ingress-gce's records, and their kind.
 func (s *stage) svcneg(name string) *unstructured.Unstructured {
-	s.must(s.Create(s.ctx, &apiextensionsv1.CustomResourceDefinition{
-		ObjectMeta: metav1.ObjectMeta{Name: "servicenetworkendpointgroups.networking.gke.io"},
-		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-			Group: "networking.gke.io", Scope: apiextensionsv1.NamespaceScoped,
-			Names: apiextensionsv1.CustomResourceDefinitionNames{Plural: "servicenetworkendpointgroups", Kind: "ServiceNetworkEndpointGroup"},
-			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
-				Name: "v1beta1", Served: true, Storage: true,
-				Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object"}},
-			}},
-		},
-	}))
-	record := &unstructured.Unstructured{}
-	record.SetAPIVersion("networking.gke.io/v1beta1")
-	record.SetKind("ServiceNetworkEndpointGroup")
-	record.SetNamespace(s.namespace)
-	record.SetName(name)
+	s.installSvcNEGs()
+	record := s.svcNEGNamed(name)
+	s.t.Cleanup(func() {
+		s.must(s.Patch(context.Background(), record, map[string]any{"metadata": map[string]any{"finalizers": nil}}))
+	})
 	record.SetFinalizers([]string{"example.com/other", "networking.gke.io/neg-finalizer"})
 	s.eventually(func() error { return s.Create(s.ctx, record) })
 	return record

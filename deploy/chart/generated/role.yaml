@@ -317,6 +317,16 @@ rules:
   - list
   - watch
 - apiGroups:
+  - networking.gke.io
+  resources:
+  - servicenetworkendpointgroups
+  verbs:
+  - create
+  - delete
+  - list
+  - update
+  - watch
+- apiGroups:
   - networking.k8s.io
   resources:
   - ingresses

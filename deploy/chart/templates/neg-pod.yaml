@@ -1,7 +1,7 @@
 {{/* What the NEG controller adds to the Deployment. */}}
 {{- define "plumb.neg.args" -}}
 {{- with .Values.neg -}}
-{{- $flags := dict "gce-project" .project "gce-network" .network "gce-subnetwork" .subnetwork "gce-endpoint" .endpoint "resync-period" .resyncPeriod "gc-period" .gcPeriod "adopt-ingress-gce" .adoptIngressGCE }}
+{{- $flags := dict "gce-project" .project "gce-network" .network "gce-subnetwork" .subnetwork "gce-endpoint" .endpoint "gce-qps" .qps "resync-period" .resyncPeriod "gc-period" .gcPeriod "adopt-ingress-gce" .adoptIngressGCE }}
 {{- $args := list }}
 {{- range $flag, $value := $flags }}
 {{- if $value }}

@@ -23,15 +23,30 @@ const (
 	reasonSkipped       = "EndpointsSkipped"
 	reasonUnwanted      = "NetworkEndpointGroupUnwanted"
 	reasonNotDeleted    = "NetworkEndpointGroupNotDeleted"
+	reasonSvcNEGTaken   = "ServiceNetworkEndpointGroupTaken"
+)
+
+// The reasons of the events for changes to a NEG, which are ingress-gce's.
+const (
+	reasonCreate = "Create"
+	reasonDelete = "Delete"
+	reasonAttach = "Attach"
+	reasonDetach = "Detach"
 )
 
 // events records Kubernetes events, and logs the warnings among them.
 type events struct {
 	record.EventRecorder
-	log logr.Logger
+	// changes has a queue of its own, so that a burst of them cannot crowd out a warning.
+	changes record.EventRecorder
+	log     logr.Logger
 }
 
 func newEvents(ctx context.Context, kube kubernetes.Interface) *events {
+	return &events{newRecorder(ctx, kube), newRecorder(ctx, kube), logr.FromContextOrDiscard(ctx)}
+}
+
+func newRecorder(ctx context.Context, kube kubernetes.Interface) record.EventRecorder {
 	// Without the reason in the key, a noisy warning would use up the Service's event rate limit for all others.
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{
 		SpamKeyFunc: func(e *corev1.Event) string {
@@ -39,8 +54,7 @@ func newEvents(ctx context.Context, kube kubernetes.Interface) *events {
 		},
 	}))
 	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: kube.CoreV1().Events("")})
-	recorder := broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "plumb-neg-controller"})
-	return &events{recorder, logr.FromContextOrDiscard(ctx)}
+	return broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "plumb-neg-controller"})
 }
 
 func (e *events) warn(service *corev1.Service, reason, message string) {
@@ -49,12 +63,16 @@ func (e *events) warn(service *corev1.Service, reason, message string) {
 	e.Event(service, corev1.EventTypeWarning, reason, message)
 }
 
-// warn reports on a Service that may no longer exist.
 func (r *run) warn(name types.NamespacedName, reason, format string, args ...any) {
+	r.events.warn(r.eventSubject(name), reason, fmt.Sprintf(format, args...))
+}
+
+// eventSubject returns a Service, which may no longer exist.
+func (r *run) eventSubject(name types.NamespacedName) *corev1.Service {
 	service := r.objects.service(name)
 	if service == nil {
 		service = &corev1.Service{}
 		service.Namespace, service.Name = name.Namespace, name.Name
 	}
-	r.events.warn(service, reason, fmt.Sprintf(format, args...))
+	return service
 }

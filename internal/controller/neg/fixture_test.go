@@ -45,7 +45,7 @@ func withFixture(t *testing.T, test func(*fixture)) {
 	synctest.Test(t, func(t *testing.T) {
 		recorder := record.NewFakeRecorder(1000)
 		controller := &Controller{options: Options{PropagationDelay: 15 * time.Second}}
-		r, err := controller.newRun(t.Context(), plan.Cluster{ID: "id", UID: "uid"}, &events{recorder, logr.Discard()})
+		r, err := controller.newRun(t.Context(), plan.Cluster{ID: "id", UID: "uid"}, &events{recorder, &record.FakeRecorder{}, logr.Discard()})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -51,6 +52,7 @@ type Controller struct {
 	cloud    *gce.Client
 	kube     kubernetes.Interface
 	metadata metadata.Interface
+	dynamic  dynamic.Interface
 
 	current atomic.Pointer[run]
 }
@@ -66,8 +68,12 @@ func New(config *rest.Config, cloud *gce.Client, options Options) (*Controller, 
 	if err != nil {
 		return nil, err
 	}
+	custom, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
 	partial, err := metadata.NewForConfig(config)
-	return &Controller{options: options, cloud: cloud, kube: kube, metadata: partial}, err
+	return &Controller{options: options, cloud: cloud, kube: kube, metadata: partial, dynamic: custom}, err
 }
 
 // run is the state of one call to Run.
@@ -80,6 +86,7 @@ type run struct {
 	poller    *healthPoller
 	events    *events
 	podLister podLister
+	svcNEGs   svcNEGCache
 	// waitingPods maps a pod's name to its *waitingPod.
 	waitingPods sync.Map
 
@@ -141,6 +148,12 @@ func (c *Controller) Run(ctx context.Context) error {
 	if err := r.objects.start(ctx); err != nil {
 		return fmt.Errorf("reading the cluster: %w", err)
 	}
+	// No status may name a NEG before its ServiceNetworkEndpointGroup exists, so this comes before the queues.
+	watchSvcNEGs := func(ctx context.Context) {
+		retry(ctx, "Could not list ServiceNetworkEndpointGroups", func(ctx context.Context) error { return r.watchSvcNEGs(ctx, &tasks) })
+	}
+	watchSvcNEGs(ctx)
+	tasks.Go(func() { every(ctx, c.options.GCPeriod, watchSvcNEGs) })
 	// The list saves a request for each NEG, but is not worth a long wait.
 	select {
 	case <-listed:

@@ -1,6 +1,7 @@
 package neg
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -25,6 +26,7 @@ func (r *run) syncStatus(ctx context.Context, name types.NamespacedName) (time.D
 	value, annotated := service.Annotations[negspec.StatusAnnotation]
 	current, _ := negspec.ParseStatus(value) // A malformed status names nothing.
 	var status negspec.Status
+	complete := false
 	if requestsNEGs(service) {
 		last := r.plans.get(name)
 		switch {
@@ -34,17 +36,33 @@ func (r *run) syncStatus(ctx context.Context, name types.NamespacedName) (time.D
 			// A Service with a mistake keeps its existing NEGs, and not all of those are known yet.
 			return time.Second, nil
 		case r.manager.allExist(name, last.plan):
-			status = last.plan.Status
+			status, complete = last.plan.Status, true
 		default:
 			status = last.plan.StillValid(current)
 		}
 	}
+	// autoneg removes the backends of a NEG that the status names and that has no object, so the objects come first and go last.
+	writeErr := r.writeSvcNEGs(ctx, service, status)
+	refused := apierrors.IsForbidden(writeErr) || apierrors.IsInvalid(writeErr)
+	if writeErr != nil && complete && !refused {
+		return retryIfStale(writeErr)
+	}
 	wanted := status.WithL4GroupOf(current).String()
 	wantsAnnotation := wanted != ""
-	if wanted == value && annotated == wantsAnnotation {
-		return 0, nil
+	if wanted != value || annotated != wantsAnnotation {
+		if err := r.patchStatus(ctx, service, wanted); err != nil {
+			return 0, err
+		}
 	}
-	return 0, r.patchStatus(ctx, service, wanted)
+	return retryIfStale(cmp.Or(writeErr, r.deleteSvcNEGs(ctx, name, status)))
+}
+
+// retryIfStale does not count it as a failure that the cache was behind.
+func retryIfStale(err error) (time.Duration, error) {
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+		return 100 * time.Millisecond, nil
+	}
+	return 0, err
 }
 
 // patchStatus sets the annotation, or removes it for an empty value. It touches one key, so it cannot conflict with other edits.

@@ -3,6 +3,8 @@ package neg
 import (
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kubeplumb/plumb/internal/controller/neg/gce"
 	"github.com/kubeplumb/plumb/internal/controller/neg/plan"
 )
@@ -44,6 +46,8 @@ type syncer struct {
 	misconfigured bool
 	// listed is the NEG as a list of the project showed it, which saves the first read a request.
 	listed *gce.Group
+	// link is empty until a ServiceNetworkEndpointGroup has needed it.
+	link gce.Link
 	endpointCache
 
 	inFlight negCall
@@ -82,6 +86,7 @@ func newSyncer(m *syncerManager, ref plan.Ref, owner plan.Owner) *syncer {
 // reset sets the state, and forgets the endpoints.
 func (s *syncer) reset(state negState) {
 	s.state = state
+	s.link = gce.Link{}
 	s.markedForDeletion = false
 	s.forgetEndpoints()
 }
@@ -294,4 +299,10 @@ func (s *syncer) reportFailure(call string, retry backoff) {
 // warn emits a warning event on the NEG's Service.
 func (s *syncer) warn(reason, format string, args ...any) {
 	s.manager.run.warn(s.owner.Service, reason, format, args...)
+}
+
+// reportChange emits an event on the NEG's Service for a call that succeeded.
+func (s *syncer) reportChange(reason, format string, args ...any) {
+	r := s.manager.run
+	r.events.changes.Eventf(r.eventSubject(s.owner.Service), corev1.EventTypeNormal, reason, format, args...)
 }

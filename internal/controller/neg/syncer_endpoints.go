@@ -134,6 +134,11 @@ func (s *syncer) recordCall(call *endpointCall, err error) {
 		delete(s.backoffs, endpoint)
 	}
 	s.lastChange = time.Now()
+	if call.op == attach {
+		s.reportChange(reasonAttach, "Attached %d endpoint(s) to NEG %s.", len(call.before), s.Ref)
+	} else {
+		s.reportChange(reasonDetach, "Detached %d endpoint(s) from NEG %s.", len(call.before), s.Ref)
+	}
 	s.manager.log.V(1).Info("Changed endpoints",
 		"neg", s.String(), "call", call.op.String(), "endpoints", slices.Collect(maps.Keys(call.before)))
 }

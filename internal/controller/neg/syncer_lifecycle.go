@@ -138,6 +138,7 @@ func (s *syncer) recordCreate(description string, err error) {
 	case gce.Skipped:
 	case gce.NoError:
 		s.manager.log.Info("Created", "neg", s.String(), "for", s.owner.String())
+		s.reportChange(reasonCreate, "Created NEG %s for port %d.", s.Ref, s.owner.Port)
 		s.reset(present)
 		s.existed = true
 		s.description, s.misconfigured = description, false
@@ -187,6 +188,9 @@ func (s *syncer) recordDelete(err error) {
 	switch gce.CauseOf(err) {
 	case gce.NoError, gce.NotFound:
 		s.manager.log.Info("Deleted", "neg", s.String(), "for", s.owner.String())
+		if err == nil {
+			s.reportChange(reasonDelete, "Deleted NEG %s of port %d.", s.Ref, s.owner.Port)
+		}
 		s.reset(absent)
 		s.createdAt = time.Time{}
 		return

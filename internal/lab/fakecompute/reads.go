@@ -3,6 +3,7 @@ package fakecompute
 import (
 	"cmp"
 	"encoding/base64"
+	"hash/crc32"
 	"maps"
 	"slices"
 	"strconv"
@@ -16,6 +17,7 @@ import (
 func (g *Group) resource(ref plan.Ref) *compute.NetworkEndpointGroup {
 	return &compute.NetworkEndpointGroup{
 		Kind: "compute#networkEndpointGroup", Name: ref.Name, Zone: zoneLink(ref.Zone), SelfLink: groupLink(ref), Size: int64(len(g.Endpoints)),
+		Id:                  uint64(crc32.ChecksumIEEE([]byte(ref.String()))),
 		NetworkEndpointType: "GCE_VM_IP_PORT", Description: g.Description, Network: link(g.Network), Subnetwork: link(g.Subnetwork),
 	}
 }

@@ -3,6 +3,7 @@
 package gce
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
+	"golang.org/x/time/rate"
 	compute "google.golang.org/api/compute/v1"
 	"google.golang.org/api/option"
 
@@ -36,6 +38,8 @@ type Config struct {
 	Network, Subnetwork string
 	// Endpoint is empty for Google's.
 	Endpoint string
+	// QPS limits the requests in a second, of all methods and zones together. Zero means no limit.
+	QPS float64
 	// Tokens is nil for Application Default Credentials.
 	Tokens oauth2.TokenSource
 }
@@ -44,6 +48,8 @@ type Config struct {
 type Client struct {
 	config Config
 	api    *compute.Service
+	// overall holds all requests to Config.QPS.
+	overall *rate.Limiter
 
 	mu       sync.Mutex
 	limiters map[limiterKey]*rateLimiter
@@ -79,7 +85,10 @@ func New(ctx context.Context, config Config) (*Client, error) {
 		return nil, err
 	}
 	api.UserAgent = version.UserAgent("plumb-controller")
-	return &Client{config: config, api: api, limiters: map[limiterKey]*rateLimiter{}, unanswered: map[plan.Ref]request{}}, nil
+	return &Client{
+		config: config, api: api, overall: rate.NewLimiter(cmp.Or(rate.Limit(config.QPS), rate.Inf), 1),
+		limiters: map[limiterKey]*rateLimiter{}, unanswered: map[plan.Ref]request{},
+	}, nil
 }
 
 // endpointOptions takes a bare host to mean the API's usual path there.
@@ -117,7 +126,7 @@ func (c *Client) limiter(method, zone string) *rateLimiter {
 	defer c.mu.Unlock()
 	key := limiterKey{method, zone}
 	if c.limiters[key] == nil {
-		c.limiters[key] = newRateLimiter()
+		c.limiters[key] = newRateLimiter(c.overall)
 	}
 	return c.limiters[key]
 }

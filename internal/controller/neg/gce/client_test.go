@@ -161,3 +161,22 @@ func TestFakeChecksRequestsAgainstTheDiscoveryDocument(t *testing.T) {
 		}
 	}
 }
+
+func TestTheRateLimitCoversAllZonesAndWaits(t *testing.T) {
+	cloud, _ := start(t, fakecompute.Config{})
+	config := cloud.ClientConfig()
+	config.QPS = 50
+	client, err := gce.New(t.Context(), config)
+	expect(t, err, "")
+	began := time.Now()
+	var creates errgroup.Group
+	for i := range 10 {
+		ref := plan.Ref{Zone: "us-central1-" + string("ab"[i%2]), Name: fmt.Sprint("neg-", i)}
+		creates.Go(func() error { return client.Create(t.Context(), ref, "", always) })
+	}
+	expect(t, creates.Wait(), "")
+	took, calls := time.Since(began), len(cloud.Calls())
+	if calls < 20 || float64(calls-1) > config.QPS*took.Seconds() {
+		t.Errorf("%d requests in %s", calls, took)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"golang.org/x/time/rate"
 	"google.golang.org/api/googleapi"
 )
 
@@ -14,7 +15,7 @@ var errRateLimited = &Error{Throttled, "rate limited"}
 func TestAListOutlastsQuotasThatRefillEachMinute(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const pages, perMinute = 25, 10
-		client := &Client{limiters: map[limiterKey]*rateLimiter{}}
+		client := &Client{overall: rate.NewLimiter(rate.Inf, 1), limiters: map[limiterKey]*rateLimiter{}}
 		start, served, refused := time.Now(), 0, 0
 		err := client.pages(t.Context(), "list_groups", "", func(context.Context, missingScopes, ...googleapi.CallOption) (string, error) {
 			if served == perMinute*(1+int(time.Since(start).Minutes())) {
@@ -36,7 +37,7 @@ func TestAListOutlastsQuotasThatRefillEachMinute(t *testing.T) {
 
 func TestAReadGivesUpOnAQuotaThatNeverRefills(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		client := &Client{limiters: map[limiterKey]*rateLimiter{}}
+		client := &Client{overall: rate.NewLimiter(rate.Inf, 1), limiters: map[limiterKey]*rateLimiter{}}
 		if err := client.read(t.Context(), "get", "a", func(context.Context) error { return errRateLimited }); CauseOf(err) != Throttled {
 			t.Errorf("got %v", err)
 		}

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/kubeplumb/plumb/internal/sleep"
 )
 
@@ -18,11 +20,13 @@ const (
 )
 
 // rateLimiter spaces out the requests of one method in one zone, so that a failing zone delays no other.
-// It is told no limit: it slows down when the API throttles it, and gradually speeds up again.
+// It is told no quota: it slows down when the API throttles it, and gradually speeds up again.
 type rateLimiter struct {
 	// first is held by the request that is next, and queues the rest in order.
 	first    chan struct{}
 	inFlight chan struct{}
+	// overall is shared. Only the request that is next waits for it, so methods and zones take turns.
+	overall *rate.Limiter
 
 	mu sync.Mutex
 	// interval is the time between requests, which adapts to a steady limit.
@@ -35,8 +39,8 @@ type rateLimiter struct {
 	accepted int
 }
 
-func newRateLimiter() *rateLimiter {
-	return &rateLimiter{first: make(chan struct{}, 1), inFlight: make(chan struct{}, maxInFlight)}
+func newRateLimiter(overall *rate.Limiter) *rateLimiter {
+	return &rateLimiter{first: make(chan struct{}, 1), inFlight: make(chan struct{}, maxInFlight), overall: overall}
 }
 
 // acquire waits until a request may be sent. Unless it fails, the caller must release.
@@ -58,7 +62,11 @@ func (l *rateLimiter) acquire(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
-	return nil
+	err := l.overall.Wait(ctx)
+	if err != nil {
+		l.release()
+	}
+	return err
 }
 
 // reserve takes the next time slot if it has come, and otherwise returns how long to wait for it.

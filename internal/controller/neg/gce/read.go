@@ -4,6 +4,7 @@ import (
 	"context"
 	"path"
 	"regexp"
+	"strconv"
 	"strings"
 
 	compute "google.golang.org/api/compute/v1"
@@ -54,15 +55,36 @@ func (c *Client) group(zone string, neg *compute.NetworkEndpointGroup) Group {
 }
 
 // Get reads one NEG.
-func (c *Client) Get(ctx context.Context, ref plan.Ref) (group Group, err error) {
-	err = c.read(ctx, "get", ref.Zone, func(ctx context.Context) error {
-		neg, err := c.api.NetworkEndpointGroups.Get(c.config.Project, ref.Zone, ref.Name).Context(ctx).Do()
-		if err == nil {
-			group = c.group(ref.Zone, neg)
-		}
+func (c *Client) Get(ctx context.Context, ref plan.Ref) (Group, error) {
+	neg, err := c.get(ctx, ref)
+	if err != nil {
+		return Group{}, err
+	}
+	return c.group(ref.Zone, neg), nil
+}
+
+func (c *Client) get(ctx context.Context, ref plan.Ref) (neg *compute.NetworkEndpointGroup, err error) {
+	err = c.read(ctx, "get", ref.Zone, func(ctx context.Context) (err error) {
+		neg, err = c.api.NetworkEndpointGroups.Get(c.config.Project, ref.Zone, ref.Name).Context(ctx).Do()
 		return err
 	})
-	return group, err
+	return neg, err
+}
+
+// Link identifies a NEG to other tools, in the fields that a ServiceNetworkEndpointGroup has for it.
+type Link struct {
+	ID       string `json:"id,omitempty"`
+	SelfLink string `json:"selfLink,omitempty"`
+	Type     string `json:"networkEndpointType,omitempty"`
+}
+
+// Link reads a NEG's id and URL.
+func (c *Client) Link(ctx context.Context, ref plan.Ref) (Link, error) {
+	neg, err := c.get(ctx, ref)
+	if err != nil {
+		return Link{}, err
+	}
+	return Link{strconv.FormatUint(neg.Id, 10), neg.SelfLink, neg.NetworkEndpointType}, nil
 }
 
 // Members lists a NEG's endpoints. It asks for their health too, which is the only sign of a detach that another process started.

@@ -10,7 +10,7 @@ import (
 // RunningPods records which IPs the running pods of a namespace hold on the VMs of one zone.
 type RunningPods struct {
 	addresses sets.Set[Endpoint]
-	// unlocated holds the IPs of pods whose VM is not known, because their Node is missing or has no providerID.
+	// unlocated holds the IPs of pods whose VM is not known, because their Node is missing or has no known zone.
 	unlocated sets.Set[string]
 }
 

@@ -166,7 +166,7 @@ type builder struct {
 }
 
 var errNoZone = errors.New("no zone to make NEGs in: " +
-	"no node that takes load balancer traffic has a providerID of the form gce://PROJECT/ZONE/INSTANCE")
+	"no node that takes load balancer traffic has a providerID of the form gce://PROJECT/ZONE/INSTANCE, or else the label of a Google Cloud zone")
 
 // planRequested adds the NEGs that the annotation asks for, and those that a mistake in it must not remove.
 func (b *builder) planRequested(annotation string) {
@@ -309,7 +309,7 @@ func (b *builder) resolve(port corev1.ServicePort) []podEndpoint {
 			b.out.Skipped[replica.Address] = "it is not a pod"
 		case !located:
 			b.keptIPs.Insert(replica.Address)
-			b.out.Skipped[replica.Pod] = fmt.Sprintf("its node %q is missing or has no gce:// providerID", replica.Node)
+			b.out.Skipped[replica.Pod] = fmt.Sprintf("its node %q is missing or has no gce:// providerID or zone label", replica.Node)
 		default:
 			endpoints = append(endpoints, podEndpoint{Endpoint{node.Instance, replica.Address, replica.Port}, node.Zone, replica.Pod})
 			if _, listed := b.out.Placements[replica.Pod]; !listed {
