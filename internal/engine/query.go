@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubeplumb/plumb/finding"
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/state"
@@ -87,10 +89,13 @@ func (q *Query) Input() trace.Input { return q.checker.input(q.checker.store) }
 
 // Read calls ask until every object that it asks the view for has been read, and returns that view.
 func (q *Query) Read(ctx context.Context, ask func(*state.View)) (*state.View, error) {
+	// A fault asks for a second read each time that it is found, so each want is met only once.
+	met := sets.New[state.Want]()
 	for {
 		view := q.checker.store.View()
 		ask(view)
-		wants := view.TakeWants()
+		wants := slices.DeleteFunc(view.TakeWants(), met.Has)
+		met.Insert(wants...)
 		if len(wants) == 0 {
 			return view, nil
 		}
