@@ -244,6 +244,10 @@ func whyNotReady(pod *corev1.Pod) NotReady {
 			return NotReady{Message: "container " + container.Name + " is running and has not passed its readiness probe"}
 		}
 	}
+	// The kubelet may report a failed mount before it reports any container.
+	if len(containers) == 0 && status.Phase == corev1.PodPending && scheduled.Status == corev1.ConditionTrue {
+		return NotReady{Creating: pod.UID, Message: string(status.Phase)}
+	}
 	if status.Phase != corev1.PodRunning {
 		return NotReady{Message: string(cmp.Or(status.Phase, corev1.PodPending))}
 	}
