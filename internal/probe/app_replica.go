@@ -118,8 +118,20 @@ func (r *Round) withProxied(seen AppReplica, key appProbeKey, doubtPodIP bool) A
 	return seen
 }
 
-// askViaProxy cannot set the Host header. Of a gRPC or TLS server it learns only whether it takes a connection.
+type proxiedKey struct {
+	appProbeKey
+	timeout time.Duration
+}
+
+// askViaProxy cannot set the Host header, so all the hosts of a replica share one request.
 func (r *Round) askViaProxy(key appProbeKey, speaksTLS bool, timeout time.Duration) Answer {
+	key.AppRequest.Host, key.scheme, key.expectTLS = "", "", speaksTLS
+	return r.proxiedApps.Get(proxiedKey{key, timeout}, func() Answer { return r.sendViaProxy(key, timeout) })
+}
+
+// sendViaProxy learns of a gRPC or TLS server only whether it takes a connection.
+func (r *Round) sendViaProxy(key appProbeKey, timeout time.Duration) Answer {
+	speaksTLS := key.expectTLS
 	connected := func() Answer { return r.connectViaProxy(key.Address, speaksTLS, min(timeout, refusalTimeout)) }
 	if key.Protocol != HTTP {
 		return connected()
@@ -152,7 +164,11 @@ func pathBelowProxy(requested string) string {
 	if err != nil || strings.Contains(target.Path, "..") || strings.Contains(target.Path, "%") {
 		return ""
 	}
-	cleaned := url.URL{Path: path.Clean(target.Path)}
+	cleaned := url.URL{Path: path.Clean("/" + target.Path)}
+	// A rule for /cart/ need not match /cart.
+	if cleaned.Path != "/" && strings.HasSuffix(target.Path, "/") {
+		cleaned.Path += "/"
+	}
 	return strings.TrimPrefix(cleaned.EscapedPath(), "/")
 }
 

@@ -49,6 +49,8 @@ type AppRequest struct {
 	Protocol Protocol
 	// Host is also the TLS server name. Path may have a query.
 	Host, Path string
+	// serverName, if set, is the TLS server name instead.
+	serverName string
 }
 
 // Answer is how a request to an app ended. Its symptom is Worked for any reply, whatever the status.
@@ -66,6 +68,8 @@ type Answer struct {
 
 	// redirectsToHTTPS is set for a redirect to HTTPS on the same host.
 	redirectsToHTTPS bool
+	// alerted is set where the server ended the handshake with a TLS alert.
+	alerted bool
 }
 
 // Replied reports whether a server answered, or took the connection where no more was asked.
@@ -128,6 +132,10 @@ func (r *Round) askApp(request AppRequest, over connection, timeout time.Duratio
 	var answer Answer
 	err := request.exchange(ctx, over, &answer)
 	answer.Attempt = classifyAppError(causeOf(ctx, err), timeout)
+	// crypto/tls has no exported type for an alert that it receives.
+	if failure, ok := errors.AsType[*net.OpError](err); ok {
+		answer.alerted = failure.Op == "remote error"
+	}
 	return answer
 }
 
@@ -211,7 +219,7 @@ func confirmConnection(conn net.Conn) error {
 // tlsConfig verifies nothing, since who signed the certificate is the client's business. The trace checks its name and dates.
 func (q AppRequest) tlsConfig(answer *Answer) *tls.Config {
 	config := &tls.Config{
-		ServerName:         q.Host,
+		ServerName:         cmp.Or(q.serverName, q.Host),
 		InsecureSkipVerify: true,
 		VerifyConnection: func(state tls.ConnectionState) error {
 			answer.Certificate = state.PeerCertificates[0]

@@ -68,15 +68,16 @@ type Round struct {
 	background   *sync.WaitGroup
 	observed     func()
 
-	samples    *sample.Source
-	handshakes memo.Map[handshakeKey, Handshake]
-	baselines  memo.Map[baselineKey, baseline]
-	dryRuns    memo.Map[dryRunKey, dryRun]
-	freshness  memo.Map[int, freshness]
-	dials      memo.Map[dialKey, proxied]
-	metrics    metricsReader
-	appProbes  memo.Map[appProbeKey, AppReplica]
-	proxies    memo.Map[ControllerReplica, *controllerProxy]
+	samples     *sample.Source
+	handshakes  memo.Map[handshakeKey, Handshake]
+	baselines   memo.Map[baselineKey, baseline]
+	dryRuns     memo.Map[dryRunKey, dryRun]
+	freshness   memo.Map[int, freshness]
+	dials       memo.Map[dialKey, proxied]
+	metrics     metricsReader
+	appProbes   memo.Map[appProbeKey, AppReplica]
+	proxiedApps memo.Map[proxiedKey, Answer]
+	proxies     memo.Map[ControllerReplica, *controllerProxy]
 	// others returns a round for each further connection on which real calls are repeated.
 	others func() []*Round
 

@@ -22,8 +22,12 @@ type Passage struct {
 	FirstFailure *Answer
 	// Control is the replica's answer to a request that matches no rule, on the same port.
 	Control Answer
+	// FirstControlFailed is set where it gave none at first. Control may then be for a request that the other replicas did not get.
+	FirstControlFailed bool
 	// ForVisitors is set if the answer came over TLS that visitors use too: the rule asks for it, or plain HTTP redirects to it.
 	ForVisitors bool
+	// NoCertificate is set where the replica takes plumb's connections, and ends the handshake for this host without a certificate.
+	NoCertificate bool
 }
 
 // Unmatched reports whether the answer looks like the one for a request that matches no rule.
@@ -60,7 +64,9 @@ func (r *Round) throughController(visit Visit) []Passage {
 	chosen := r.chooseReplicas(visit, passages)
 	inParallel(len(chosen), func(n int) {
 		i := chosen[n]
+		failed := !passages[i].Control.Replied()
 		passages[i] = r.proxyFor(replicas[i]).pass(visit, useTLS[i])
+		passages[i].FirstControlFailed = failed
 	})
 	return passages
 }
@@ -113,18 +119,14 @@ func (c *controllerProxy) pass(visit Visit, useTLS bool) Passage {
 }
 
 func (c *controllerProxy) passOnce(visit Visit, useTLS bool) Passage {
-	on := func(useTLS bool) Passage {
-		control := c.control(visit.controlRequest(), useTLS)
-		return Passage{Pod: c.Pod, Control: control, Answer: c.ask(visit.Request, useTLS, appTimeout), ForVisitors: useTLS && visit.TLS}
-	}
-	passage := on(useTLS)
+	passage := c.passOnPort(visit, useTLS)
 	redirected := !useTLS && passage.Answer.redirectsToHTTPS
 	// An annotation may confine the rule to the other port.
 	tryOther := redirected || passage.Unrouted()
 	if !tryOther || c.address(!useTLS).Port == 0 {
 		return passage
 	}
-	other := on(!useTLS)
+	other := c.passOnPort(visit, !useTLS)
 	if redirected && other.Answer.Symptom != NotTLS && other.Answer.Symptom.Conclusive() {
 		other.ForVisitors = true
 		return other
@@ -133,6 +135,36 @@ func (c *controllerProxy) passOnce(visit Visit, useTLS bool) Passage {
 		return other
 	}
 	return passage
+}
+
+func (c *controllerProxy) passOnPort(visit Visit, useTLS bool) Passage {
+	control := visit.controlRequest()
+	p := Passage{Pod: c.Pod, Control: c.control(control, useTLS), ForVisitors: useTLS && visit.TLS}
+	p.Answer = c.ask(visit.Request, useTLS, appTimeout)
+	if !useTLS || visit.Request.Protocol < HTTP || p.Answer.Succeeded() || p.Answer.AskedForCertificate {
+		return p
+	}
+	switch {
+	case p.Answer.Certificate != nil && !p.Control.Replied():
+		// Skipper and Envoy shake hands only for a name that they have a certificate for.
+		control.serverName = visit.Request.Host
+		p.Control = c.control(control, true)
+	case p.Answer.Certificate == nil && p.Answer.Symptom == Dropped:
+		// A listener that needs PROXY protocol hangs up too, but then so does the plain one.
+		p.NoCertificate = p.Control.Replied() || c.answersPlainHTTP(control)
+	case p.Answer.Certificate == nil:
+		p.NoCertificate = p.Answer.alerted
+	}
+	return p
+}
+
+// answersPlainHTTP does not count a 400, with which some servers answer a request that lacks the PROXY header.
+func (c *controllerProxy) answersPlainHTTP(control AppRequest) bool {
+	if c.PlainPort == 0 {
+		return false
+	}
+	answer := c.control(control, false)
+	return answer.Replied() && answer.Code != http.StatusBadRequest
 }
 
 // needsReplicas reports whether only the backend's replicas can show what the passages mean, and whether a request failed.

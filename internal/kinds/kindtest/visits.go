@@ -51,6 +51,13 @@ var passages = map[string]probe.Passage{
 	"proxy-protocol": {Answer: noAnswer(probe.Dropped), Control: noAnswer(probe.Dropped)},
 	"refuses":        {Control: noAnswer(probe.Refused)},
 	"denied":         {Control: noAnswer(probe.Denied)},
+
+	// These are of a controller that shakes hands only for the names that it knows.
+	"strict-ok":             {Answer: fromApp(http.StatusOK), Control: noAnswer(probe.HandshakeFailed), FirstControlFailed: true},
+	"strict-404":            {Answer: fromApp(http.StatusNotFound), Control: unknownHost, FirstControlFailed: true},
+	"strict-not-asked":      {Control: noAnswer(probe.HandshakeFailed)},
+	"strict-no-certificate": {Answer: noAnswer(probe.Dropped), Control: noAnswer(probe.Dropped), NoCertificate: true, ForVisitors: true},
+	"hangs":                 {Answer: noAnswer(probe.TimedOut), Control: noAnswer(probe.TimedOut)},
 }
 
 // Visit implements [trace.Probes].

@@ -52,18 +52,17 @@ func (v *visit) judge() *judgement {
 
 // sortPassages keeps the passages that tell something of the rule. It returns a finding about the controller's replicas that do not answer.
 func (j *judgement) sortPassages() *trace.Finding {
-	anyAnswers := slices.ContainsFunc(j.seen.Passages, func(p probe.Passage) bool { return p.Control.Replied() })
 	var silent []string
 	var symptom string
 	for _, p := range j.seen.Passages {
 		switch {
-		case p.Answer.Replied() || (p.Control.Replied() && p.Answer.Symptom.Conclusive() && !p.Answer.AskedForCertificate):
+		case tellsOfTheRule(p):
 			j.passages = append(j.passages, p)
-		case p.Control.Symptom == probe.Refused || (anyAnswers && p.Control.Symptom.Conclusive() && !p.Control.Replied()):
+		case j.isSilent(p):
 			if !j.isLeaving(j.way.controller.namespace, p.Pod) {
 				silent, symptom = append(silent, p.Pod), p.Control.Text
 			}
-		case p.Answer.Symptom != probe.NotTried || !p.Control.Replied():
+		case p.Answer.Symptom != probe.NotTried || !p.Control.Symptom.Conclusive():
 			j.noteSkippedPassage(p)
 		}
 	}
@@ -79,6 +78,24 @@ func (j *judgement) sortPassages() *trace.Finding {
 		return f.WithVerdict(finding.Degraded)
 	}
 	return f
+}
+
+// tellsOfTheRule is false where a replica would turn any request of plumb's away.
+func tellsOfTheRule(p probe.Passage) bool {
+	if p.Answer.Replied() || (p.NoCertificate && p.ForVisitors) {
+		return true
+	}
+	return p.Control.Replied() && p.Answer.Symptom.Conclusive() && !p.Answer.AskedForCertificate
+}
+
+// isSilent reports whether a replica refuses connections, or leaves a request unanswered that another replica answers.
+func (j *judgement) isSilent(p probe.Passage) bool {
+	unanswered := func(a probe.Answer) bool { return a.Symptom.Conclusive() && !a.Replied() }
+	doesBetter := func(other probe.Passage) bool {
+		answersControl := other.Control.Replied() && !other.FirstControlFailed
+		return answersControl || (other.Answer.Replied() && unanswered(p.Answer))
+	}
+	return p.Control.Symptom == probe.Refused || (unanswered(p.Control) && slices.ContainsFunc(j.seen.Passages, doesBetter))
 }
 
 func (j *judgement) noteSkippedPassage(p probe.Passage) {

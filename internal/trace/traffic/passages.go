@@ -39,6 +39,10 @@ func (j *judgement) checkPassage(p probe.Passage) *trace.Finding {
 	switch {
 	case j.unmatched(p):
 		return j.notServed(p)
+	case p.NoCertificate && p.ForVisitors:
+		const format = "The controller ends the TLS handshake for %s without a certificate (%s)."
+		return trace.Broken(finding.TLSHandshakeFailed, format, j.request.Request.Host, p.Answer.Text).At("controller").
+			WithFix(j.certificateAdvice(), j.controllerLogs(p))
 	case p.Answer.Failed():
 		return j.failsOnTheWay(p)
 	case p.FirstFailure != nil:

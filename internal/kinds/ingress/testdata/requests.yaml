@@ -41,9 +41,18 @@ spec:
           - {path: /x, backend: {service: {name: filter-fails, port: {number: 80}}}} # want Broken BadResponse probe "itself answers 200"
           - {path: /y, backend: {service: {name: blip, port: {number: 80}}}} # want Unverified BadResponse end-to-end "the next one worked"
           - {path: /z, backend: {service: {name: dead-proxy, port: {number: 80}}}} # want Degraded ControllerNotReady end-to-end "proxy-1"
+          - {path: /za, backend: {service: {name: strict, port: {number: 80}}}} # want Healthy end-to-end
+          - {path: /zb, backend: {service: {name: strict-hung, port: {number: 80}}}} # want Degraded ControllerNotReady end-to-end "proxy-1"
+          - {path: /zc, backend: {service: {name: strict-no-certificate, port: {number: 80}}}} # want Broken TLSHandshakeFailed probe
           - {path: /exact, pathType: Exact, backend: {service: {name: exact, port: {number: 80}}}} # want Healthy probe
           - {path: /asleep, backend: {service: {name: keda-add-ons-http-interceptor-proxy, port: {number: 80}}}} # want Healthy
 status: {loadBalancer: {ingress: [{ip: 192.0.2.1}]}}
+---
+{kind: Backend, name: strict, replicas: [not-found], through: [strict-404, strict-not-asked]}
+---
+{kind: Backend, name: strict-hung, replicas: [ok], through: [strict-ok, hangs]}
+---
+{kind: Backend, name: strict-no-certificate, replicas: [ok], through: [strict-no-certificate]}
 ---
 {kind: Backend, name: works, replicas: [ok]}
 ---
