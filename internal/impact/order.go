@@ -38,7 +38,8 @@ func order(removal *state.Removal, outcomes []trace.Outcome, held map[*refs.Refe
 			broken[outcome.From]++
 		}
 	}
-	last := step{"Only then remove " + removal.String(), trace.Object{Namespace: removal.Namespace, Name: removal.KubectlName(removal.Name)}.Delete()}
+	removed := trace.Object{Namespace: removal.Namespace, Name: removal.KubectlName(removal.Name)}
+	last := step{"Only then remove " + removal.String(), removed.Delete()}
 	var first, then []step
 	for i := range outcomes {
 		outcome := &outcomes[i]
@@ -60,8 +61,9 @@ func order(removal *state.Removal, outcomes []trace.Outcome, held map[*refs.Refe
 
 func finalizerSteps(held []undeletable) (steps []step) {
 	const (
-		listThem = "See whether objects that plumb could not list have finalizers; if so, delete them while their operator and its webhook still run"
-		columns  = "custom-columns=NAMESPACE:.metadata.namespace,NAME:.metadata.name,FINALIZERS:.metadata.finalizers"
+		listThem = "See whether objects that plumb could not list have finalizers; " +
+			"if so, delete them while their operator and its webhook still run"
+		columns = "custom-columns=NAMESPACE:.metadata.namespace,NAME:.metadata.name,FINALIZERS:.metadata.finalizers"
 		// They may be another operator's, and a delete would cascade, so the command only shows them.
 		deleteThem = "If their operator is going too, first look at the objects that hold finalizers, and delete those that are its own " +
 			"while it and its webhook still run, and wait until they are gone. That also ends whatever they stand for"
@@ -88,7 +90,8 @@ func describeUndeletable(held []undeletable) string {
 	if len(kinds) == 0 {
 		return ""
 	}
-	return text.Printable(" Objects with finalizers (" + text.And(kinds) + ") could not be deleted, and their namespaces would stay Terminating.")
+	const format = " Objects with finalizers (%s) could not be deleted, and their namespaces would stay Terminating."
+	return text.Printable(fmt.Sprintf(format, text.And(kinds)))
 }
 
 // detachStep ends a reference. With whole, nothing else of its referrer would work either.

@@ -10,24 +10,18 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/utils/ptr"
 
 	"github.com/kubeplumb/plumb/finding"
+	"github.com/kubeplumb/plumb/internal/netpol"
 	"github.com/kubeplumb/plumb/internal/resource"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
 	"github.com/kubeplumb/plumb/internal/trace"
+	"github.com/kubeplumb/plumb/internal/trace/traffic"
 )
 
 // maxPodsPerFault bounds the reads for one fault. A Service's pods mostly have the same labels.
 const maxPodsPerFault = 3
-
-var networkPolicies = &resource.Type{
-	GroupVersionResource: networkingv1.SchemeGroupVersion.WithResource("networkpolicies"),
-	Kind:                 "NetworkPolicy",
-	Namespaced:           true,
-	New:                  func() resource.Object { return &networkingv1.NetworkPolicy{} },
-}
 
 // unreachablePods returns the replicas that the API server may be failing to connect to.
 func unreachablePods(fault trace.Outcome) []finding.Replica {
@@ -94,7 +88,7 @@ func (r *policyReader) policiesIn(ctx context.Context, namespace string) []*netw
 	if read {
 		return all
 	}
-	query := resource.Query{Type: networkPolicies, Scope: resource.Scope{Namespace: namespace}}
+	query := resource.Query{Type: traffic.NetworkPolicies.Type, Scope: resource.Scope{Namespace: namespace}}
 	complete := list(ctx, r.asker, query, func(policy *networkingv1.NetworkPolicy) { all = append(all, policy) })
 	if !complete {
 		// The part that is missing may hold the policy that opens the port.
@@ -140,7 +134,7 @@ func isolates(policy *networkingv1.NetworkPolicy, pod *corev1.Pod) bool {
 // allowedSources describes who a policy lets connect to a pod's port.
 func allowedSources(policy *networkingv1.NetworkPolicy, pod *corev1.Pod, port int32) (sources []string, everyone bool) {
 	for _, rule := range policy.Spec.Ingress {
-		if !includesPort(rule.Ports, state.NewPod(pod), port) {
+		if !netpol.Covers(rule.Ports, state.NewPod(pod).Ports, port) {
 			continue
 		}
 		if len(rule.From) == 0 {
@@ -169,18 +163,4 @@ func includesEveryAddress(block *networkingv1.IPBlock, pod *corev1.Pod) bool {
 	}
 	sameFamily := strings.Contains(block.CIDR, ":") == strings.Contains(pod.Status.PodIP, ":")
 	return sameFamily && strings.HasSuffix(block.CIDR, "/0")
-}
-
-// includesPort reports whether a rule applies to a TCP port. One that lists no ports applies to all.
-func includesPort(ports []networkingv1.NetworkPolicyPort, pod *state.Pod, port int32) bool {
-	return len(ports) == 0 || slices.ContainsFunc(ports, func(p networkingv1.NetworkPolicyPort) bool {
-		if ptr.Deref(p.Protocol, corev1.ProtocolTCP) != corev1.ProtocolTCP {
-			return false
-		}
-		if p.Port == nil {
-			return true
-		}
-		first, known := pod.PortNumber(*p.Port)
-		return known && first <= port && port <= ptr.Deref(p.EndPort, first)
-	})
 }
