@@ -30,6 +30,8 @@ type Options struct {
 	ProbeInterval time.Duration
 	// PortForward is for a process outside the cluster, which cannot dial pods. It needs the right to create pods/portforward.
 	PortForward bool
+	// RequestProbes has Health send requests to the apps behind Ingresses and routes. It needs the same right.
+	RequestProbes bool
 }
 
 // Add adds the controllers to a manager that has not started, their kinds to its scheme, and their metrics to
@@ -46,6 +48,7 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 		return errors.New("ProbeInterval must be at least 1s")
 	}
 	shared := controller.Options{Config: mgr.GetConfig(), InPod: !options.PortForward, ProbeInterval: interval}
+	shared.RequestProbes = options.RequestProbes
 	return controller.AddTo(ctx, mgr, shared, chosen...)
 }
 

@@ -77,6 +77,8 @@ func (s *settings) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "address to serve /metrics on, or 0 to disable")
 	flags.StringVar(&options.HealthAddress, "health-probe-bind-address", ":8081", "address to serve /healthz and /readyz on, or 0 to disable")
 	flags.DurationVar(&options.ProbeInterval, "probe-interval", time.Minute, "longest time between probes of a backend")
+	flags.BoolVar(&options.RequestProbes, "request-probes", false,
+		"health: send requests to the apps behind Ingresses and routes, through port-forward")
 	flags.BoolVar(&lease.Enabled, "leader-elect", true, "use leader election, so that only one replica writes")
 	flags.StringVar(&lease.Name, "leader-election-id", "plumb-controller", "name of the Lease")
 	flags.StringVar(&lease.Namespace, "leader-election-namespace", "",

@@ -19,6 +19,9 @@ podDisruptionBudget: true
 # About how often each backend is probed.
 probeInterval: 1m
 
+# Has health send requests to the apps behind Ingresses and routes. It grants port-forward to every pod.
+requestProbes: false
+
 # Lets health list Secrets and ConfigMaps, to check certificates and CAs. Without it those are Unverified.
 # RBAC cannot limit this to TLS Secrets.
 readSecrets: false

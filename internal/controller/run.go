@@ -30,6 +30,8 @@ type Options struct {
 	Lease                         Lease
 	// ProbeInterval is about how often a working backend is probed.
 	ProbeInterval time.Duration
+	// RequestProbes has the health controller send requests to the apps behind Ingresses and routes.
+	RequestProbes bool
 }
 
 // Run runs the controllers until the context ends.

@@ -32,6 +32,8 @@ type Options struct {
 	Discovery bool
 	// Apps allows probes of the apps behind Ingresses and routes, and of their controllers.
 	Apps bool
+	// AppRequests adds the requests for those apps to level Connect, which sends webhooks no review.
+	AppRequests bool
 	// EveryReplica sends each request through all of a controller's replicas. Otherwise requests are spread over them.
 	EveryReplica bool
 	// RequestIngress sends a request through each Ingress's address, for each host and path.
@@ -45,6 +47,17 @@ type Options struct {
 	Thorough bool
 	// Home is the namespace in which the user most likely has rights.
 	Home string
+}
+
+// AppLevel is the level for the apps behind Ingresses and routes.
+func (o Options) AppLevel() Level {
+	switch {
+	case !o.Apps:
+		return None
+	case o.Level == Connect && o.AppRequests:
+		return Call
+	}
+	return o.Level
 }
 
 // wouldCall reports whether the level gives a backend the API server's request, before any limit on that backend.

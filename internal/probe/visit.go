@@ -127,7 +127,7 @@ func (r *Round) visit(visit Visit, routine *Protocol) *Visited {
 	}
 	reached := slices.ContainsFunc(visited.Passages, func(p Passage) bool { return p.Answer.Succeeded() && !p.Unmatched() })
 	// At level connect, a port that takes a connection gets nothing more.
-	doubtPodIP := r.Level == Call && *protocol == HTTP && (failed || !reached)
+	doubtPodIP := r.AppLevel() == Call && *protocol == HTTP && (failed || !reached)
 	visited.Protocol, visited.Replicas = *protocol, make([]AppReplica, len(visit.Replicas))
 	inParallel(len(visit.Replicas), func(i int) {
 		key := visit.probeOf(visit.Replicas[i], *protocol)

@@ -32,3 +32,15 @@ func awaitReady(t *testing.T, p *process) {
 	t.Helper()
 	eventually(t, func(ctx context.Context) error { _, err := labtest.Fetch(ctx, p.Health+"/readyz"); return err })
 }
+
+// startRelease installs the chart with other values until the test ends, and starts one replica.
+func startRelease(t *testing.T, name, values string) *process {
+	t.Helper()
+	_, err := helm(t.Context(), "install", name, chart, "--set", values)
+	must(t, err)
+	t.Cleanup(func() {
+		_, err := helm(context.Background(), "uninstall", name, "--no-hooks")
+		must(t, err)
+	})
+	return startPod(t, name+"-plumb-controller", "--leader-elect=false")
+}

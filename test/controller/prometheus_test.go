@@ -64,13 +64,7 @@ func awaitQuery(t *testing.T, format string, args ...any) {
 func TestPrometheusAlertsByObjectAndAnswersTheDashboard(t *testing.T) {
 	isolate(t)
 	ctx := t.Context()
-	_, err := helm(ctx, "install", "scraped", chart, "--set", "controllers={health,apiservices},readSecrets=true")
-	must(t, err)
-	t.Cleanup(func() {
-		_, err := helm(context.Background(), "uninstall", "scraped", "--no-hooks")
-		must(t, err)
-	})
-	p := startPod(t, "scraped-plumb-controller", "--leader-elect=false")
+	p := startRelease(t, "scraped", "controllers={health,apiservices},readSecrets=true")
 	startPrometheus(t, p)
 	dead, live := newApp(t, "dead", lab.Mutating), newApp(t, "live", lab.Validating)
 	must(t, selectingByLabel(dead).CreateReferrer(ctx))

@@ -41,6 +41,9 @@ spec:
             - --controllers={{ join "," .Values.controllers }}
             - --leader-election-namespace={{ .Release.Namespace }}
             - --probe-interval={{ .Values.probeInterval }}
+            {{- if .Values.requestProbes }}
+            - --request-probes
+            {{- end }}
             {{- if has "neg" .Values.controllers }}
             {{- include "plumb.neg.args" . | nindent 12 }}
             {{- end }}

@@ -3,6 +3,9 @@
 {{- if and .Values.readSecrets (has "health" $roles) }}
 {{- $roles = append $roles "secrets" }}
 {{- end }}
+{{- if and .Values.requestProbes (has "health" $roles) }}
+{{- $roles = append $roles "request-probes" }}
+{{- end }}
 {{- if and .Values.neg.adoptIngressGCE (has "neg" $roles) }}
 {{- $roles = append $roles "neg-adopt" }}
 {{- end }}

@@ -16,13 +16,15 @@ import (
 	"github.com/kubeplumb/plumb/internal/controller"
 )
 
-// What the trace reads, besides the kinds in zz_generated.rbac.go. The chart grants Secrets only with readSecrets.
+// What the trace reads, besides the kinds in zz_generated.rbac.go. The chart grants Secrets only with readSecrets,
+// and port-forward only with requestProbes.
 // +kubebuilder:rbac:roleName=health,groups=apiregistration.k8s.io,resources=apiservices,verbs=get
 // +kubebuilder:rbac:roleName=health,groups="",resources=events;namespaces;nodes;services;pods,verbs=list;watch
 // +kubebuilder:rbac:roleName=health,groups=discovery.k8s.io,resources=endpointslices,verbs=list;watch
 // +kubebuilder:rbac:roleName=health,groups=apps,resources=deployments;statefulsets;daemonsets;replicasets,verbs=list;watch
 // +kubebuilder:rbac:roleName=health,groups="",resources=pods/proxy,verbs=get
 // +kubebuilder:rbac:roleName=secrets,groups="",resources=configmaps;secrets,verbs=list;watch
+// +kubebuilder:rbac:roleName=request-probes,groups="",resources=pods/portforward,verbs=get;create
 
 // What the leader writes.
 // +kubebuilder:rbac:roleName=health,groups=apiregistration.k8s.io,resources=apiservices/status,verbs=update

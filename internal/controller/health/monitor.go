@@ -77,7 +77,10 @@ func (m *monitor) Start(ctx context.Context) error {
 	}
 	running := engine.NewMonitor(ctx, engine.Job{
 		Client: cluster, Selection: everything,
-		Probes: probe.Options{Level: probe.Connect, Discovery: true, Direct: m.options.InPod, Retried: true},
+		Probes: probe.Options{
+			Level: probe.Connect, Discovery: true, Direct: m.options.InPod, Retried: true,
+			Apps: m.options.RequestProbes, AppRequests: m.options.RequestProbes,
+		},
 	}, engine.Schedule{
 		Interval: m.nextProbeAfter, Retries: probesPerSecond, Resync: m.failingProbeInterval(), WholeCluster: true,
 	})

@@ -49,7 +49,7 @@ func (a attachment) frontendsOn(l servingListener) (all []trace.Frontend) {
 	} else {
 		frontend.Controller.PlainPort = l.port
 	}
-	if a.Probes != nil && a.Probes.Settings().Apps && a.Probes.Settings().Level == probe.Call {
+	if a.Probes != nil && a.Probes.Settings().AppLevel() == probe.Call {
 		certificate := a.checkCertificates(a.owners[0], l)
 		frontend.BadCertificate = certificate != nil
 		frontend.Unready = certificate.Is(finding.Broken) || !a.servesRules(l)

@@ -16,17 +16,17 @@ import (
 // probeLevel is the run's level, lowered by any annotation.
 func (c *Checker) probeLevel(ref *refs.Reference) probe.Level {
 	settings := c.Probes.Settings()
-	if c.objectsOnly || !settings.Apps || settings.Level == probe.None {
+	if c.objectsOnly || settings.AppLevel() == probe.None {
 		return probe.None
 	}
-	limit, level := c.ProbeLimit(ref), settings.Level
+	limit, level := c.ProbeLimit(ref), settings.AppLevel()
 	switch limit.Restriction {
 	case refs.NoProbes:
 		level = probe.None
 	case refs.ConnectOnly:
 		level = probe.Connect
 	}
-	if level != settings.Level && limit.Cause != "" {
+	if level != settings.AppLevel() && limit.Cause != "" {
 		c.Note("Probed at level %s only, since %s.", level, limit.Cause)
 	}
 	return level
