@@ -109,7 +109,10 @@ func pack(binary string) (v1.Image, error) {
 		OS: "linux", Architecture: settings["GOARCH"], RootFS: v1.RootFS{Type: "layers"},
 		Config: v1.Config{
 			Entrypoint: []string{"/" + filepath.Base(binary)}, User: "65532:65532",
-			Labels: map[string]string{"org.opencontainers.image.source": "https://github.com/kubeplumb/plumb", "org.opencontainers.image.licenses": "Apache-2.0"},
+			Labels: map[string]string{
+				"org.opencontainers.image.source":   "https://github.com/kubeplumb/plumb",
+				"org.opencontainers.image.licenses": "Apache-2.0",
+			},
 		},
 	})
 	if err != nil {

@@ -18,7 +18,8 @@ const (
 	automanagedLabel = "kube-aggregator.kubernetes.io/automanaged"
 )
 
-// owns reports whether the set created or adopted an APIService. It goes by the label or, if that was removed, by the UID in the set's status.
+// owns reports whether the set created or adopted an APIService.
+// It goes by the label or, if that was removed, by the UID in the set's status.
 func owns(set *v1alpha1.APIServiceSet, api metav1.Object) bool {
 	if api.GetLabels()[automanagedLabel] != "" || metav1.GetControllerOfNoCopy(api) != nil || copied(api) {
 		return false

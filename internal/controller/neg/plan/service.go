@@ -166,7 +166,7 @@ type builder struct {
 }
 
 var errNoZone = errors.New("no zone to make NEGs in: " +
-	"no node that takes load balancer traffic has a providerID of the form gce://PROJECT/ZONE/INSTANCE, or else the label of a Google Cloud zone")
+	"no node that takes load balancer traffic has a providerID of the form gce://PROJECT/ZONE/INSTANCE, or a Google Cloud zone label")
 
 // planRequested adds the NEGs that the annotation asks for, and those that a mistake in it must not remove.
 func (b *builder) planRequested(annotation string) {
