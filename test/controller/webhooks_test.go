@@ -128,7 +128,7 @@ func ingressSummary(t *testing.T, p *process) {
 		return nil
 	})
 	p.AwaitMetric(t, broken, "plumb_faults", `kind="Ingress"`)
-	p.AwaitMetric(t, 0, "plumb_", "shop")
+	p.AwaitMetric(t, broken, "plumb_reference_fault", `namespace="shop"`, `host="host-`)
 	eventually(t, func(ctx context.Context) error {
 		reasons, _ := eventReasons(ctx, app.Name)
 		return contains(fmt.Sprint(reasons), "ServiceNotFound")
