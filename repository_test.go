@@ -277,6 +277,10 @@ func TestLooseFiles(t *testing.T) {
 			files: tree{"ingress.yaml": webIngress, "service.yaml": edit(webService, "{name: web}", "\n  name: {{ name }}")},
 			want:  []string{". Unverified ServiceNotFound…The template service.yaml", "service.yaml Unverified: It is a template"},
 		},
+		"a template in another folder": {
+			files: tree{"ingress.yaml": webIngress, "old/service.yaml": edit(webService, "{name: web}", "\n  name: {{ name }}")},
+			want:  []string{". Broken ServiceNotFound", "old/service.yaml Unverified: It is a template"},
+		},
 		"a malformed file": {
 			files: tree{"a/app.yaml": broken, "b/service.yaml": edit(webService, "port: 80", "port: eighty")},
 			want:  []string{"a Broken TargetPortNotFound", "b Unverified: It is malformed"}, err: "b/service.yaml: line 6",
@@ -330,6 +334,7 @@ func TestWhatFilesCannotShow(t *testing.T) {
 		"another name":      beside(forgotten, "web", custom("kibana.k8s.elastic.co/v1", "Kibana", "name: logs, namespace: shop", "")),
 		"another namespace": beside(forgotten, "logs-kb-http", custom("kibana.k8s.elastic.co/v1", "Kibana", "name: logs, namespace: other", "")),
 		"a known operator":  beside(mayCreate, "prometheus-operated", custom("monitoring.coreos.com/v1", "Prometheus", "name: main", "")),
+		"Flux itself":       beside(mayCreate, "webhook-receiver", custom("fluxcd.controlplane.io/v1", "FluxInstance", "name: flux", "")),
 		"a ServiceMonitor":  beside(forgotten, "web", custom("monitoring.coreos.com/v1", "ServiceMonitor", "name: web", "")),
 		"a HelmRelease": beside(mayCreate, "argocd-server", custom("helm.toolkit.fluxcd.io/v2", "HelmRelease", "name: cd, namespace: flux",
 			"targetNamespace: shop, chart: {spec: {chart: argo-cd}}")),
@@ -345,7 +350,7 @@ func TestDumps(t *testing.T) {
 		return edit(manifest, "metadata: {name:", "metadata: {uid: a, namespace: shop, name:") + "---\n"
 	}
 	const pod = `{"metadata": {"name": "web-0", "namespace": "shop", "uid": "a", "labels": {"app": "web"}},
-"spec": {"containers": [{"name": "web", "ports": [{"name": "main", "containerPort": 8080, "protocol": "TCP"}]}]},
+"spec": {"containers": [{"name": "web", "ports": [{"name": "main", "containerPort": 8080}]}]},
 "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "READY"}],
 "containerStatuses": [{"name": "web", "state": {"waiting": {"reason": "CrashLoopBackOff"}}}]}}`
 	pods := func(ready string) string {
@@ -353,7 +358,7 @@ func TestDumps(t *testing.T) {
 			"==== START logs for container web of pod shop/web-0 ====\n{ level: [\n---\nend==== END logs for container web of pod shop/web-0 ====\n"
 	}
 	ingress := saved(webIngress + "status: {loadBalancer: {ingress: [{ip: 192.0.2.1}]}}\n")
-	service := saved(edit(webService, "port: 80,", "port: 80, protocol: TCP,"))
+	service := saved(webService)
 	const slice = `{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv4, ports: [{name: http, port: 8080}],
 metadata: {name: a, namespace: shop, uid: a, labels: {kubernetes.io/service-name: web}}, endpoints: [{addresses: [192.0.2.2]}]}`
 	dump := tree{"shop/pods.json": pods("True"), "ingress.yaml": ingress, "shop/services.yaml": service, "shop/slices.yaml": slice}

@@ -69,7 +69,8 @@ func (c *checker) planUpgrade(ctx context.Context, files *manifest.Files) (upgra
 	upgrade.release = releases.UnsortedList()[0]
 	upgrade.deleted = slices.DeleteFunc(absent, func(live state.Other) bool { return helmRelease(live.Object) != upgrade.release })
 	for _, deleted := range upgrade.deleted {
-		name := resource.Query{Type: deleted.Type, Scope: resource.Scope{Namespace: deleted.Object.GetNamespace(), Name: deleted.Object.GetName()}}
+		scope := resource.Scope{Namespace: deleted.Object.GetNamespace(), Name: deleted.Object.GetName()}
+		name := resource.Query{Type: deleted.Type, Scope: scope}
 		c.notes = append(c.notes, text.Printable("Helm would delete "+name.String()+", which release "+upgrade.release.Name+" no longer has."))
 	}
 	return upgrade, nil

@@ -55,7 +55,7 @@ func (f *finder) excuseMissingServices(c *checked, all []*checked) {
 			service.Namespace = ""
 		}
 		for _, other := range slices.Concat([]*checked{c}, all) {
-			if why := c.providedBy(other, service); why != "" {
+			if why := c.providedBy(other, service, r.File); why != "" {
 				r.MarkUnverified(text.Printable(fmt.Sprintf("Service %s/%s is not in this release. %s", r.Target.Namespace, service.Name, why)))
 				break
 			}
@@ -63,8 +63,8 @@ func (f *finder) excuseMissingServices(c *checked, all []*checked) {
 	}
 }
 
-// providedBy says how a release, which may be this one, could provide a Service. It is empty if it could not.
-func (c *checked) providedBy(other *checked, service types.NamespacedName) string {
+// providedBy says how a release, which may be this one, could provide a Service that a file names. It is empty if it could not.
+func (c *checked) providedBy(other *checked, service types.NamespacedName, namedIn string) string {
 	// A chart is installed by itself, in any number of places.
 	if c.form == chart && other != c {
 		return ""
@@ -77,7 +77,7 @@ func (c *checked) providedBy(other *checked, service types.NamespacedName) strin
 	if other == c {
 		return ""
 	}
-	if other.form == serviceTemplate && c.form == looseFiles && isUnder(other.folder, c.folder) {
+	if other.form == serviceTemplate && c.form == looseFiles && filepath.Dir(other.name) == filepath.Dir(namedIn) {
 		return "The template " + other.name + " may define it."
 	}
 	if !other.defines(service) {
@@ -85,7 +85,8 @@ func (c *checked) providedBy(other *checked, service types.NamespacedName) strin
 	}
 	// One overlay must not hide what another lacks.
 	isVariant := slices.ContainsFunc(c.referrers, func(referrer string) bool { return slices.Contains(other.referrers, referrer) })
-	if c.form == kustomization && (isVariant || other.form == looseFiles && isUnder(other.folder, c.folder)) {
+	isUnlisted := other.form == looseFiles && isUnder(other.folder, c.folder)
+	if c.form == kustomization && (isVariant || isUnlisted) {
 		return ""
 	}
 	return "It is in " + other.name + ", which may be applied too."

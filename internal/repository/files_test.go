@@ -96,6 +96,7 @@ func TestBadInputNamesItsLine(t *testing.T) {
 		"apiVersion: v1\nkind: service\nmetadata: {name: a}\n":                              "is spelt Service",
 		"apiVersion: v1\nkind: list\nitems: []\n":                                           "is spelt List",
 		"{apiVersion: v1, kind: List, items: [" + strings.Repeat("{a: b},", 200_000) + "]}": "line 1: the document has more than 100000 comma-separated entries",
+		"apiVersion: v1\nkind: Lsit\nitems: []\n":                                           "its kind should be List",
 		"a: 1\nb: [\n": "stdin: line 2",
 		ingress + "metadata:\n  name: {{ .Release.Name }}\n":                                   "line 5: this is an unrendered template",
 		ingress + "metadata: {name: a}\nspec:\n  defaultBackend: {service: {name: '{{S}}'}}\n": `line 6: the value "{{S}}" is an unrendered template`,

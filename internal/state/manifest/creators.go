@@ -33,6 +33,8 @@ var operatorPrefixes = map[string][]string{
 	"IstioOperator":         {"istiod", "istio-"},
 	"KnativeServing":        {"kourier", "activator-service"},
 	"Kiali":                 {"kiali"},
+	"FluxInstance":          {"webhook-receiver"},
+	"flux-instance":         {"webhook-receiver"},
 	"Tenant":                {"minio"},
 	"kube-prometheus-stack": {"prometheus-operated", "alertmanager-operated"},
 	"cilium":                {"hubble-"},
@@ -45,8 +47,8 @@ var neverCreate = []string{
 	"networking.gke.io", "elbv2.k8s.aws", "configuration.konghq.com", "projectcontour.io", "gateway.envoyproxy.io", "route.openshift.io",
 	"image.openshift.io", "build.openshift.io", "source.toolkit.fluxcd.io", "image.toolkit.fluxcd.io", "notification.toolkit.fluxcd.io",
 	"policy.linkerd.io", "linkerd.io", "backstage.io", "secrets-store.csi.x-k8s.io", "secrets.hashicorp.com", "volsync.backube",
-	"ServiceMonitor", "PodMonitor", "PrometheusRule", "Probe", "ScrapeConfig", "AlertmanagerConfig", "VMServiceScrape", "VMPodScrape", "VMRule",
-	"GrafanaDashboard", "GrafanaDatasource", "AppProject", "AnalysisTemplate", "KafkaTopic", "KafkaUser",
+	"ServiceMonitor", "PodMonitor", "PrometheusRule", "Probe", "ScrapeConfig", "AlertmanagerConfig", "VMServiceScrape", "VMPodScrape",
+	"VMRule", "GrafanaDashboard", "GrafanaDatasource", "AppProject", "AnalysisTemplate", "KafkaTopic", "KafkaUser",
 }
 
 // creators returns what an object of a kind that plumb does not read may create.

@@ -88,6 +88,9 @@ func (k kindTable) setNamespaced(name string, add func(*batch, object) error) {
 func (p *Parser) add(b *batch, document yamldoc.Value, implied typeMeta) error {
 	meta := typeMeta{cmp.Or(document.Get("apiVersion").Text(), implied.apiVersion), cmp.Or(document.Get("kind").Text(), implied.kind)}
 	items := document
+	if meta.apiVersion == "v1" && document.Get("items").Exists() && !strings.HasSuffix(strings.ToLower(meta.kind), "list") {
+		return errorAt(document, "the document has items, so its kind should be List")
+	}
 	if document.Get("items").Exists() && strings.HasSuffix(strings.ToLower(meta.kind), "list") {
 		itemKind, isList := strings.CutSuffix(meta.kind, "List")
 		if !isList && meta.apiVersion != "" {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
@@ -148,8 +149,15 @@ func withoutLogs(content string) string {
 func (b *batch) addDumped(o object, kind *resource.Type) {
 	o.source = &refs.Source{}
 	decoded, err := decode(o, kind.New)
-	if err == nil {
-		decoded.SetManagedFields(nil)
-		b.Dumped = append(b.Dumped, state.Other{Type: kind, Object: decoded})
+	if err != nil {
+		return
 	}
+	// A dump that was trimmed by hand may lack the defaults.
+	switch typed := decoded.(type) {
+	case *corev1.Service:
+		applyServiceDefaults(typed)
+	case *corev1.Pod:
+		applyPodDefaults(&typed.Spec)
+	}
+	b.Dumped = append(b.Dumped, state.Other{Type: kind, Object: decoded})
 }
