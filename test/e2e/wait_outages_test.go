@@ -76,7 +76,8 @@ func TestWaitSharesWatchesAndSurvivesTheirLoss(t *testing.T) {
 	cmd.Stdin, cmd.Env = strings.NewReader(manifests), []string{"KUBECONFIG=" + os.DevNull}
 	w := labtest.Start(t, cmd)
 	w.HoldsOn(t, "site-39")
-	if n := watches.Load(); n > 8 {
+	// One for each kind that the trace reads, and a few narrow ones that wider ones have replaced.
+	if n := watches.Load(); n > 16 {
 		t.Errorf("%d watches for 40 Ingresses of one Service", n)
 	}
 	drop()

@@ -41,7 +41,7 @@ func TestWaitKeepsItsPromiseInAnyOrderOfInstall(t *testing.T) {
 				}
 				evidence := finding.EndToEnd
 				if app.Kind == lab.Ingress {
-					evidence = finding.Objects
+					evidence = finding.Probe
 				}
 				got := worstFor(t, keepsPromise(t, w, app).Report(t), app)
 				// A CRD's first object comes a moment after the CRD.

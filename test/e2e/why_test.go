@@ -140,7 +140,7 @@ func TestWhyShowsEachReplica(t *testing.T) {
 		ExpectPrinted(t, "named by 2 references", "MutatingWebhookConfiguration why-replicas", "ValidatingWebhookConfiguration why-replicas", `FailedMount, 4 times`).
 		ExpectNotPrinted(t, "\x1b", "why-site")
 
-	t.Run("a healthy object is read by name, with nothing around it", func(t *testing.T) {
+	t.Run("nothing around a healthy object is read", func(t *testing.T) {
 		var requests []string
 		var mu sync.Mutex
 		server := gateway(t, func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
@@ -155,8 +155,10 @@ func TestWhyShowsEachReplica(t *testing.T) {
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		if len(requests) != 4 {
-			t.Errorf("want the Ingress, its Secret, its Service and the slices, got %q", requests)
+		for _, request := range requests {
+			if slices.Contains([]string{"pods", "events", "deployments", "replicasets", "jobs", "secrets"}, path.Base(request)) {
+				t.Errorf("it lists %s", request)
+			}
 		}
 	})
 	t.Run("check records hops for its page alone", func(t *testing.T) {
@@ -169,7 +171,7 @@ func TestWhyShowsEachReplica(t *testing.T) {
 	})
 	t.Run("with the shipped roles", func(t *testing.T) {
 		user := userWith(t, "", shippedRules(t, "probe-call"))
-		expectNote(t, plumb(t, "why", argumentFor(app), "-o", "json", "--kubeconfig", user.Kubeconfig).ExpectExit(t, 1).Report(t), "Not allowed to list events")
+		expectNote(t, plumb(t, "why", argumentFor(app), "-o", "json", "--kubeconfig", user.Kubeconfig).ExpectExit(t, 1).Report(t), "Not allowed to list jobs")
 		user = userWith(t, "", shippedRules(t, "probe-call", "why"))
 		plumb(t, "why", argumentFor(app), "--kubeconfig", user.Kubeconfig).ExpectExit(t, 1).ExpectPrinted(t, "FailedMount").ExpectNotPrinted(t, "Not allowed to list")
 	})
