@@ -11,9 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/health/grpc_health_v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubeplumb/plumb/internal/lab/labtest"
@@ -111,14 +108,7 @@ func TestAppServesGRPC(t *testing.T) {
 	site.Service.Spec.Ports[0].AppProtocol = new("kubernetes.io/h2c")
 	install(t, site)
 	must(t, traefik.Await(t.Context(), site.URL("/"), http.StatusMethodNotAllowed))
-	conn, err := grpc.NewClient("passthrough:///"+site.Host()+":443", grpc.WithAuthority(site.Host()),
-		grpc.WithContextDialer(traefik.Visitor().Dial), grpc.WithTransportCredentials(credentials.NewClientTLSFromCert(web.CA.Pool(), "")))
-	must(t, err)
-	defer conn.Close()
-	health, err := grpc_health_v1.NewHealthClient(conn).Check(t.Context(), &grpc_health_v1.HealthCheckRequest{})
-	if health.GetStatus() != grpc_health_v1.HealthCheckResponse_SERVING {
-		t.Errorf("got %v, %v", health, err)
-	}
+	must(t, checkHealth(t.Context(), traefik.Visitor(), site.Host()))
 }
 
 func TestBlockFromPodsSparesTheAPIServer(t *testing.T) {

@@ -50,6 +50,9 @@ func (a *app) start(flags []string) error {
 	if err != nil {
 		return err
 	}
+	if o.proxyProtocol {
+		a.listener = proxyListener{a.listener}
+	}
 	go func(server *http.Server, listener net.Listener) { _ = server.Serve(listener) }(a.server, a.listener) // until it is closed
 	return nil
 }

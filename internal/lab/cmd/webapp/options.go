@@ -18,6 +18,7 @@ type options struct {
 	port                   int
 	bind                   string
 	closed, tls, h2c, grpc bool
+	proxyProtocol          bool
 	drain                  time.Duration
 
 	status               int
@@ -34,6 +35,7 @@ func parseOptions(args []string) (options, error) {
 	flags.BoolVar(&o.tls, "tls", false, "speak TLS, with the certificate in /tls")
 	flags.BoolVar(&o.h2c, "h2c", false, "speak only HTTP/2, which without -tls is h2c")
 	flags.BoolVar(&o.grpc, "grpc", false, "be a gRPC server with the health service")
+	flags.BoolVar(&o.proxyProtocol, "proxy-protocol", false, "hang up on a client that sends no PROXY header")
 	flags.DurationVar(&o.drain, "drain", 0, "go on serving for this long after SIGTERM")
 	flags.IntVar(&o.status, "status", http.StatusOK, "the status of each answer")
 	flags.StringVar(&o.body, "body", os.Getenv("POD_NAMESPACE"), "the body of each answer")
