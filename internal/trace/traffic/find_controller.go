@@ -104,7 +104,8 @@ func (c *Checker) namedController(search trace.ControllerSearch) *controller {
 	case service == nil:
 		c.State.ReadAgain(state.Services, name)
 		missing := trace.Broken("", "Its Service %s, which the annotation %s names, does not exist.", name, finding.ControllerServiceAnnotation)
-		return &controller{name: "Service " + name.String(), finding: notReady(missing.WithFix("Install the controller, or correct the annotation"))}
+		missing = missing.WithFix("Install the controller, or correct the annotation")
+		return &controller{name: "Service " + name.String(), finding: notReady(missing)}
 	}
 	named := state.Named[*state.Service]{NamespacedName: name, Object: service}
 	plain, secure := c.portsOf(named, search)
@@ -141,7 +142,8 @@ func (c *Checker) portsOf(service state.Named[*state.Service], search trace.Cont
 	return find(search.PlainPort, 80), find(search.TLSPort, 443)
 }
 
-// portLeadingTo returns the port whose pods listen on a number. Without pods a targetPort's name says nothing, so the standard port stands in.
+// portLeadingTo returns the port whose pods listen on a number.
+// Without pods a targetPort's name says nothing, so the standard port stands in.
 func (c *Checker) portLeadingTo(service state.Named[*state.Service], number, standard int32) *corev1.ServicePort {
 	from, _ := c.State.Slices(service.NamespacedName)
 	return portWhere(service.Object, func(port corev1.ServicePort) bool {

@@ -141,7 +141,8 @@ func (j *judgement) cameFromApp(p probe.Passage) bool {
 	return p.Answer.Succeeded() || slices.ContainsFunc(j.apps, func(a app) bool { return a.answer.Code == p.Answer.Code })
 }
 
-// unmatched reports whether the answer is the one for a request that matches no rule. A rule for every host and path leaves no such request.
+// unmatched reports whether the answer is the one for a request that matches no rule.
+// A rule for every host and path leaves no such request.
 func (j *judgement) unmatched(p probe.Passage) bool {
 	if j.delivery.Protocol == probe.TLS {
 		return sameCertificate(p.Answer, p.Control)

@@ -30,7 +30,8 @@ func (j *judgement) checkPassages() *trace.Finding {
 	// The endpoints that the controller uses may be newer than those that plumb has read.
 	j.State.ReadAgain(state.EndpointSlices, j.backend.Name())
 	if len(failing) < len(j.passages) {
-		return worst.WithVerdict(finding.Degraded).Append("That is so at %d of its %d replicas: %s.", len(failing), len(j.passages), text.And(failing))
+		const format = "That is so at %d of its %d replicas: %s."
+		return worst.WithVerdict(finding.Degraded).Append(format, len(failing), len(j.passages), text.And(failing))
 	}
 	return worst
 }

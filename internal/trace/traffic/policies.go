@@ -106,7 +106,8 @@ func (c *Checker) evaluate(backend *trace.Backend, k *controller, describePod fu
 	if len(inbound)+len(outbound) == 0 || replica.Pod == "" {
 		return nil
 	}
-	connection := netpol.Connection{To: describePod(end{namespace, replica.Pod, replica.Address, backend.Service.Selector}), Port: replica.Port}
+	to := describePod(end{namespace, replica.Pod, replica.Address, backend.Service.Selector})
+	connection := netpol.Connection{To: to, Port: replica.Port}
 	if known {
 		connection.From = describePod(end{k.namespace, k.replicas[0].Pod, k.address, k.selector})
 	}

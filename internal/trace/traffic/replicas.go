@@ -115,7 +115,8 @@ func (j *judgement) checkListensOnPodIP(a app) *trace.Finding {
 	const format = "it answers on localhost, and refuses port %d on the pod's IP."
 	f := trace.Broken(finding.UnreachableFromController, format+" It listens on localhost only.", a.Port).
 		WithFix("Make the app listen on 0.0.0.0", trace.PodObject(j.backend.Name().Namespace, a.Pod).Describe())
-	if slices.ContainsFunc(j.passages, func(p probe.Passage) bool { return j.cameFromApp(p) && !p.Answer.Failed() }) && j.failedAnswer() == nil {
+	reachedApp := func(p probe.Passage) bool { return j.cameFromApp(p) && !p.Answer.Failed() }
+	if slices.ContainsFunc(j.passages, reachedApp) && j.failedAnswer() == nil {
 		return nil
 	}
 	if !j.mayBeIsolated(j.backend, a.Replica) {

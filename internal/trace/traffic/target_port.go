@@ -26,8 +26,10 @@ func (c *Checker) doubtTargetPort(backend *trace.Backend) *trace.Finding {
 		return nil
 	}
 	const format = "Service %s sends port %d to %d, and its pods declare only %s. They may listen there all the same."
-	return trace.Unverified(finding.TargetPortNotFound, format, backend.Name(), backend.Port.Port, replica.Port, text.And(trace.ContainerPorts(pod))).
-		At("targetPort not declared").WithFix("Correct the targetPort, or declare the port in the pod", trace.ServiceObject(backend.Name()).Edit())
+	declared := text.And(trace.ContainerPorts(pod))
+	return trace.Unverified(finding.TargetPortNotFound, format, backend.Name(), backend.Port.Port, replica.Port, declared).
+		At("targetPort not declared").
+		WithFix("Correct the targetPort, or declare the port in the pod", trace.ServiceObject(backend.Name()).Edit())
 }
 
 // declares reports whether a pod names a port, in its containers' ports or in a readiness probe.

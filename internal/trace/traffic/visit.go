@@ -159,7 +159,8 @@ func withServiceHints(fromReferrer trace.BackendTLS, backend *trace.Backend) tra
 
 func suggestsTLS(port corev1.ServicePort) bool {
 	protocol := strings.ToLower(ptr.Deref(port.AppProtocol, ""))
-	return port.Port == 443 || strings.HasPrefix(port.Name, "https") || slices.Contains([]string{"https", "tls", "http2", "kubernetes.io/wss"}, protocol)
+	secure := []string{"https", "tls", "http2", "kubernetes.io/wss"}
+	return port.Port == 443 || strings.HasPrefix(port.Name, "https") || slices.Contains(secure, protocol)
 }
 
 // combine gives the result the worst finding of its visits. Its evidence is the best that any of them had.
