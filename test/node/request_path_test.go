@@ -121,7 +121,7 @@ func gets(ctx context.Context, visitor web.Visitor, url string, status int) erro
 	if (status == noAnswer && errors.Is(err, context.DeadlineExceeded)) || (err == nil && answer.Status == status) {
 		return nil
 	}
-	return fmt.Errorf("%s at %s: want status %d, got %s, %v", url, visitor.IP, status, answer, err)
+	return errors.Join(fmt.Errorf("%s at %s: want status %d, got %s", url, visitor.IP, status, answer), err)
 }
 
 // outcome is what plumb should say of a referrer. Evidence is judged only where it is set.
