@@ -3,6 +3,7 @@ package plumb
 import (
 	"context"
 	"io"
+	"slices"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -56,11 +57,14 @@ func CheckFiles(ctx context.Context, config *rest.Config, files Files, options O
 			Kinds: job.Selection.Kinds, Namespace: job.Probes.Home, Guessed: options.Namespace == "" && config == nil, Statuses: config == nil,
 		},
 		Paths: files.Paths, Stdin: files.Stdin, ReadTimeout: files.ReadTimeout,
-		Kustomizations: files.Kustomizations, Values: files.Values, Exclude: files.Exclude,
+		Kustomizations: files.Kustomizations, Values: files.Values, Exclude: slices.Concat(files.Exclude, job.Settings.Exclude),
 	}
 	check := &engine.FileCheck{Job: job, Everywhere: everywhere}
 	report, err := repository.Check(ctx, input, check.Trace)
 	job.Describe(report)
+	if report != nil {
+		report.Summary.Notes = append(report.Summary.Notes, job.Settings.ExcludeNotes()...)
+	}
 	if err == nil {
 		if err := check.RequireNamed(); err != nil {
 			return nil, err

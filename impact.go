@@ -30,7 +30,8 @@ func ParseRemoval(words ...string) (Removal, error) {
 // Impact predicts which references a removal would break, and in which order to remove things so that none does.
 // It only reads objects: nothing is probed, and nothing is removed.
 //
-// Of the options, only Context, Commands, Namespace and DefaultNamespace apply. The last two say where a Service or a Deployment is.
+// Of the options, only Settings, Context, Commands, Namespace and DefaultNamespace apply.
+// The last two say where a Service or a Deployment is.
 // Errors are as for [Check].
 func Impact(ctx context.Context, config *rest.Config, removal Removal, options Options) (*finding.ImpactReport, error) {
 	namespace := options.namespace()
@@ -44,7 +45,7 @@ func Impact(ctx context.Context, config *rest.Config, removal Removal, options O
 	}
 	defer client.Close()
 	job := engine.Job{Client: client, Selection: engine.Selection{Kinds: kinds.All()}, Commands: trace.CommandStyle(options.Commands)}
-	job.Context = options.Context
+	job.Context, job.Settings = options.Context, options.Settings.parsed
 	job.Probes.Home = cmp.Or(parsed.Within(), namespace)
 	report, err := impact.Predict(ctx, job, parsed)
 	if report != nil {

@@ -45,6 +45,9 @@ type Options struct {
 	// Hops makes each result carry its Trace: every hop and replica, passed or failed. It adds no request.
 	Hops bool
 
+	// Settings come from [ReadSettings].
+	Settings Settings
+
 	// Context names the cluster in the report, beside the API server's URL.
 	Context string
 	// Commands says how to write the commands that a report suggests.
@@ -137,7 +140,10 @@ func (o Options) parse() (job engine.Job, err error) {
 		return job, fmt.Errorf("unknown probe level %q: use none, connect or call", level)
 	}
 	home := o.namespace()
-	job.Probes = probe.Options{Level: probe.Level(level), Apps: true, DialExternal: o.DialExternal, RequestIngress: o.RequestIngress, Home: home}
+	job.Probes = probe.Options{
+		Level: probe.Level(level), Apps: true, DialExternal: o.DialExternal, RequestIngress: o.RequestIngress, Home: home,
+	}
+	job.Settings = o.Settings.parsed
 	job.Context, job.Hops, job.Commands = o.Context, o.Hops, trace.CommandStyle(o.Commands)
 
 	namespace, servicesIn := "", ""

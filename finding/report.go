@@ -13,7 +13,9 @@ type Report struct {
 	// Clusters are those that were checked, and Time is when, by the API server's clock. Files alone have neither.
 	Clusters []Cluster `json:"clusters,omitempty"`
 	Time     time.Time `json:"time,omitzero"`
-	Summary  Summary   `json:"summary"`
+	// Settings names the settings file, if there was one. The summary's notes say what it changed.
+	Settings string  `json:"settings,omitempty"`
+	Summary  Summary `json:"summary"`
 	// Results are ordered by context, release, kind, namespace and name, and then by the order of the fields in the object.
 	Results []Result `json:"results"`
 }

@@ -1,6 +1,6 @@
 package finding
 
-// IgnoreAnnotation on a referring object lists reasons separated by commas.
+// IgnoreAnnotation on a referring object, or on its Namespace, lists reasons separated by commas.
 // Results with those reasons are marked Ignored and never fail a run.
 const IgnoreAnnotation = "kubeplumb.io/ignore"
 
@@ -63,8 +63,9 @@ type Result struct {
 	FailingReplicas []string `json:"failingReplicas,omitempty"`
 	// Trace holds every hop and replica, if the options ask for hops.
 	Trace *Trace `json:"trace,omitempty"`
-	// Ignored is set when the referrer's IgnoreAnnotation lists Reason.
-	Ignored bool `json:"ignored,omitempty"`
+	// Ignored is set when an IgnoreAnnotation or the settings list Reason. IgnoredBy says which.
+	Ignored   bool         `json:"ignored,omitempty"`
+	IgnoredBy IgnoreSource `json:"ignoredBy,omitempty"`
 
 	// File, Line and Column are the position of the reference in the manifests, counting from 1.
 	File   string `json:"file,omitempty"`
@@ -82,6 +83,16 @@ type Location struct {
 	Line   int    `json:"line"`
 	Column int    `json:"column"`
 }
+
+// IgnoreSource is what made a result ignored.
+type IgnoreSource string
+
+// The sources: the referrer's annotation, its Namespace's annotation, and the settings file.
+const (
+	ByAnnotation IgnoreSource = "annotation"
+	ByNamespace  IgnoreSource = "namespace"
+	BySettings   IgnoreSource = "settings"
+)
 
 // Change says what manifests would do to a fault.
 type Change string

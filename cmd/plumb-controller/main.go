@@ -16,6 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
 	"github.com/kubeplumb/plumb/internal/controller"
+	"github.com/kubeplumb/plumb/internal/kinds"
+	settingsfile "github.com/kubeplumb/plumb/internal/settings"
 	"github.com/kubeplumb/plumb/internal/text"
 	"github.com/kubeplumb/plumb/internal/version"
 )
@@ -40,7 +42,9 @@ type settings struct {
 	registry  registry
 	names     []string
 	verbosity int
-	dryRun    bool
+	// settingsFile is --config.
+	settingsFile string
+	dryRun       bool
 }
 
 func newCommand() *cobra.Command {
@@ -85,6 +89,7 @@ func (s *settings) addFlags(cmd *cobra.Command) {
 		"namespace of the Lease (default: that of the ServiceAccount, or else of the kubeconfig's context)")
 	flags.DurationVar(&lease.Duration, "leader-election-lease-duration", 15*time.Second,
 		"how long other replicas wait before they replace a leader that has stopped renewing the Lease")
+	flags.StringVar(&s.settingsFile, "config", "", "settings file, which can ignore results and lower probe levels")
 	flags.BoolVar(&s.dryRun, "dry-run", false, "print what --controllers=neg would do, change nothing, and exit")
 }
 
@@ -96,6 +101,12 @@ func (s *settings) run(cmd *cobra.Command, _ []string) error {
 	options := &s.options
 	if options.ProbeInterval < time.Second || options.Lease.Duration < time.Second {
 		return errors.New("--probe-interval and --leader-election-lease-duration must be at least 1s")
+	}
+	if s.settingsFile != "" {
+		options.Settings, err = settingsfile.Read(s.settingsFile, kinds.All().KindSpeltAs)
+	}
+	if err != nil {
+		return err
 	}
 	options.Config, options.InPod, err = s.cluster.config()
 	if err != nil {
@@ -113,7 +124,7 @@ func (s *settings) run(cmd *cobra.Command, _ []string) error {
 	if !options.InPod {
 		bindToLoopback(cmd.Flags(), "metrics-bind-address", "health-probe-bind-address")
 	}
-	log.Log.Info("Starting", "version", version.Number(), "controllers", s.names,
+	log.Log.Info("Starting", "version", version.Number(), "controllers", s.names, "settings", s.settingsFile,
 		"inPod", options.InPod, "lease", options.Lease.Namespace+"/"+options.Lease.Name)
 	return controller.Run(cmd.Context(), *options, chosen...)
 }

@@ -26,6 +26,9 @@ requestProbes: false
 # RBAC cannot limit this to TLS Secrets.
 readSecrets: false
 
+# The content of a settings file, for health; see docs/settings.md.
+settings: {}
+
 # For the neg controller; see docs/neg.md.
 neg:
   # The nodes' project, VPC network and subnetwork. Only a network of auto mode needs no subnetwork.

@@ -56,6 +56,7 @@ in the cluster.`,
 	}
 	check := &checkFlags{}
 	check.jobFlags = newJobFlags(cmd, cluster, &plumb.Options{})
+	addSettingsFlag(cmd, cluster, &check.options.Settings, localSettings)
 	flags := cmd.Flags()
 	flags.StringVar(&check.failOnName, "fail-on", string(finding.Degraded),
 		"Exit 1 at this verdict or a worse one: Idle, Unverified, AtRisk, Degraded or Broken")

@@ -119,7 +119,8 @@ type mergedReport struct {
 	notes    []string
 	clusters []finding.Cluster
 	// latest is the time of the last report.
-	latest time.Time
+	latest   time.Time
+	settings string
 	// failed names the contexts that gave errs.
 	failed []string
 	errs   []error
@@ -133,6 +134,7 @@ func (m *mergedReport) add(contextName string, report *finding.Report, err error
 	if report == nil {
 		report = notCheckedReport(contextName, err)
 	}
+	m.settings = cmp.Or(m.settings, report.Settings)
 	m.clusters = append(m.clusters, report.Clusters...)
 	if report.Time.After(m.latest) {
 		m.latest = report.Time
@@ -152,7 +154,7 @@ func (m *mergedReport) add(contextName string, report *finding.Report, err error
 func (m *mergedReport) report() *finding.Report {
 	report := finding.NewReport(m.results, m.notes)
 	report.Clusters = slices.SortedFunc(slices.Values(m.clusters), func(a, b finding.Cluster) int { return cmp.Compare(a.Context, b.Context) })
-	report.Time = m.latest
+	report.Time, report.Settings = m.latest, m.settings
 	return report
 }
 

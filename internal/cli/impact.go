@@ -28,6 +28,8 @@ which order to remove things. It exits 1 if any would break, and changes nothing
   plumb impact node/worker-3 && kubectl drain worker-3 --ignore-daemonsets`,
 		ValidArgsFunction: cobra.FixedCompletions([]string{"service", "namespace", "node", "deployment"}, cobra.ShellCompDirectiveNoFileComp),
 	}
+	var settings plumb.Settings
+	addSettingsFlag(cmd, cluster, &settings, "")
 	output := cmd.Flags().StringP("output", "o", "text", "Format of the report: text, json or yaml")
 	completeFlag(cmd, "output", "text", "json", "yaml")
 
@@ -49,7 +51,7 @@ which order to remove things. It exits 1 if any would break, and changes nothing
 		if err != nil {
 			return err
 		}
-		options := plumb.Options{Namespace: namespace, Context: cluster.contextName(), Commands: cluster.commands()}
+		options := plumb.Options{Namespace: namespace, Context: cluster.contextName(), Commands: cluster.commands(), Settings: settings}
 		result, err := plumb.Impact(cmd.Context(), config, removal, options)
 		if result == nil {
 			return err

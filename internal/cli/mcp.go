@@ -22,6 +22,7 @@ No tool changes anything, and none can exceed --probe.`,
 	}
 	job := &jobFlags{cluster: cluster, options: &plumb.Options{}}
 	job.addProbeFlags(cmd)
+	addSettingsFlag(cmd, cluster, &job.options.Settings, "")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		job.options.Probe = cmp.Or(job.options.Probe, plumb.ProbeCall)
 		if err := job.options.Validate(); err != nil {

@@ -39,6 +39,7 @@ it lacks a permission or cannot reach the cluster.`,
 	}
 	var options plumb.WaitOptions
 	job := newJobFlags(cmd, cluster, &options.Options)
+	addSettingsFlag(cmd, cluster, &options.Settings, "")
 	flags := cmd.Flags()
 	files := flags.StringArrayP("filename", "f", nil, "Wait for the referring objects in this file or folder; - is standard input")
 	flags.DurationVar(&options.Timeout, "timeout", plumb.DefaultTimeout, "How long to wait; 0 checks once")

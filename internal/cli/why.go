@@ -51,6 +51,7 @@ is read from standard input. It exits 1 if what it shows is Degraded or Broken.`
 	}
 	var options plumb.Options
 	job := newJobFlags(cmd, cluster, &options)
+	addSettingsFlag(cmd, cluster, &options.Settings, "")
 	cmd.ValidArgsFunction = cobra.FixedCompletions(append(kinds.All().Names(), "namespace", "service"), cobra.ShellCompDirectiveNoFileComp)
 	_ = cmd.Flags().MarkHidden("selector")
 

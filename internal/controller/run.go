@@ -18,6 +18,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/kubeplumb/plumb/api/v1alpha1"
+	"github.com/kubeplumb/plumb/internal/settings"
 )
 
 // Options are the settings that all controllers share.
@@ -32,6 +33,8 @@ type Options struct {
 	ProbeInterval time.Duration
 	// RequestProbes has the health controller send requests to the apps behind Ingresses and routes.
 	RequestProbes bool
+	// Settings ignore results and lower probe levels.
+	Settings settings.Settings
 }
 
 // Run runs the controllers until the context ends.

@@ -73,6 +73,7 @@ func markChange(kinds trace.Kinds, live, withFiles trace.Outcome) trace.Outcome 
 	case sameFault(live, withFiles), seemsFixed && persists != nil && persists(live, withFiles):
 		// The cluster's account of the fault knows more than the files do.
 		live.From, live.Field, live.Ignored, live.Change = withFiles.From, withFiles.Field, withFiles.Ignored, finding.Unchanged
+		live.IgnoredBy = withFiles.IgnoredBy
 		return live
 	case faulty(withFiles):
 		withFiles.Change = finding.Introduced

@@ -6,7 +6,6 @@ package engine
 
 import (
 	"errors"
-	"fmt"
 	"iter"
 	"slices"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"github.com/kubeplumb/plumb/internal/kube"
 	"github.com/kubeplumb/plumb/internal/probe"
 	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/settings"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
 	"github.com/kubeplumb/plumb/internal/trace"
@@ -41,6 +41,7 @@ type Job struct {
 	Hops bool
 	// Commands says how to write the commands in a fix.
 	Commands trace.CommandStyle
+	Settings settings.Settings
 
 	// FaultsOnly leaves out the checks that can only raise a doubt.
 	FaultsOnly bool
@@ -52,7 +53,8 @@ type Job struct {
 // input returns the trace's input over a store as it is now. The caller adds the probes.
 func (j Job) input(store *state.Store) trace.Input {
 	return trace.Input{
-		State: store.View(), Now: j.Client.Now(), Waiting: j.waiting, Hops: j.Hops, FaultsOnly: j.FaultsOnly, Commands: j.Commands,
+		State: store.View().WithSettings(j.Settings), Settings: j.Settings,
+		Now: j.Client.Now(), Waiting: j.waiting, Hops: j.Hops, FaultsOnly: j.FaultsOnly, Commands: j.Commands,
 	}
 }
 
@@ -99,13 +101,7 @@ func (s selected) calledByAPIServer() bool {
 // unknownReasons warns of entries in the ignore annotation that can never match.
 func unknownReasons(referrers []selected) (notes []string) {
 	for _, referrer := range referrers {
-		for _, name := range referrer.Ignore {
-			_, notVerdict := finding.ParseVerdict(name)
-			if _, isReason := finding.Lookup(name); !isReason && notVerdict != nil {
-				notes = append(notes, text.Printable(fmt.Sprintf("The annotation %s on %s %s lists %q, which is not a reason.",
-					finding.IgnoreAnnotation, referrer.Kind.Kind, referrer.Name, text.Clip(name))))
-			}
-		}
+		notes = append(notes, referrer.Ignore.Warnings(referrer.Kind.Kind, referrer.Name)...)
 	}
 	return notes
 }
@@ -132,12 +128,14 @@ func (j Job) report(notes []string, groups ...[]trace.Outcome) *finding.Report {
 	return report
 }
 
-// Describe adds the cluster and the time to a finished report, which may be nil.
+// Describe adds the cluster, the time and the settings to a finished report, which may be nil.
 func (j Job) Describe(report *finding.Report) {
 	if report == nil {
 		return
 	}
 	now := j.Client.Now()
+	report.Settings = j.Settings.File
+	report.Summary.Notes = append(report.Summary.Notes, j.Settings.Notes(report.Results, now)...)
 	if j.Client != nil {
 		report.Clusters = []finding.Cluster{{Context: text.Printable(j.Context), Server: j.Client.Server()}}
 		report.Time = now.UTC().Truncate(time.Second)

@@ -137,7 +137,7 @@ func (j WaitJob) assessStatus(r *readiness, status Status, watchErr error) {
 // unverified replaces the verdict of an outcome that a wait cannot rely on.
 func unverified(outcome trace.Outcome, message string) trace.Outcome {
 	outcome.Verdict, outcome.Reason, outcome.Message = finding.Unverified, "", text.Printable(message)
-	outcome.Fix, outcome.Commands, outcome.Ignored = "", nil, false
+	outcome.Fix, outcome.Commands, outcome.Ignored, outcome.IgnoredBy = "", nil, false, ""
 	return outcome
 }
 

@@ -24,7 +24,7 @@ type Referrer struct {
 	// Created is the creation time in Unix seconds. It is 0 for an object that a cluster has yet to create.
 	Created int64
 	// Ignore lists the entries of the ignore annotation.
-	Ignore []string
+	Ignore IgnoreList
 	// Injector is the annotation that asks for the caBundle to be filled in, as key=value.
 	Injector string
 	// ProbePath is the value of the probe-path annotation.
@@ -56,7 +56,7 @@ func NewReferrer(kind *resource.Type, object resource.Object) *Referrer {
 		Name:      object.GetName(),
 		UID:       object.GetUID(),
 		Labels:    object.GetLabels(),
-		Ignore:    strings.Fields(strings.ReplaceAll(annotations[finding.IgnoreAnnotation], ",", " ")),
+		Ignore:    AnnotatedIgnores(object),
 		Origin:    originOf(object),
 		ProbePath: strings.TrimSpace(annotations[finding.ProbePathAnnotation]),
 	}
@@ -84,16 +84,6 @@ func (r *Referrer) Key() types.NamespacedName {
 // FromFile reports whether the referrer has yet to be applied. Its status then says nothing,
 // and what normally arrives at run time, such as an issued certificate, is not missing yet.
 func (r *Referrer) FromFile() bool { return r.Source != nil }
-
-// Ignores reports whether the ignore annotation lists a reason.
-func (r *Referrer) Ignores(reason finding.Reason) bool {
-	for _, listed := range r.Ignore {
-		if strings.EqualFold(listed, string(reason)) {
-			return true
-		}
-	}
-	return false
-}
 
 // Reference is one place where a referrer names a backend.
 type Reference struct {

@@ -13,12 +13,13 @@ type cause []*finding.Result
 // groupByCause groups the results that are not Healthy, most important first.
 func groupByCause(results []finding.Result) []cause {
 	type key struct {
-		verdict finding.Verdict
-		reason  finding.Reason
-		message string
-		ignored bool
-		change  finding.Change
-		context string
+		verdict   finding.Verdict
+		reason    finding.Reason
+		message   string
+		ignored   bool
+		ignoredBy finding.IgnoreSource
+		change    finding.Change
+		context   string
 	}
 	var grouped []cause
 	index := map[key]int{}
@@ -27,7 +28,7 @@ func groupByCause(results []finding.Result) []cause {
 		if r.Verdict == finding.Healthy && r.Change != finding.Fixed {
 			continue
 		}
-		k := key{r.Verdict, r.Reason, r.Message, r.Ignored, r.Change, r.Context}
+		k := key{r.Verdict, r.Reason, r.Message, r.Ignored, r.IgnoredBy, r.Change, r.Context}
 		if _, seen := index[k]; !seen {
 			index[k] = len(grouped)
 			grouped = append(grouped, nil)

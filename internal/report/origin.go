@@ -18,3 +18,14 @@ func origin(report *finding.Report) string {
 	}
 	return "checked " + text.And(names) + " at " + report.Time.Format("2006-01-02 15:04 MST")
 }
+
+// ignoredBy names what made a result ignored.
+func ignoredBy(r *finding.Result) string {
+	switch r.IgnoredBy {
+	case finding.BySettings:
+		return "settings"
+	case finding.ByNamespace:
+		return "its namespace's annotation"
+	}
+	return "annotation"
+}

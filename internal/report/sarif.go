@@ -123,6 +123,9 @@ func (ci ForCI) sarifResult(r *finding.Result) sarifResult {
 	if r.Ignored {
 		result.Suppressions = []sarifSuppression{{"inSource"}}
 	}
+	if r.IgnoredBy == finding.BySettings {
+		result.Suppressions = []sarifSuppression{{"external"}}
+	}
 	if r.File != "" {
 		uri := url.URL{Path: repositoryPath(r.File)}
 		if filepath.IsAbs(r.File) {

@@ -151,7 +151,7 @@ func (p *page) brief(c cause) {
 	first := c[0]
 	title := p.Verdict(first.Verdict, heading(first))
 	if first.Ignored {
-		title = p.Verdict(finding.Idle, "Ignored by annotation: "+heading(first))
+		title = p.Verdict(finding.Idle, "Ignored by "+ignoredBy(first)+": "+heading(first))
 	}
 	referrers := c.distinct((*finding.Result).Referrer)
 	who := referrers[0]

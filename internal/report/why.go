@@ -49,7 +49,7 @@ func groupByTrace(results []finding.Result) []cause {
 	index := map[string]int{}
 	for i := range results {
 		r := &results[i]
-		key := fmt.Sprint(r.Verdict, r.Reason, r.Message, r.Evidence, r.Ignored, r.Target, r.Trace)
+		key := fmt.Sprint(r.Verdict, r.Reason, r.Message, r.Evidence, r.Ignored, r.IgnoredBy, r.Target, r.Trace)
 		if _, seen := index[key]; !seen {
 			index[key] = len(grouped)
 			grouped = append(grouped, nil)
@@ -65,7 +65,7 @@ func (p *page) trace(c cause) {
 	first := c[0]
 	remark := "evidence: " + string(first.Evidence)
 	if first.Ignored {
-		remark += "; ignored by annotation"
+		remark += "; ignored by " + ignoredBy(first)
 	}
 	p.line(p.Verdict(first.Verdict, heading(first)), p.faint("  ("+remark+")"))
 	for _, r := range c {

@@ -24,12 +24,13 @@ var Namespaces = &resource.Type{
 type namespace struct {
 	labels *labels.Set
 	limit  refs.ProbeLimit
+	ignore refs.IgnoreList
 }
 
 func newNamespace(from *corev1.Namespace) *namespace {
 	// The API server gives every namespace this label, which a file lacks.
 	all := labels.Merge(from.Labels, labels.Set{corev1.LabelMetadataName: from.Name})
-	return &namespace{labels: &all, limit: refs.AnnotatedProbeLimit(Namespaces.Kind, from)}
+	return &namespace{labels: &all, limit: refs.AnnotatedProbeLimit(Namespaces.Kind, from), ignore: refs.AnnotatedIgnores(from)}
 }
 
 // NamespaceLabels is nil for a namespace that does not exist.
@@ -82,10 +83,10 @@ func selectedNames(selector labels.Selector) []string {
 func (v *View) ProbeLimit(ref *refs.Reference) (refs.ProbeLimit, error) {
 	ofService, serviceErr := v.NamespaceProbeLimit(ref.Service.Namespace)
 	ofReferrer, referrerErr := v.NamespaceProbeLimit(ref.From.Namespace)
-	return ref.Limit.Stricter(ofService).Stricter(ofReferrer), cmp.Or(serviceErr, referrerErr)
+	return ref.Limit.Stricter(v.settings.ProbeLimit(ref)).Stricter(ofService).Stricter(ofReferrer), cmp.Or(serviceErr, referrerErr)
 }
 
-// NamespaceProbeLimit reads a namespace's probe annotation, if that is allowed. The only error is ErrUnread.
+// NamespaceProbeLimit combines the settings with a namespace's probe annotation, if that may be read. The only error is ErrUnread.
 func (v *View) NamespaceProbeLimit(name string) (refs.ProbeLimit, error) {
 	if name == "" {
 		return refs.ProbeLimit{}, nil
@@ -93,9 +94,18 @@ func (v *View) NamespaceProbeLimit(name string) (refs.ProbeLimit, error) {
 	found, err := get(v, v.store.namespaces, types.NamespacedName{Name: name})
 	switch {
 	case found != nil:
-		return found.limit, nil
+		return found.limit.Stricter(v.settings.NamespaceProbeLimit(name)), nil
 	case errors.Is(err, ErrUnread):
-		return refs.ProbeLimit{}, err
+		return v.settings.NamespaceProbeLimit(name), err
 	}
-	return refs.ProbeLimit{}, nil
+	return v.settings.NamespaceProbeLimit(name), nil
+}
+
+// NamespaceIgnores reads a namespace's ignore annotation. A namespace that cannot be read ignores nothing.
+func (v *View) NamespaceIgnores(name string) refs.IgnoreList {
+	found, _ := get(v, v.store.namespaces, types.NamespacedName{Name: name})
+	if found == nil {
+		return nil
+	}
+	return found.ignore
 }

@@ -11,15 +11,17 @@ import (
 
 	"github.com/kubeplumb/plumb/internal/refs"
 	"github.com/kubeplumb/plumb/internal/resource"
+	"github.com/kubeplumb/plumb/internal/settings"
 )
 
 // View answers the trace's questions from a store that does not change while the view is in use.
 // A missing object is nil with no error. An error means that plumb does not know.
 type View struct {
-	store *Store
-	wants []Want
-	reads []Read
-	cache map[any]any
+	store    *Store
+	settings settings.Settings
+	wants    []Want
+	reads    []Read
+	cache    map[any]any
 }
 
 // Want is something that the trace asked for and that has yet to be fetched.
@@ -51,6 +53,17 @@ type Read struct {
 
 // View starts a pass over the store.
 func (s *Store) View() *View { return &View{store: s} }
+
+// WithSettings makes the view's probe limits include those of the settings.
+func (v *View) WithSettings(s settings.Settings) *View {
+	v.settings = s
+	return v
+}
+
+// LacksObjects reports whether something that a verdict depends on has been wanted since the last TakeWants.
+func (v *View) LacksObjects() bool {
+	return slices.ContainsFunc(v.wants, func(want Want) bool { return want.Need == Required })
+}
 
 // TakeWants returns what was wanted since the last call.
 func (v *View) TakeWants() []Want {

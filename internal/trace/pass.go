@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubeplumb/plumb/internal/probe"
 	"github.com/kubeplumb/plumb/internal/refs"
+	"github.com/kubeplumb/plumb/internal/settings"
 	"github.com/kubeplumb/plumb/internal/state"
 	"github.com/kubeplumb/plumb/internal/text"
 )
@@ -26,6 +27,7 @@ type Input struct {
 	FaultsOnly bool
 	// Commands says how to write the commands in a fix.
 	Commands CommandStyle
+	Settings settings.Settings
 }
 
 // Probes gives the trace the results of probes. It answers from what it has, and records what it was asked for and lacks.
@@ -76,6 +78,7 @@ func run(in Input, kind *Kind, referrer *refs.Referrer, inScope func(*refs.Refer
 	p := &Pass{Input: in, Kind: kind, Referrer: referrer, inScope: inScope}
 	p.outcomes = make([]Outcome, 0, len(referrer.References))
 	check(p, referrer)
+	p.markIgnored()
 	// References have unique IDs already, but an object may also repeat a TLS entry or a parent.
 	seen := refs.IDSet{}
 	for i := range p.outcomes {

@@ -142,7 +142,6 @@ func (p *Pass) describeFault(out *Outcome, r Result) {
 	for _, replica := range f.Replicas {
 		out.FailingReplicas = append(out.FailingReplicas, text.Printable(replica))
 	}
-	out.Ignored = p.Referrer.Ignores(cmp.Or(f.Reason, finding.Reason(f.Verdict)))
 	out.Hangs, out.Awaited, out.Stuck, out.FromStatus, out.Unread = f.Hangs, f.Awaited, f.Stuck, f.FromStatus, f.Unread
 	if out.Unread == nil && r.Backend != nil && r.Backend.Finding != nil {
 		out.Unread = r.Backend.Finding.Unread

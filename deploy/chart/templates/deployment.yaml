@@ -6,6 +6,13 @@
 {{- $mounts = prepend $mounts (dict "name" "google" "mountPath" "/var/run/secrets/google" "readOnly" true) }}
 {{- $volumes = prepend $volumes (dict "name" "google" "secret" (dict "secretName" .Values.neg.credentialsSecret)) }}
 {{- end }}
+{{- $annotations := default dict .Values.podAnnotations }}
+{{- with .Values.settings }}
+{{- $mounts = prepend $mounts (dict "name" "settings" "mountPath" "/etc/plumb" "readOnly" true) }}
+{{- $volumes = prepend $volumes (dict "name" "settings" "configMap" (dict "name" (printf "%s-settings" (include "plumb.name" $)))) }}
+{{- /* The controller reads the file once, so a change must restart it. */}}
+{{- $annotations = merge (dict "checksum/settings" (toYaml . | sha256sum)) $annotations }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -19,7 +26,7 @@ spec:
   template:
     metadata:
       labels: {{- merge (include "plumb.labels" . | fromYaml) (default dict .Values.podLabels) | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+      {{- with $annotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
@@ -43,6 +50,9 @@ spec:
             - --probe-interval={{ .Values.probeInterval }}
             {{- if .Values.requestProbes }}
             - --request-probes
+            {{- end }}
+            {{- if .Values.settings }}
+            - --config=/etc/plumb/settings.yaml
             {{- end }}
             {{- if has "neg" .Values.controllers }}
             {{- include "plumb.neg.args" . | nindent 12 }}

@@ -76,7 +76,7 @@ func (m *monitor) Start(ctx context.Context) error {
 		return err
 	}
 	running := engine.NewMonitor(ctx, engine.Job{
-		Client: cluster, Selection: everything,
+		Client: cluster, Selection: everything, Settings: m.options.Settings,
 		Probes: probe.Options{
 			Level: probe.Connect, Discovery: true, Direct: m.options.InPod, Retried: true,
 			Apps: m.options.RequestProbes, AppRequests: m.options.RequestProbes,

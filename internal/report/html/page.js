@@ -189,7 +189,7 @@ function card(results) {
   const [first] = results;
   const tone = first.ignored ? "skipped" : VERDICTS[first.verdict];
   const title = `${SYMBOLS[tone]} ${first.verdict}${first.reason ? `: ${first.reason}` : ""}`;
-  const remarks = [first.context && `cluster ${first.context}`, first.ignored && "ignored by annotation", first.change, `evidence: ${distinct(results.map((r) => r.evidence)).join(", ")}`];
+  const remarks = [first.context && `cluster ${first.context}`, first.ignored && `ignored by ${first.ignoredBy ?? "annotation"}`, first.change, `evidence: ${distinct(results.map((r) => r.evidence)).join(", ")}`];
   return make("article", tone,
     make("h2", "", make("span", "mark", title), make("span", "faint", ` · ${remarks.filter(Boolean).join(" · ")}`)),
     first.message && make("p", "", first.message), drawWay(results), facts(results), hopsOf(first).length > 0 && everyHop(first));

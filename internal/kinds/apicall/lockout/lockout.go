@@ -34,7 +34,7 @@ func Check(
 	}
 	s := search{p, ref, backend, webhooks}
 	// Whoever accepts the risk must still hear of an outage, under its own reason.
-	accepted := p.Referrer.Ignores(finding.SelfLockOut)
+	accepted := p.Ignores(finding.SelfLockOut)
 	if !accepted && s.lacksPods(f) {
 		if c := s.activeCycle(f); c != nil {
 			return lockedOut(f, c)
@@ -53,7 +53,7 @@ func Check(
 	case accepted, f.Is(finding.Unverified) && p.Waiting:
 		// A wait holds on some unverified findings, and would pass on the risk.
 		return f
-	case f.Is(finding.Unverified), f.Is(finding.AtRisk) && p.Referrer.Ignores(f.Reason):
+	case f.Is(finding.Unverified), f.Is(finding.AtRisk) && p.Ignores(f.Reason):
 		return s.risk(c).Append("%s", f.Message)
 	}
 	return f.Append("Beware of a lock-out too: %s", c)
