@@ -66,7 +66,7 @@ lab: lab-programs build
 
 # make bench ONLY='^check'; see docs/performance.md.
 bench: export ONLY := $(value ONLY)
-bench: lab-programs helm
+bench: node-programs lab-programs helm
 	go build -o bin/bench/ ./cmd/plumb ./test/bench/...
 	go build $(CONTROLLER_TAGS) -o bin/bench/ ./cmd/plumb-controller
 	@PATH="$$PATH:$(CURDIR)/bin/tools" bin/bench/bench -only="$$ONLY"

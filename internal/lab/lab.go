@@ -51,6 +51,7 @@ type Lab struct {
 	realNode  bool
 	addresses atomic.Uint32
 	replicas  sync.Map // "namespace/name" → *Replica
+	otherPods atomic.Pointer[Replica]
 }
 
 // Start brings the cluster up. It works once per process, after [Enter].

@@ -42,12 +42,12 @@ func (l *Lab) StartKubelet(ctx context.Context) (err error) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/portForward/{namespace}/{pod}", func(w http.ResponseWriter, r *http.Request) {
 		pod := r.PathValue("namespace") + "/" + r.PathValue("pod")
-		replica, found := l.replicas.Load(pod)
-		if !found {
+		replica := l.replicaOf(pod)
+		if replica == nil {
 			http.Error(w, "pod does not exist", http.StatusNotFound)
 			return
 		}
-		portforward.ServePortForward(w, r, forwarder{replica.(*Replica)}, pod, "", &portforward.V4Options{},
+		portforward.ServePortForward(w, r, forwarder{replica}, pod, "", &portforward.V4Options{},
 			time.Hour, 30*time.Second, portforward.SupportedProtocols)
 	})
 	config := &tls.Config{Certificates: []tls.Certificate{*l.clusterCA.Issue(For(NodeName, NodeIP))}}

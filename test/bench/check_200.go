@@ -9,7 +9,7 @@ func checkSmall(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	check, kubectl := b.check("plumb check -A -o json", 0, apps.Verify), b.kubectlGet(apps)
+	check, kubectl := b.checkObjects("plumb check -A --probe=none -o json", 0, apps.Verify), b.kubectlGet(apps)
 	if err := b.measure(ctx, 21, check, kubectl); err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func checkLarge(namespaces int) func(context.Context, *bench) error {
 		if err != nil {
 			return err
 		}
-		healthy := b.check("plumb check -A -o json", 0, apps.Verify)
+		healthy := b.checkObjects("plumb check -A --probe=none -o json", 0, apps.Verify)
 		if err := b.raceKubectl(ctx, 5, apps, b.kubectlGet(apps), healthy, memoryTarget, b.checkAsText(apps, 0), b.checkAsYAML(apps), b.checkByLibrary(apps)); err != nil {
 			return err
 		}
@@ -35,7 +35,7 @@ func checkLarge(namespaces int) func(context.Context, *bench) error {
 		if err := apps.BreakHalf(ctx); err != nil {
 			return err
 		}
-		broken, asText := b.check("plumb check -A -o json, half broken", 1, apps.Verify), b.checkAsText(apps, 1)
+		broken, asText := b.checkObjects("plumb check -A --probe=none -o json, half broken", 1, apps.Verify), b.checkAsText(apps, 1)
 		asText.label += ", half broken"
 		subjects := []*subject{broken, asText}
 		for _, format := range []string{"yaml", "html", "sarif", "junit", "github"} {
@@ -63,8 +63,8 @@ func (b *bench) raceKubectl(ctx context.Context, turns int, apps *fleet.Fleet, k
 
 // checkAsText expects the name of each fault, and of none where there is none.
 func (b *bench) checkAsText(apps *fleet.Fleet, exitCode int) *subject {
-	return b.process("plumb check -A", command{
-		program: b.built("plumb"), args: []string{"check", "-A"}, exitCode: exitCode,
+	return b.process("plumb check -A --probe=none", command{
+		program: b.built("plumb"), args: []string{"check", "-A", noProbes}, exitCode: exitCode,
 		verify: func(stdout []byte) error {
 			named := map[finding.Reason]bool{"": true}
 			for i := range apps.Apps {
@@ -84,8 +84,8 @@ func (b *bench) checkAsText(apps *fleet.Fleet, exitCode int) *subject {
 
 // checkAs expects a format to name each broken app.
 func (b *bench) checkAs(format string, apps *fleet.Fleet) *subject {
-	return b.process("plumb check -A -o "+format+", half broken", command{
-		program: b.built("plumb"), args: []string{"check", "-A", "-o", format}, exitCode: 1,
+	return b.process("plumb check -A --probe=none -o "+format+", half broken", command{
+		program: b.built("plumb"), args: []string{"check", "-A", noProbes, "-o", format}, exitCode: 1,
 		verify: func(stdout []byte) error {
 			named := sets.New(appName.FindAllString(string(stdout), -1)...)
 			for i := range apps.Apps {
@@ -101,8 +101,8 @@ func (b *bench) checkAs(format string, apps *fleet.Fleet) *subject {
 var appName = regexp.MustCompile(`app-\d{5}`)
 
 func (b *bench) checkAsYAML(apps *fleet.Fleet) *subject {
-	return b.process("plumb check -A -o yaml", command{
-		program: b.built("plumb"), args: []string{"check", "-A", "-o", "yaml"},
+	return b.process("plumb check -A --probe=none -o yaml", command{
+		program: b.built("plumb"), args: []string{"check", "-A", noProbes, "-o", "yaml"},
 		verify: func(stdout []byte) error {
 			var report finding.Report
 			if err := yaml.Unmarshal(stdout, &report); err != nil {
@@ -116,7 +116,7 @@ func (b *bench) checkAsYAML(apps *fleet.Fleet) *subject {
 func (b *bench) checkByLibrary(apps *fleet.Fleet) *subject {
 	return &subject{label: "plumb.Check, in a running process", run: func(ctx context.Context) (cost, error) {
 		began := time.Now()
-		report, err := plumb.Check(ctx, b.Config(), plumb.Options{AllNamespaces: true})
+		report, err := plumb.Check(ctx, b.Config(), plumb.Options{AllNamespaces: true, Probe: plumb.ProbeNone})
 		spent := cost{wall: time.Since(began)}
 		if err != nil {
 			return spent, err

@@ -21,5 +21,5 @@ func checkHuge(ctx context.Context, b *bench) error {
 	spent, err := kubectl.run(ctx)
 	kubectl.label, kubectl.run = "kubectl, one run", func(context.Context) (cost, error) { return spent, err }
 	// At this size single runs differ twofold, so a median needs more of them.
-	return b.raceKubectl(ctx, 11, apps, kubectl, b.check("plumb check -A -o json", 0, apps.Verify), 750)
+	return b.raceKubectl(ctx, 11, apps, kubectl, b.checkObjects("plumb check -A --probe=none -o json", 0, apps.Verify), 750)
 }

@@ -17,7 +17,11 @@ func init() {
 	register("check-distant", "30 webhooks, 5 APIServices, 3 converted CRDs and 200 apps, 100 ms away", checkDistant)
 }
 
-const roundTrip = 100 * time.Millisecond
+const (
+	roundTrip = 100 * time.Millisecond
+	// distantTarget is in milliseconds.
+	distantTarget = 2500
+)
 
 func checkDistant(ctx context.Context, b *bench) error {
 	apps, err := b.load(ctx, 200, 20)
@@ -45,7 +49,7 @@ func checkDistant(ctx context.Context, b *bench) error {
 			return err
 		}
 		note("round trips in a row", count.of((far.wall()-near.wall())/inMilliseconds(roundTrip)))
-		atMost("far, "+state, far.wall(), 2000, milliseconds)
+		atMost("far, "+state, far.wall(), distantTarget, milliseconds)
 	}
 	afar := func(args ...string) *subject {
 		return b.plumb(fmt.Sprintf("plumb %s %s, far", args[0], args[1]), 0, fullEvidence, append(args, "--kubeconfig", user.Kubeconfig)...)

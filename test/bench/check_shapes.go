@@ -23,7 +23,7 @@ func checkShapes(ctx context.Context, b *bench) error {
 		return err
 	}
 	race := func(shape, kind string, verify func(*finding.Report) error, lists ...string) error {
-		check := b.plumb("plumb check "+kind+" -A -o json, "+shape, 0, verify, "check", kind, "-A")
+		check := b.plumb("plumb check "+kind+" -A --probe=none -o json, "+shape, 0, verify, "check", kind, "-A", noProbes)
 		plain, gzipped := b.download("identity", apps, lists...), b.download("gzip", apps, lists...)
 		if err := b.measure(ctx, 5, check, plain, gzipped); err != nil {
 			return err

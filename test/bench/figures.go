@@ -30,7 +30,7 @@ func (u unit) of(value float64) string { return fmt.Sprintf(string(u), value) }
 func inMilliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
 // note prints a figure that has no target.
-func note(label, value string) { fmt.Printf("  %-58s %s\n", label, value) }
+func note(label, value string) { fmt.Printf("  %-62s %s\n", label, value) }
 
 func atMost(label string, value, target float64, u unit) {
 	judge(label, u.of(value), "at most "+u.of(target), value <= target)

@@ -18,7 +18,7 @@ func impactLarge(ctx context.Context, b *bench) error {
 	impact := func(thing string, breaking int, reason finding.Reason) *subject {
 		return b.plumb("plumb impact "+thing+" -o json", min(1, breaking), exactly(breaking, "Ingress", finding.Broken, reason), "impact", thing, "-n", apps.Namespace(0))
 	}
-	check := b.check("plumb check -A -o json", 0, apps.Verify)
+	check := b.checkObjects("plumb check -A --probe=none -o json", 0, apps.Verify)
 	impacts := map[string]*subject{
 		"service":    impact("service/"+fleet.Name(0), 1, finding.ServiceNotFound),
 		"deployment": impact("deployment/"+fleet.Name(0), 1, finding.SelectorMatchesNoPods),

@@ -22,13 +22,19 @@ import (
 
 type benchmark struct {
 	about string
+	enter func(context.Context) error
 	run   func(context.Context, *bench) error
 }
 
 var benchmarks = map[string]benchmark{}
 
 func register(name, about string, run func(context.Context, *bench) error) {
-	benchmarks[name] = benchmark{about, run}
+	benchmarks[name] = benchmark{about, lab.Enter, run}
+}
+
+// registerOnRealNode is for a benchmark whose pods run in containers.
+func registerOnRealNode(name, about string, run func(context.Context, *bench) error) {
+	benchmarks[name] = benchmark{about, lab.EnterWithRealNode, run}
 }
 
 // bench is one benchmark's empty cluster, and its instruments.
@@ -85,7 +91,7 @@ func runOne(ctx context.Context, name, bin string) error {
 	if !known {
 		return fmt.Errorf("no benchmark is named %q", name)
 	}
-	if err := lab.Enter(ctx); err != nil {
+	if err := chosen.enter(ctx); err != nil {
 		return err
 	}
 	b := &bench{name: name, bin: bin}

@@ -14,6 +14,9 @@ import (
 // memoryTarget is in MiB.
 const memoryTarget = 75
 
+// noProbes is for a check that is compared with something that only reads objects.
+const noProbes = "--probe=none"
+
 func (b *bench) load(ctx context.Context, apps, namespaces int) (*fleet.Fleet, error) {
 	b.progress("loading %d apps", apps)
 	return fleet.Load(ctx, b.Lab, apps, namespaces)
@@ -36,6 +39,11 @@ func (b *bench) plumb(label string, exitCode int, verify func(*finding.Report) e
 // check runs plumb check -A -o json.
 func (b *bench) check(label string, exitCode int, verify func(*finding.Report) error) *subject {
 	return b.plumb(label, exitCode, verify, "check", "-A")
+}
+
+// checkObjects runs plumb check -A --probe=none -o json.
+func (b *bench) checkObjects(label string, exitCode int, verify func(*finding.Report) error) *subject {
+	return b.plumb(label, exitCode, verify, "check", "-A", noProbes)
 }
 
 // kubectlGet lists the names of what plumb judges.

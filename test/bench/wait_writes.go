@@ -47,11 +47,11 @@ func waitThenWrite(ctx context.Context, b *bench) error {
 	return nil
 }
 
-// writes are the outcomes of a round's two writes.
-type writes struct{ afterPlumb, afterKubectl error }
+// failures are the errors of what a round tried after each command.
+type failures struct{ afterPlumb, afterKubectl error }
 
 // playRound applies a webhook's objects, and starts both commands while its pods start.
-func (b *bench) playRound(ctx context.Context, round int) (outcome writes, _ error) {
+func (b *bench) playRound(ctx context.Context, round int) (outcome failures, _ error) {
 	random := rand.New(rand.NewPCG(uint64(round), 0))
 	app := b.NewApp(fmt.Sprintf("round-%d", round), []lab.Kind{lab.Validating, lab.Mutating}[random.IntN(2)])
 	app.Webhooks[0].TimeoutSeconds = new(int32(2))

@@ -27,8 +27,8 @@ const Selector = partOf + "=fleet"
 const partOf = "app.kubernetes.io/part-of"
 
 // Fleet is a number of apps, each an Ingress, a Service, its EndpointSlice and
-// Endpoints, a Deployment, its ReplicaSet and three pods. No server runs in the
-// pods, and kube-proxy leaves the Services alone.
+// Endpoints, a Deployment, its ReplicaSet and three pods. One server answers for
+// all the pods, and kube-proxy leaves the Services alone.
 type Fleet struct {
 	Apps, Namespaces int
 
@@ -56,11 +56,17 @@ func address(second, n int) string {
 	return fmt.Sprintf("10.%d.%d.%d", second+n/addressesPerByte/addressesPerByte, 100+n/addressesPerByte%addressesPerByte, 100+n%addressesPerByte)
 }
 
+// podNetwork holds every address that podIP returns.
+const podNetwork = "10.192.0.0/11"
+
 func podIP(i, replica int) string { return address(200+10*replica, i) }
 
 // Load installs healthy apps, once per lab, and returns when the cluster is quiet.
 func Load(ctx context.Context, l *lab.Lab, apps, namespaces int) (*Fleet, error) {
 	f := &Fleet{Apps: apps, Namespaces: namespaces, lab: l}
+	if err := l.ServeOtherPods(ctx, podNetwork); err != nil {
+		return nil, err
+	}
 	return f, f.load(ctx, f.copyApps)
 }
 
