@@ -36,16 +36,40 @@ type Tunnel struct {
 
 // Forward opens a tunnel with one connection. Ending ctx closes both.
 func (c *Client) Forward(ctx context.Context, namespace, pod string, port int32) (net.Conn, error) {
-	tunnel, err := c.OpenTunnel(ctx, namespace, pod)
+	// Its writes are not batched, so that the end of a TLS handshake is out before the caller ends ctx.
+	conn, err := c.upgrade(ctx, namespace, pod)
+	if err != nil {
+		return nil, err
+	}
+	tunnel, err := newTunnel(conn)
 	if err != nil {
 		return nil, err
 	}
 	return tunnel.Dial(ctx, port)
 }
 
-// OpenTunnel starts a port-forward session. Ending ctx closes it.
-// client-go's dialers take no context, and its forwarder needs a local listener.
+// OpenTunnel starts a port-forward session for many connections. Ending ctx closes it.
 func (c *Client) OpenTunnel(ctx context.Context, namespace, pod string) (*Tunnel, error) {
+	conn, err := c.upgrade(ctx, namespace, pod)
+	if err != nil {
+		return nil, err
+	}
+	conn.stream = batchWrites(ctx, conn.stream)
+	return newTunnel(conn)
+}
+
+func newTunnel(conn *streamConn) (*Tunnel, error) {
+	session, err := spdystream.NewConnection(conn, false)
+	if err != nil {
+		return nil, err
+	}
+	go session.Serve(spdystream.NoOpStreamHandler)
+	return &Tunnel{socket: conn.Conn, session: session}, nil
+}
+
+// upgrade opens the connection that carries a port-forward session. Ending ctx closes it.
+// client-go's dialers take no context, and its forwarder needs a local listener.
+func (c *Client) upgrade(ctx context.Context, namespace, pod string) (*streamConn, error) {
 	var socket net.Conn
 	closeAtEnd := func() { context.AfterFunc(ctx, func() { _ = socket.Close() }) }
 	traced := func(got func()) context.Context {
@@ -70,12 +94,7 @@ func (c *Client) OpenTunnel(ctx context.Context, namespace, pod string) (*Tunnel
 	if err != nil {
 		return nil, err
 	}
-	session, err := spdystream.NewConnection(&streamConn{Conn: socket, stream: upgraded}, false)
-	if err != nil {
-		return nil, err
-	}
-	go session.Serve(spdystream.NoOpStreamHandler)
-	return &Tunnel{socket: socket, session: session}, nil
+	return &streamConn{Conn: socket, stream: upgraded}, nil
 }
 
 // Dial connects to a port of the pod. Closing the connection ends only its sending side. Ending ctx drops it.
