@@ -88,6 +88,9 @@ func (c *checker) traceAll(ctx context.Context, referrers []selected, progress f
 func (c *checker) traceEach(ctx context.Context, referrers []selected, progress func(string)) ([][]trace.Outcome, error) {
 	round := probe.NewRound(ctx, c.Client, c.Probes, func() {})
 	defer round.Close()
+	if err := c.readAhead(ctx, referrers, round.View()); err != nil {
+		return nil, err
+	}
 	outcomes, final := make([][]trace.Outcome, len(referrers)), make([]bool, len(referrers))
 	for ctx.Err() == nil {
 		in, probes := c.input(c.store), round.View()
