@@ -118,6 +118,9 @@ var surroundings = map[string]struct{ pkg, file string }{
 	"report, err := plumb.Check(": {".", `package plumb_test
 		import ("context"; "time"; "k8s.io/client-go/rest"; "github.com/kubeplumb/plumb")
 		func _(ctx context.Context, config *rest.Config) { BLOCK; _, _ = report, err }`},
+	"err := controllers.Add(": {"controllers", `package controllers_test
+		import ("context"; "sigs.k8s.io/controller-runtime/pkg/manager"; "github.com/kubeplumb/plumb/controllers")
+		func _(ctx context.Context, mgr manager.Manager) { BLOCK; _ = err }`},
 	"app := cluster.NewApp(": {"test/e2e", `package e2e
 		import ("testing"; "github.com/kubeplumb/plumb/internal/lab")
 		func _(t *testing.T) { ctx := t.Context(); BLOCK; _ = report }`},

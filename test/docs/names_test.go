@@ -138,9 +138,12 @@ func TestEveryOtherNameIsInTheCode(t *testing.T) {
 	t.Parallel()
 	// Other people's libraries and programs read these.
 	others := []string{"GOOGLE_APPLICATION_CREDENTIALS", "HTTPS_PROXY", "RESOURCE_NAME", "PostSync", "BeforeHookCreation"}
-	code, makefile := wordsInCode(t, func(string) bool { return true }), read(t, "Makefile")
+	// The changelog names this alert for those who upgrade.
+	others = append(others, "PlumbIngressesBroken")
+	code := wordsInCode(t, func(string) bool { return true })
+	notGo := read(t, "Makefile") + read(t, "deploy/chart/monitoring/alerts.yaml")
 	for _, name := range matches(t, `\b([A-Z][a-z]+[A-Z]\w+|[A-Z]+_[A-Z_]+)\b`, readManual(t).code()) {
-		if !code[name.text] && !strings.Contains(makefile, name.text) && !slices.Contains(others, name.text) {
+		if !code[name.text] && !strings.Contains(notGo, name.text) && !slices.Contains(others, name.text) {
 			t.Errorf("%s: the code has no %s", name, name.text)
 		}
 	}
