@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -103,7 +104,7 @@ func (b *bench) checkRepeatedly(ctx context.Context, checks int, namespace strin
 		stdout, exit := b.Laptop(ctx, b.built("plumb"), "check", "-n", namespace, "-o", "json").Output()
 		var report finding.Report
 		if err := json.Unmarshal(stdout, &report); err != nil || len(report.Results) == 0 {
-			return 0, 0, fmt.Errorf("check %d gave no results (%v): %s", i, exit, stdout)
+			return 0, 0, fmt.Errorf("check %d gave no results: %q: %w", i, stdout, errors.Join(exit, err))
 		}
 		for _, r := range slices.DeleteFunc(report.Results, func(r finding.Result) bool { return r.Verdict == finding.Healthy }) {
 			fmt.Fprintf(os.Stderr, "check %d: %s %s: %s\n", i, r.Verdict, r.Reason, r.Message)
