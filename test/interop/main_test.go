@@ -22,7 +22,7 @@ import (
 )
 
 var (
-	rounds      = flag.Int("rounds", 2, "how many times each backend is installed from nothing under a wait")
+	rounds = flag.Int("rounds", 2, "how many times each backend is installed from nothing under a wait")
 )
 
 // root is that of the repository.
