@@ -80,7 +80,7 @@ func (u unknownValues) whyOfMissingService(outcome *trace.Outcome) string {
 	}
 	for _, service := range candidates {
 		if manifest.CouldBeSame(service.NamespacedName, wanted) {
-			variable = cmp.Or(variable, manifest.Variable(wanted.Namespace), manifest.Variable(service.NamespacedName.String()))
+			variable = cmp.Or(variable, manifest.Variable(wanted.Namespace), manifest.Variable(service.String()))
 		}
 	}
 	return text.If(variable != "", text.Printable("The Service's name or namespace has the unexpanded variable "+text.Clip(variable)+"."))

@@ -86,11 +86,12 @@ func (a Answer) maybeWrongProtocol() bool {
 // forwardTo sends a request through a tunnel of its own.
 func (r *Round) forwardTo(key appProbeKey, useTLS, h2c bool) Answer {
 	select {
-	case r.tunnels <- struct{}{}:
-		defer func() { <-r.tunnels }()
+	case r.appTunnels <- struct{}{}:
+		defer func() { <-r.appTunnels }()
 	case <-r.ctx.Done():
 		return Answer{}
 	}
+	defer takeTurn(r.newAppTunnels, minActiveTime+r.queueingDelay())()
 	tunnel, cancel := context.WithCancelCause(r.ctx)
 	defer cancel(nil)
 	conn, skipReason := r.dial(tunnel, cancel, key.Address)

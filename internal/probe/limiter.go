@@ -21,6 +21,9 @@ const (
 	maxRunning = 1024
 	// maxTunnels bounds memory: each tunnel's SPDY session holds a compressor of over 1 MiB.
 	maxTunnels = 128
+	// Few tunnels to apps are new at any time, which saves that memory. Many may stay open, so that apps which hang cost one timeout.
+	maxNewAppTunnels = 24
+	maxAppTunnels    = 256
 	// burstCooldown is how long after a burst its last probes may still be slowed by it.
 	burstCooldown = 30 * time.Second
 )
@@ -31,6 +34,7 @@ type limiter struct {
 	owner *Round
 	// active, running and tunnels are semaphores. So is scraping, since the API server's metrics are costly to write out.
 	active, running, tunnels, scraping chan struct{}
+	appTunnels, newAppTunnels          chan struct{}
 	// unfinished counts the probes that have yet to end, and queued those that have yet to start.
 	unfinished, queued atomic.Int32
 	// lastBurst is when there were last more than maxActive unfinished probes.
@@ -54,6 +58,9 @@ func newLimiter(owner *Round) *limiter {
 		running:  make(chan struct{}, maxRunning),
 		tunnels:  make(chan struct{}, maxTunnels),
 		scraping: make(chan struct{}, 1),
+
+		appTunnels:    make(chan struct{}, maxAppTunnels),
+		newAppTunnels: make(chan struct{}, maxNewAppTunnels),
 	}
 }
 

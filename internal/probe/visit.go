@@ -97,7 +97,8 @@ func (v *View) Visit(visit Visit) *Visited {
 
 // visit takes the protocol of the replicas' routine probes, or nil if they get none.
 func (r *Round) visit(visit Visit, routine *Protocol) *Visited {
-	defer r.takeTurn(visit.Service)()
+	turns := r.perBackend.Get(visit.Service, func() chan struct{} { return make(chan struct{}, requestsPerBackend) })
+	defer takeTurn(turns, slowVisit)()
 	forward := func(protocol Protocol) {
 		inParallel(len(visit.Replicas), func(i int) { r.probeApp(visit.probeOf(visit.Replicas[i], protocol)) })
 	}
@@ -136,11 +137,10 @@ func (r *Round) visit(visit Visit, routine *Protocol) *Visited {
 	return visited
 }
 
-// takeTurn waits until a Service has room for another visit, and returns the function that ends the turn.
-func (r *Round) takeTurn(service types.NamespacedName) (end func()) {
-	turns := r.perBackend.Get(service, func() chan struct{} { return make(chan struct{}, requestsPerBackend) })
+// takeTurn waits for room in a semaphore, and returns the function that ends the turn. It also ends by itself after the limit.
+func takeTurn(turns chan struct{}, limit time.Duration) (end func()) {
 	turns <- struct{}{}
-	timer := time.AfterFunc(slowVisit, func() { <-turns })
+	timer := time.AfterFunc(limit, func() { <-turns })
 	return func() {
 		if timer.Stop() {
 			<-turns

@@ -10,25 +10,6 @@ import (
 	"github.com/kubeplumb/plumb/internal/lab"
 )
 
-// hasRouteReasons compares the reasons of the HTTPRoutes' findings. An empty want means that the kind is not installed.
-func hasRouteReasons(status *v1alpha1.ReferenceHealthStatus, want string) error {
-	var reasons []string
-	for _, kind := range status.Kinds {
-		installed := kind.Kind == "HTTPRoute" && want != ""
-		if installed {
-			for _, f := range kind.Findings {
-				reasons = append(reasons, f.Reason)
-			}
-		} else if kind.Kind == "HTTPRoute" || kind.Kind == "GRPCRoute" {
-			return fmt.Errorf("%s is listed, and not installed", kind.Kind)
-		}
-	}
-	if got := strings.Join(reasons, " "); got != want {
-		return fmt.Errorf("the routes have %q, want %q", got, want)
-	}
-	return nil
-}
-
 func TestRoutesInstalledLater(t *testing.T) {
 	isolate(t)
 	p := startPod(t, release)

@@ -83,7 +83,9 @@ func readRegular(path string) ([]byte, error) {
 // inputs returns every file and folder that the kustomization names, as it writes them, other than plugin configurations.
 func (k *kustomization) inputs() []string {
 	paths := slices.Concat(k.Resources, k.Components, k.Crds, k.Configurations, []string{k.OpenAPI["path"]})
+	//nolint:staticcheck // Repositories still use this deprecated field.
 	paths = append(paths, strategicMergePaths(k.PatchesStrategicMerge)...)
+	//nolint:staticcheck // Repositories still use this deprecated field.
 	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) {
 		paths = append(paths, patch.Path)
 	}

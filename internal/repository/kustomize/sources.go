@@ -158,6 +158,7 @@ type patch struct {
 
 // patchesOf returns a kustomization's patches, with the last to be applied first.
 func patchesOf(k *kustomization) (all []patch) {
+	//nolint:staticcheck // Repositories still use this deprecated field.
 	for i, entry := range k.PatchesStrategicMerge {
 		one := types.Patch{Path: string(entry)}
 		if strings.Contains(one.Path, "\n") {
@@ -168,6 +169,7 @@ func patchesOf(k *kustomization) (all []patch) {
 	for i, entry := range k.Patches {
 		all = append(all, patch{entry, "patches[" + strconv.Itoa(i) + "]"})
 	}
+	//nolint:staticcheck // Repositories still use this deprecated field.
 	for i, entry := range k.PatchesJson6902 {
 		all = append(all, patch{entry, "patchesJson6902[" + strconv.Itoa(i) + "]"})
 	}

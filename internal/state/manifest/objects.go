@@ -161,8 +161,8 @@ func (p *Parser) addKnown(b *batch, o object, known kind) error {
 	if err := o.rendered("", o.Namespace, o.Name); err != nil {
 		return err
 	}
-	if p.ReferrersOnly && variable.MatchString(o.NamespacedName.String()) {
-		return errorAt(o.Value, "the name %q has an unexpanded variable; expand it first", text.Clip(o.NamespacedName.String()))
+	if p.ReferrersOnly && variable.MatchString(o.String()) {
+		return errorAt(o.Value, "the name %q has an unexpanded variable; expand it first", text.Clip(o.String()))
 	}
 	o.locate, o.into = b.locator(o.Value), &b.Release
 	o.source = &refs.Source{GuessedNamespace: o.guessedNamespace}
@@ -286,7 +286,7 @@ func addOther(b *batch, o object, kind *resource.Type) error {
 }
 
 func addSealedSecret(_ *batch, o object) error {
-	return addUnknownSecret(o, "Secret "+o.NamespacedName.String()+" is encrypted, as a SealedSecret.")
+	return addUnknownSecret(o, "Secret "+o.String()+" is encrypted, as a SealedSecret.")
 }
 
 func addUnknownSecret(o object, why string) error {

@@ -66,7 +66,7 @@ func (o object) noteIfUnknown(field, value string) bool {
 	default:
 		return false
 	}
-	sentence := fmt.Sprintf("%s %s %s.", o.kind, strings.TrimPrefix(o.NamespacedName.String(), "/"), why)
+	sentence := fmt.Sprintf("%s %s %s.", o.kind, strings.TrimPrefix(o.String(), "/"), why)
 	o.source.Unknown = append(o.source.Unknown, refs.UnknownValue{Field: field, Why: text.Printable(sentence)})
 	return true
 }
@@ -141,7 +141,7 @@ func (o object) noteUnknownInPods(template *corev1.PodTemplateSpec) {
 // noteUnknownSupport looks for unknown values in an object that referrers depend on.
 func (b *batch) noteUnknownSupport(o object) {
 	o.findUnknown("spec")
-	o.noteIfUnknown("metadata", o.NamespacedName.String())
+	o.noteIfUnknown("metadata", o.String())
 	if b.UnknownSupport == "" {
 		b.UnknownSupport = o.source.UnknownIn("")
 	}

@@ -163,6 +163,10 @@ func (j *judgement) requestWorks() bool {
 	return len(j.passages) > 0 && !slices.ContainsFunc(j.passages, fails)
 }
 
+func (j *judgement) everyRequestFails() bool {
+	return len(j.passages) > 0 && !slices.ContainsFunc(j.passages, func(p probe.Passage) bool { return !p.Answer.Failed() })
+}
+
 // failedAnswer returns an answer through the controller that shows no app at work, or nil.
 func (j *judgement) failedAnswer() *probe.Answer {
 	for _, p := range j.passages {

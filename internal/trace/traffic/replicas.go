@@ -200,6 +200,10 @@ func (j *judgement) checkReplicas() *trace.Finding {
 		return trace.Summarize(j.backend.Ref, doubtful, len(j.backend.Replicas))
 	}
 	f := trace.Summarize(j.backend.Ref, broken, len(j.backend.Replicas))
+	// A replica that no probe reached is not known to work, least of all when every request fails.
+	if len(broken) == len(j.apps) && j.everyRequestFails() {
+		f = f.WithVerdict(finding.Broken)
+	}
 	if failed := j.failedAnswer(); failed != nil && f.Is(finding.Broken) && f.Reason != finding.BadResponse && failed.Replied() {
 		return f.Append("A request through the controller gets %s.", describe(*failed))
 	}

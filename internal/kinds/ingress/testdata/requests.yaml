@@ -36,6 +36,7 @@ spec:
           - {path: /s, backend: {service: {name: busy, port: {number: 80}}}} # want Broken BadResponse end-to-end "503"
           - {path: /t, backend: {service: {name: errors, port: {number: 80}}}} # want Unverified BadResponse end-to-end "probe-path"
           - {path: /u, backend: {service: {name: hangs, port: {number: 80}}}} # want Broken ResponseTimeout probe
+          - {path: /u2, backend: {service: {name: one-not-probed, port: {number: 80}}}} # want Broken ResponseTimeout probe
           - {path: /v, backend: {service: {name: tls, port: {number: 80}}}} # want Broken UnexpectedTLS probe
           - {path: /w, backend: {service: {name: plain, port: {number: 443}}}} # want Broken NotTLS probe
           - {path: /x, backend: {service: {name: filter-fails, port: {number: 80}}}} # want Broken BadResponse probe "itself answers 200"
@@ -95,6 +96,8 @@ status: {loadBalancer: {ingress: [{ip: 192.0.2.1}]}}
 {kind: Backend, name: errors, replicas: [errors], through: [app-500]}
 ---
 {kind: Backend, name: hangs, replicas: [hangs], through: [time-out]}
+---
+{kind: Backend, name: one-not-probed, replicas: [hangs, denied], through: [time-out]}
 ---
 {kind: Backend, name: tls, replicas: [tls], through: ["400"]}
 ---
