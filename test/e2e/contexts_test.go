@@ -61,7 +61,11 @@ func TestSeveralContexts(t *testing.T) {
 		check("--context", "east", "--context", "west").ExpectExit(t, 1).
 			ExpectPrinted(t, "[west] Ingress contexts-gone/contexts-gone", "kubectl --context=west --kubeconfig="+path+" -n", "> west-ingress-", "✓ east:", "✗ west: 1 Broken", "2 end-to-end").
 			ExpectNotPrinted(t, "[east] Ingress", "--context=east")
-		check("--context", "east", "--context", "east", "-o", "json").ExpectExit(t, 0).ExpectNotPrinted(t, `"context"`)
+		for _, result := range check("--context", "east", "--context", "east", "-o", "json").ExpectExit(t, 0).Report(t).Results {
+			if result.Context != "" {
+				t.Errorf("a report of one cluster names it in a result: %s", result.Referrer())
+			}
+		}
 	})
 	t.Run("a dead cluster holds up no other", func(t *testing.T) {
 		got := check("--all-contexts", "-A", "-o", "json", "--probe=none", "--request-timeout=5s").ExpectExit(t, 2)

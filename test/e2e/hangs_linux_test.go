@@ -135,12 +135,13 @@ func TestInputThatNeverComes(t *testing.T) {
 	fifo := newFIFO(t)
 	folder := t.TempDir()
 	must(t, os.Symlink(fifo, filepath.Join(folder, "link.yaml")))
+	// In a folder, only regular files are read.
+	labtest.Run(t, boundedPlumb(t, "check -f "+folder)).ExpectUnable(t, "no Kubernetes objects")
 	stdin, silent, err := os.Pipe()
 	must(t, err)
 	t.Cleanup(func() { _, _ = stdin.Close(), silent.Close() })
 	for command, cause := range map[string]string{
 		"check -f " + fifo + " --request-timeout":                          "input from " + fifo,
-		"check -f " + folder + " --request-timeout":                        "input from " + folder,
 		"check -f - --request-timeout":                                     "standard input",
 		"why --request-timeout":                                            "standard input",
 		"wait -f " + fifo + " --timeout":                                   "input from " + fifo,
