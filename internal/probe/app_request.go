@@ -132,6 +132,10 @@ func (r *Round) askApp(request AppRequest, over connection, timeout time.Duratio
 	var answer Answer
 	err := request.exchange(ctx, over, &answer)
 	answer.Attempt = classifyAppError(causeOf(ctx, err), timeout)
+	// A server that insists on a client certificate hangs up, and the node may report that before the server's own alert arrives.
+	if answer.AskedForCertificate && answer.Symptom == ClientError && ctx.Err() == nil {
+		answer.Attempt = Attempt{Symptom: ClientCertificate, Text: "it asks for a client certificate"}
+	}
 	// crypto/tls has no exported type for an alert that it receives.
 	if failure, ok := errors.AsType[*net.OpError](err); ok {
 		answer.alerted = failure.Op == "remote error"
