@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/authentication/user"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
 	"github.com/kubeplumb/plumb/internal/kube"
@@ -31,6 +32,9 @@ func (r *Round) throughAggregator(ref *refs.Reference) *EndToEnd {
 		}
 		status, _ := reply.Status()
 		switch {
+		// The Available condition takes a while to show this.
+		case reply.Code == http.StatusForbidden && strings.Contains(status.Message, `User "`+user.Anonymous+`"`):
+			return Attempt{Symptom: Errored, Text: "403, since it takes the caller for " + user.Anonymous, Status: reply.Code}
 		case reply.Code == http.StatusUnauthorized || reply.Code == http.StatusForbidden:
 			return Attempt{Symptom: Denied, Text: "get " + ref.Call.Path}
 		case reply.Code == http.StatusTooManyRequests:

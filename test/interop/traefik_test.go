@@ -108,6 +108,8 @@ func TestTraefik(t *testing.T) {
 		sites := []*backend{site(t, ingress, "early-ingress"), site(t, route, "early-route")}
 		var waits []*run
 		for _, b := range sites {
+			// Port-forward reaches a new controller before kube-proxy routes to it. Only a request to its address shows that.
+			b.waitFlags = []string{requestIngress}
 			b.start(t)
 			waits = append(waits, b.startWait(t))
 		}

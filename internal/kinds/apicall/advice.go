@@ -123,7 +123,7 @@ func withAuthAdvice(f *trace.Finding, reply probe.Attempt) *trace.Finding {
 		return f.Append("It cannot ask the API server what a caller may do, so it serves only members of system:masters.").
 			WithFix("Bind the ClusterRole system:auth-delegator to its ServiceAccount")
 	// The aggregator's Available condition ends with the status that it got.
-	case strings.HasSuffix(reply.Text, ": 401"), strings.HasSuffix(reply.Text, ": 403"):
+	case reply.Status == http.StatusForbidden, strings.HasSuffix(reply.Text, ": 401"), strings.HasSuffix(reply.Text, ": 403"):
 		return f.WithFix("It does not accept the aggregator's client certificate. " +
 			"Let it read the ConfigMap kube-system/extension-apiserver-authentication, " +
 			"and check its --requestheader flags against the API server's --proxy-client-cert-file")

@@ -26,6 +26,15 @@ var aggregated = []row{{
 	setup: intercept(func(r *http.Request) bool { return !fromAggregator(r) }, status(http.StatusForbidden)),
 	truth: works, want: proven,
 }, {
+	name: "api-sees-anonymous", kinds: apiService, about: "The server takes users for system:anonymous, and the Available condition does not show it yet.",
+	setup: intercept(func(r *http.Request) bool {
+		return fromAggregator(r) && r.Header.Get("X-Remote-User") != "system:kube-aggregator"
+	},
+		http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, `forbidden: User "system:anonymous" cannot get path`, http.StatusForbidden)
+		})),
+	truth: fails(`system:anonymous`), want: broken(finding.DiscoveryFailed).naming("403", "requestheader"),
+}, {
 	name: "api-forbids-all", kinds: apiService, about: "The server answers 403 to the aggregator too.",
 	setup: answering(status(http.StatusForbidden)),
 	truth: fails(`bad status.*403`), want: broken(finding.DiscoveryFailed).naming("403", "requestheader"),
