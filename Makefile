@@ -143,6 +143,8 @@ fuzz:
 		echo "$$file: $${target#func }"; \
 		go test "$${file%/*}" -run '^$$' -fuzz "^$${target#func }\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s || exit; done
 
+# A cache that another checkout has filled gives that one's paths, which no exclusion matches.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint:
 	golangci-lint run
 	go vet -tags $(SUITE_TAGS) ./...
