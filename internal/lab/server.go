@@ -3,6 +3,7 @@ package lab
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"log"
 	"net"
@@ -11,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -21,12 +23,12 @@ type server struct {
 }
 
 // serve speaks TLS if s has a TLS configuration.
-func serve(ctx context.Context, ip string, port int32, s *http.Server, errors io.Writer) (*server, error) {
-	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", net.JoinHostPort(ip, strconv.Itoa(int(port))))
+func serve(ctx context.Context, ip string, port int32, s *http.Server, errorLog io.Writer) (*server, error) {
+	listener, err := listen(ctx, net.JoinHostPort(ip, strconv.Itoa(int(port))))
 	if err != nil {
 		return nil, err
 	}
-	s.ErrorLog, s.ReadHeaderTimeout = log.New(errors, "", 0), time.Minute
+	s.ErrorLog, s.ReadHeaderTimeout = log.New(errorLog, "", 0), time.Minute
 	running := &server{http: s, done: make(chan struct{})}
 	go func() {
 		defer close(running.done)
@@ -38,6 +40,18 @@ func serve(ctx context.Context, ip string, port int32, s *http.Server, errors io
 		}
 	}()
 	return running, nil
+}
+
+// listen waits a little for a port that is in use. A child process that is just starting holds a copy of a closed listener.
+func listen(ctx context.Context, address string) (listener net.Listener, err error) {
+	for range 50 {
+		listener, err = (&net.ListenConfig{}).Listen(ctx, "tcp", address)
+		if !errors.Is(err, syscall.EADDRINUSE) {
+			break
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+	return listener, err
 }
 
 // stop also cuts open connections, as the end of a process does.
